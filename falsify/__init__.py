@@ -1,0 +1,1 @@
+"""Prove that a test catches a break."""
