@@ -1,0 +1,49 @@
+"""Receipts, rendered. A format is a module with `render(receipt)`, and `show(receipt)` if it does more than print."""
+
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from falsify.errors import FalsifyError, did_you_mean
+from falsify.files import write_atomic
+from falsify.receipt import Receipt
+from falsify.report.output import print_document
+
+# Modules by name, so that a run pays only for the formats that it uses.
+FORMATS = {
+    "text": "falsify.report.text",
+    "markdown": "falsify.report.markdown",
+    "json": "falsify.report.json",
+    "junit": "falsify.report.junit",
+    "stryker": "falsify.report.stryker",
+    "github": "falsify.report.github",
+}
+RECEIPT_PATH = "reports/falsify.json"
+TABLE_PATH = "reports/falsify.md"
+
+
+def render(receipt: Receipt, format: str = "text") -> str:
+    """The document, which depends on the receipt alone."""
+    document: str = _module(format).render(receipt)
+    return document
+
+
+def show(receipt: Receipt, format: str) -> None:
+    """Write the document to standard output."""
+    module = _module(format)
+    if hasattr(module, "show"):
+        module.show(receipt)
+    else:
+        print_document(module.render(receipt))
+
+
+def save(receipt: Receipt, root: Path) -> None:
+    """Write the receipt and its table under `root`."""
+    write_atomic(root / RECEIPT_PATH, render(receipt, "json").encode())
+    write_atomic(root / TABLE_PATH, render(receipt, "markdown").encode())
+
+
+def _module(format: str) -> ModuleType:
+    if format not in FORMATS:
+        raise FalsifyError(f"There is no format `{format}`.{did_you_mean(format, FORMATS)}")
+    return import_module(FORMATS[format])

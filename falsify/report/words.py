@@ -10,7 +10,7 @@ from falsify.receipt import Site
 from falsify.spec.model import Edit
 
 # Controls, and characters that hide or reorder text. The joiners stay, because some scripts and emoji need them.
-_HIDDEN = re.compile(
+HIDDEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
 )
 _TICKS = re.compile("`+")
@@ -31,7 +31,7 @@ _PHRASES = {
 
 def printable(text: str) -> str:
     """`text` with control characters written as Python escapes. Newlines and tabs are kept."""
-    return text if text.isprintable() else _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], text)
+    return text if text.isprintable() else HIDDEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def one_line(text: str) -> str:
@@ -46,6 +46,16 @@ def preformatted(text: str) -> str:
 
 def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def ends(text: str, lines: int = 40, length: int = 3000) -> str:
+    """The start and the end of a long text, with a line that says how much is missing between them."""
+    if len(text) <= length and text.count("\n") <= lines:
+        return text
+    start = "\n".join(text[: length // 3].split("\n")[: lines // 3])
+    end = "\n".join(text[len(start) :][-length * 2 // 3 :].split("\n")[-lines * 2 // 3 :])
+    missing = len(text) - len(start) - len(end)
+    return f"{start}\n[… {missing:,} characters left out …]\n{end}" if missing > 40 else text
 
 
 def plural(count: int, noun: str) -> str:

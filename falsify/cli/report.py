@@ -1,0 +1,59 @@
+"""Render receipts, merging shards. No test runs, and no file changes but the one given to --into."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from falsify import receipts, report
+from falsify.errors import Exit, FalsifyError
+from falsify.report import summary
+from falsify.report.words import one_line
+
+EXAMPLES = """\
+examples:
+  falsify report                              show the last run again
+  falsify report --format junit > junit.xml   the same, for a CI system
+  falsify report reports/shard-*.json         merge the shards of one run
+  falsify report --into body.md               put the table into a PR body
+
+exit status: that of the run itself; with --into, 0 once the file is written
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = EXAMPLES
+    parser.add_argument(
+        "receipts", metavar="RECEIPT", nargs="*", type=Path, help=f"by default, the project's {report.RECEIPT_PATH}"
+    )
+    parser.add_argument(
+        "--format", choices=report.FORMATS, help="what to print; by default text, or nothing with --into"
+    )
+    parser.add_argument("--into", metavar="FILE", type=Path, help="replace or add falsify's section of this Markdown")
+
+
+def run(args: argparse.Namespace) -> int:
+    if not args.folder.is_dir():
+        raise FalsifyError(f"-C names {args.folder}, which is not a folder.")
+    if args.receipts:
+        paths = [args.folder / path for path in args.receipts]
+        # Even one receipt is merged, so that a pattern that matches one shard of several is not taken for the run.
+        receipt = receipts.merge([receipts.read(path) for path in paths], [str(path) for path in paths])
+    else:
+        from falsify.spec import open_project  # named receipts need no project
+
+        paths = [open_project(args.folder).root / report.RECEIPT_PATH]
+        receipt = receipts.read(paths[0])
+    if args.into is None:
+        report.show(receipt, args.format or "text")
+        return receipt.exit_status
+
+    from falsify.report import body  # only this pays for a Markdown parser
+
+    target = args.folder / args.into
+    if target.exists() and any(target.samefile(path) for path in paths):
+        raise FalsifyError(f"{target} is a receipt. Give `--into` the file that holds the PR body.")
+    done = "Updated" if body.update(target, receipt) else "No change to"
+    print(one_line(f"{done} {target} ({summary.headline(receipt)[0]})"), file=sys.stderr)
+    if args.format:
+        report.show(receipt, args.format)
+    return Exit.OK

@@ -1,0 +1,68 @@
+"""JUnit XML: a test case for each mutant and each gate. Only a proof, or a gate that exits 0, passes."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from falsify.receipt import Gate, Receipt, Row
+from falsify.report import rows, summary
+from falsify.report.words import ends, one_line, preformatted
+
+# JUnit's "error" is a test that could not be carried out, as opposed to one that gave the wrong answer.
+_NOT_JUDGED = ("baseline-red", "not-loaded")
+
+
+def render(receipt: Receipt) -> str:
+    root = Element("testsuites", name="falsify", time=f"{receipt.seconds:.3f}")
+    shard = f" (shard {receipt.shard.index}/{receipt.shard.count})" if receipt.shard else ""
+    mutants = _add(root, "testsuite", name=f"falsify{shard}")
+    facts = {
+        "summary": "".join(summary.headline(receipt)),
+        "commit": receipt.commit or "",
+        "dirty": str(receipt.dirty).lower(),
+        "command": summary.command(receipt),
+    }
+    properties = _add(mutants, "properties")
+    for name, value in facts.items():
+        _add(properties, "property", name=name, value=value)
+    for row in receipt.mutants:
+        _mutant(mutants, row)
+    if not receipt.complete:
+        # An interrupt during the gates leaves no mutant pending, and must still not read as a pass.
+        for name in receipt.pending or ["the run"]:
+            case = _add(mutants, "testcase", classname="falsify.pending", name=name, time="0")
+            said = f"Not judged: the run is incomplete, with {len(receipt.pending)} pending."
+            _add(case, "error", type="incomplete", message=said)
+    if receipt.gates:
+        gates = _add(root, "testsuite", name=f"falsify gates{shard}")
+        for gate in receipt.gates:
+            _gate(gates, gate)
+    for suite in root:
+        suite.set("time", f"{sum(float(case.attrib['time']) for case in suite.iter('testcase')):.3f}")
+    for group in (root, *root):
+        for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+            group.set(total, str(sum(1 for _ in group.iter(tag))))
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _mutant(suite: Element, row: Row) -> None:
+    case = _add(suite, "testcase", classname=row.spec or "falsify", name=row.id, time=f"{row.seconds:.3f}")
+    story = "\n\n".join(filter(None, [rows.explain(row), ends(row.diff), *(ends(n.detail) for n in row.failures[:3])]))
+    if row.verdict == "proved":
+        _add(case, "system-out", story)
+    else:
+        tag = "error" if row.verdict in _NOT_JUDGED else "failure"
+        _add(case, tag, story, type=row.verdict, message=": ".join(filter(None, [row.verdict, row.cause])))
+
+
+def _gate(suite: Element, gate: Gate) -> None:
+    case = _add(suite, "testcase", classname="falsify.gates", name=gate.name, time=f"{gate.seconds:.3f}")
+    if gate.status != 0:
+        tag = "error" if gate.status is None else "failure"
+        _add(case, tag, gate.output, type="gate", message=f"{summary.gate_status(gate)}: {gate.command}")
+
+
+def _add(parent: Element, tag: str, text: str = "", /, **attributes: str) -> Element:
+    """XML has no way at all to write most control characters, so they are made visible."""
+    element = SubElement(parent, tag, {name: one_line(value) for name, value in attributes.items()})
+    element.text = preformatted(text) or None
+    return element
