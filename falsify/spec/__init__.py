@@ -1,0 +1,8 @@
+"""Specs and configuration: finding them, reading them, and saying what is wrong with them."""
+
+from falsify.spec.loading import declaration, load, spec_files
+from falsify.spec.paths import default_suite
+from falsify.spec.project import open_project
+from falsify.spec.selection import require_pinned, select
+
+__all__ = ["declaration", "default_suite", "load", "open_project", "require_pinned", "select", "spec_files"]

@@ -1,13 +1,26 @@
 """What specs and configuration mean once they are read: defaults applied, paths checked."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 EditKind = Literal["delete_guard", "reroute", "replace", "delete", "unwrap", "swap", "stub", "revert", "text", "patch"]
 Expect = Literal["red", "hang", "green"]
 Isolation = Literal["auto", "fresh"]
+
+# No argument, path or variable can hold NUL. The upper bounds keep numbers within what system calls take.
+Argument = Annotated[str, Meta(pattern=r"^[^\x00]*$")]
+Text = Annotated[str, Meta(min_length=1, pattern=r"^\s*[^\s\x00][^\x00]*$")]
+Arguments = Annotated[tuple[Argument, ...], Meta(min_length=1)]
+Count = Annotated[int, Meta(ge=1, le=1_000_000)]
+Megabytes = Annotated[int, Meta(ge=1, le=1_000_000_000)]
+Seconds = Annotated[float, Meta(gt=0, le=1_000_000)]
+
+
+def about(description: str) -> Meta:
+    """What an editor shows for a key, by way of the JSON Schemas."""
+    return Meta(description=description)
 
 
 class Edit(Struct, frozen=True):
@@ -41,19 +54,19 @@ class Claim(Struct, frozen=True):
 class Results(Struct, frozen=True, forbid_unknown_fields=True):
     """Where a command's results are: in JUnit XML, or in the lines that match these patterns."""
 
-    junit: str | None = None
-    passed: str | None = None
-    failed: str | None = None
-    skipped: str | None = None
-    started: str | None = None
+    junit: Annotated[Text | None, about("The XML file that the command writes, from the project root.")] = None
+    passed: Annotated[Text | None, about("A regular expression whose group is the name of a passed test.")] = None
+    failed: Annotated[Text | None, about("A regular expression whose group is the name of a failed test.")] = None
+    skipped: Annotated[Text | None, about("A regular expression whose group is the name of a skipped test.")] = None
+    started: Annotated[Text | None, about("A regular expression whose group is the name of a test that began.")] = None
 
 
 class Command(Struct, frozen=True, forbid_unknown_fields=True):
     """A runner other than the built-in ones."""
 
-    test: tuple[str, ...]
-    results: Results | Literal["tap"]
-    build: tuple[str, ...] = ()
+    test: Annotated[Arguments, about("The program that runs the tests, and its arguments. `suite` follows them.")]
+    results: Annotated[Results | Literal["tap"], about("How to read each test's outcome.")]
+    build: Annotated[tuple[Argument, ...], about("A program and its arguments, to run before the tests.")] = ()
 
 
 Runner = Command | Literal["pytest", "cargo"]
@@ -83,18 +96,18 @@ class Mutant(Struct, frozen=True):
 class Config(Struct, frozen=True, forbid_unknown_fields=True):
     """`[tool.falsify]`, or `falsify.toml`. A flag of the same name wins."""
 
-    python: str | None = None
-    jobs: int | None = None
-    timeout: float | None = None
-    memory_limit: int | None = None
-    repeat: int = 1
-    isolation: Isolation = "auto"
-    exclude: tuple[str, ...] = ()
-    link: tuple[str, ...] = ()
-    copy_limit: int = 2048
-    source_roots: tuple[str, ...] = ()
-    gates: dict[str, str | tuple[str, ...]] = {}
-    runners: dict[str, Command] = {}
+    python: Annotated[Text | None, about("The interpreter for the tests: a path from the root, or a command.")] = None
+    jobs: Annotated[Count | None, about("How many mutants run at once.")] = None
+    timeout: Annotated[Seconds | None, about("Seconds that one run of a suite may take.")] = None
+    memory_limit: Annotated[Megabytes | None, about("MB of memory that one run of a suite may use.")] = None
+    repeat: Annotated[Count, about("How many whole runs of each mutant must agree.")] = 1
+    isolation: Annotated[Isolation, about("`fresh` starts a new interpreter for every run.")] = "auto"
+    exclude: Annotated[tuple[Text, ...], about("Globs for what the scratch tree does without.")] = ()
+    link: Annotated[tuple[Text, ...], about("Globs for what is linked, not copied. Tests can write to it.")] = ()
+    copy_limit: Annotated[Megabytes, about("MB above which the project is too large to copy.")] = 2048
+    source_roots: Annotated[tuple[Text, ...], about("More folders that hold the project's importable packages.")] = ()
+    gates: Annotated[dict[str, Text | Arguments], about("Shell lines or argument lists for `check --gates`.")] = {}
+    runners: Annotated[dict[str, Command], about("Runners that specs can name.")] = {}
 
 
 class Project(Struct, frozen=True):

@@ -1,0 +1,97 @@
+"""Reading every spec of a project."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+
+import msgspec
+
+from falsify import git
+from falsify.errors import FalsifyError
+from falsify.spec.document import Document, KeyPath
+from falsify.spec.model import Mutant, Project
+from falsify.spec.mutant import Builder
+from falsify.spec.paths import Paths
+from falsify.spec.problems import Problems
+from falsify.spec.project import SPECS
+from falsify.spec.tables import MutantTable, Spec
+
+
+def spec_files(project: Project) -> list[str]:
+    """The specs' paths from the root, sorted."""
+    folder = project.root / SPECS
+    if not folder.is_dir():
+        return []
+    with os.scandir(folder) as entries:
+        return sorted(f"{SPECS}/{entry.name}" for entry in entries if _is_spec(entry))
+
+
+def _is_spec(entry: os.DirEntry[str]) -> bool:
+    if entry.name.startswith(".") or entry.name == "pyproject.toml" or not entry.name.lower().endswith(".toml"):
+        return False
+    # A broken link counts, so that its mutants are missed aloud.
+    return os.path.isfile(entry) or not os.path.exists(entry)
+
+
+def _to_stderr(message: str) -> None:
+    print(f"falsify: warning: {message}", file=sys.stderr)
+
+
+def load(project: Project, warn: Callable[[str], None] = _to_stderr) -> list[Mutant]:
+    """Every mutant, in the order of the files. One FalsifyError tells of all that is wrong."""
+    names = spec_files(project)
+    paths, problems = Paths(project), Problems()
+    mutants: list[Mutant] = []
+    first_use: dict[str, tuple[Document, KeyPath]] = {}
+    for document in _documents(project, names, problems):
+        for index, mutant in _mutants(project, document, paths, problems):
+            path = ("mutant", index, "id")
+            if mutant.id in first_use:
+                other, where = first_use[mutant.id]
+                problems.add(document, path, f"this id is already used at {other.place(where)}. Rename one of them.")
+            first_use.setdefault(mutant.id, (document, path))
+            mutants.append(mutant)
+    problems.raise_any()
+    if ignored := _ignored(project, names):
+        warn(
+            f"git ignores {', '.join(ignored)}, which a fresh clone will therefore lack. To ignore only mutmut's copy, "
+            "use the lines `/mutants/*`, `!/mutants/*.toml`, `!/mutants/*.diff` and `/mutants/pyproject.toml`."
+        )
+    return mutants
+
+
+def _documents(project: Project, names: list[str], problems: Problems) -> Iterator[Document]:
+    for name in names:
+        if not name.isprintable():
+            problems.add_line(f"{name}: the name of a spec must be printable UTF-8. Rename it.")
+            continue
+        try:
+            document = Document(project.root, name)
+        except FalsifyError as error:
+            problems.add_line(str(error))
+        else:
+            yield document
+
+
+def _mutants(project: Project, document: Document, paths: Paths, problems: Problems) -> Iterator[tuple[int, Mutant]]:
+    # The tables are converted one by one, so that a slip in one does not hide the mistakes in the others.
+    top = dict(document.data)
+    tables = top.pop("mutant") if isinstance(top.get("mutant"), list) else []
+    defaults = problems.convert(document, (), top, Spec)
+    for index, raw in enumerate(tables):
+        table = problems.convert(document, ("mutant", index), raw, MutantTable)
+        if defaults and table:
+            yield index, Builder(document, defaults, index, table, paths, problems).build(project.config)
+
+
+def _ignored(project: Project, names: list[str]) -> list[str]:
+    if not names or not any(os.path.exists(folder / ".git") for folder in (project.root, *project.root.parents)):
+        return []
+    done = git.call(project.root, "check-ignore", "-z", "--stdin", stdin=os.fsencode("\0".join(names)))
+    return [name for name in os.fsdecode(done.stdout).split("\0") if name]
+
+
+def declaration(mutant: Mutant) -> str:
+    """A digest of all that the spec says of this mutant. Of a patch, that is its path and not its contents."""
+    return hashlib.sha256(msgspec.json.encode(mutant)).hexdigest()

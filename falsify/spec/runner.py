@@ -1,0 +1,57 @@
+"""What a runner's table must hold, and which keys each runner can honour."""
+
+import re
+
+from msgspec.structs import replace
+
+from falsify.errors import FalsifyError, did_you_mean
+from falsify.spec.model import Claim, Command, Config, Results, Runner
+from falsify.spec.paths import Paths
+from falsify.spec.problems import quoted
+
+BUILT_IN: tuple[Runner, ...] = ("pytest", "cargo")
+
+
+def named(name: str, config: Config) -> Runner:
+    runners = {str(runner): runner for runner in BUILT_IN} | config.runners
+    if name not in runners:
+        hint = did_you_mean(name.lower(), runners) or f" Use {', '.join(map(quoted, runners))}, or a `[runner]` table."
+        raise FalsifyError(f"there is no runner {quoted(name)}.{hint}")
+    return runners[name]
+
+
+def checked(command: Command, paths: Paths) -> Command:
+    """The command with its results path tidied. Raises FalsifyError if it could not work."""
+    for key, words in (("test", command.test), ("build", command.build)):
+        if words and not words[0].strip():
+            raise FalsifyError(f"the runner's `{key}` must start with a program.")
+    if not isinstance(command.results, Results):
+        return command
+    results = command.results
+    patterns = {key: text for key in ("passed", "failed", "skipped", "started") if (text := getattr(results, key))}
+    if results.junit and not patterns:
+        return replace(command, results=Results(junit=paths.output(results.junit)))
+    if results.junit or not (results.passed and results.failed):
+        raise FalsifyError('`results` must be "tap", or have `junit` alone, or have both `passed` and `failed`.')
+    if results.passed == results.failed:
+        raise FalsifyError("`passed` and `failed` are the same pattern, so they cannot tell outcomes apart.")
+    for key, pattern in patterns.items():
+        _check_pattern(key, pattern)
+    return command
+
+
+def _check_pattern(key: str, pattern: str) -> None:
+    try:
+        groups = re.compile(pattern).groups
+    except (re.error, OverflowError, RecursionError) as error:
+        raise FalsifyError(f"`{key}` is not a regular expression: {error}.") from error
+    if not groups:
+        raise FalsifyError(f"`{key}` needs a group around the test's name, as in '^ok (\\S+)'.")
+
+
+def unhonoured(runner: Runner, claim: Claim) -> dict[str, str]:
+    """The keys of the claim that this runner could not check, each with the reason."""
+    refused = {}
+    if claim.fails_at and runner != "pytest":
+        refused["fails_at"] = "only pytest tells at which statement a test failed"
+    return refused
