@@ -33,7 +33,7 @@ def expected(row: Row) -> str:
     """What must go RED."""
     claim = row.claim
     if claim.expect == "green":
-        return "nothing: expected green"
+        return "nothing (expected green)"
     names = some_tests(claim.falsifiers)
     if claim.expect == "hang":
         return f"{names}, by hanging"
@@ -67,7 +67,7 @@ def message(row: Row) -> str:
 def before(row: Row) -> str:
     """What the same mutant did on the base."""
     if row.base == "survived" and row.verdict == "proved" and row.claim.expect != "green":
-        return "survived: the gap was real"
+        return "survived, so the gap was real"
     return _ON_BASE[row.base] if row.base else ""
 
 

@@ -37,8 +37,8 @@ def _headline(receipt: Receipt, width: int) -> list[Line]:
     style = "bold red" if receipt.exit_status else "bold green"
     if measure(score + rest) <= width:
         return [[Text(score, style), Text(rest)]]
-    place, _, facts = rest.partition(" · ")
-    return [*paragraph(prose(score + place, style), width), *(paragraph(prose(facts), width) if facts else [])]
+    facts = rest.lstrip(" ·")
+    return [*paragraph(prose(score, style), width), *(paragraph(prose(facts), width) if facts else [])]
 
 
 def _table(mutants: Sequence[Row], width: int) -> list[Line]:

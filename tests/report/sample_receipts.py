@@ -1,0 +1,198 @@
+"""Receipts built by hand, and a reader for what GitHub's Markdown parser makes of them."""
+
+from html.parser import HTMLParser
+
+import cmarkgfm
+from cmarkgfm.cmark import Options
+from msgspec.structs import replace
+from support import CART, NEGATIVE, PLAIN
+
+from falsify.receipt import Base, Counts, FailureNote, Gate, MutatedFile, Receipt, Row, Site
+from falsify.spec.model import Claim, Edit
+
+FILE = "src/shop/cart.py"
+COMMIT = "983b4aa5c1d2e3f405162738495a6b7c8d9e0f1a"
+DIFF = f"""\
+--- a/{FILE}
++++ b/{FILE}
+@@ -1,4 +1,2 @@
+ def total(price, qty):
+-    if qty < 0:
+-        return 0
+     if qty > 99:
+"""
+DETAIL = """\
+    def test_negative():
+>       assert total(5, -1) == 0
+E       assert -5 == 0
+E        +  where -5 = total(5, -1)
+
+tests/test_cart.py:5: AssertionError"""
+
+
+def proof(id="guard", **changes):
+    row = Row(
+        id=id,
+        verdict="proved",
+        failed=[NEGATIVE],
+        spec="mutants/cart.toml",
+        edits=(Edit("delete_guard", ("qty < 0",), FILE),),
+        claim=Claim(falsifiers=(NEGATIVE,)),
+        suite=("tests/test_cart.py",),
+        sites=(Site(FILE, 2, 5, 3, 17, ""),),
+        files=(MutatedFile(FILE, "a" * 64, "b" * 64, (FILE,)),),
+        diff=DIFF,
+        baseline=Counts(passed=8),
+        counts=Counts(passed=7, failed=1),
+        failures=[FailureNote(NEGATIVE, "call", "assert -5 == 0", DETAIL)],
+        route="fork",
+        runs=2,
+        seconds=0.25,
+        log=f".falsify/logs/{id}.log",
+    )
+    return replace(row, **changes)
+
+
+def survivor(id="cap", **changes):
+    row = proof(
+        id,
+        verdict="survived",
+        survival="never-true",
+        failed=[],
+        failures=[],
+        counts=Counts(passed=8),
+        edits=(Edit("delete_guard", ("qty > 99",), FILE),),
+        sites=(Site(FILE, 4, 5, 5, 17, ""),),
+        claim=Claim(falsifiers=(PLAIN,)),
+        diff="",
+        cause="Nothing failed, because `qty > 99` was never true in any test of the suite.",
+        fix="Write a test in which `qty > 99` is true, and assert on what the guard then does.",
+    )
+    return replace(row, **changes)
+
+
+def stale(id="moved", **changes):
+    row = Row(
+        id=id,
+        verdict="stale",
+        spec="mutants/cart.toml",
+        edits=(Edit("replace", ("price * count", "price + count"), FILE),),
+        claim=Claim(falsifiers=(PLAIN,)),
+        cause=f"`price * count` matches nothing in `{FILE}`.",
+        excerpt="6 |     return price * qty",
+        fix="Change the snippet to match the code as it is now.",
+    )
+    return replace(row, **changes)
+
+
+def control(id="control"):
+    return proof(id, claim=Claim("green"), failed=[], failures=[], counts=Counts(passed=8))
+
+
+def hang(id="spin"):
+    return proof(id, claim=Claim("hang", (NEGATIVE,)), failed=[], failures=[], counts=Counts(passed=1))
+
+
+def receipt(*rows, **changes):
+    made = Receipt(
+        commit=COMMIT,
+        mutants=list(rows),
+        command=["falsify", "check"],
+        versions={"falsify": "0.1.0", "python": "3.11.7", "pytest": "9.2.0"},
+        created="2026-01-02T03:04:05Z",
+        seconds=1.5,
+        tree="c" * 64,
+        sources={FILE: CART},
+    )
+    return replace(made, **changes)
+
+
+def varied():
+    """One of nearly everything."""
+    reroute = {"edits": (Edit("reroute", ("price", "qty"), FILE),), "sites": (Site(FILE, 6, 12, 6, 17, "qty"),)}
+    return receipt(
+        proof(base="survived", why="A negative quantity must not become a refund."),
+        survivor(base="survived"),
+        proof("reroute", base="caught", cached=True, also_failed=[PLAIN], failed=[NEGATIVE, PLAIN], **reroute),
+        stale(base="new-code"),
+        replace(control(), base="unknown", base_cause="The suite is red on `main`."),
+        replace(hang(), base="new-code"),
+        dirty=True,
+        base=Base("main", "1" * 40),
+        gates=[Gate("suite", "pytest -q", 0, 2.0), Gate("lint", "ruff check .", 1, 0.1, "cart.py:1:1: F401 unused\n")],
+        command=["falsify", "check", "--base", "main", "--gates"],
+    )
+
+
+def filled_with(text):
+    """A receipt with `text` wherever a user's text can be."""
+    shared = {
+        "spec": text,
+        "why": text,
+        "edits": (Edit("text", (text, text), text), Edit("stub", (text,), text, text)),
+        "sites": (Site(text, 1, 1, 1, 2, text),),
+        "claim": Claim(falsifiers=(text,)),
+        "diff": text,
+        "failed": [text, text + "2", text + "3"],
+        "also_failed": [text + "2"],
+        "failures": [FailureNote(text, "call", text, text)],
+        "base": "unknown",
+        "base_cause": text,
+    }
+    return receipt(
+        proof(text, **shared),
+        survivor(text + "!", verdict="wrong-test", cause=text, fix=text, excerpt=text, **shared),
+        gates=[Gate(text, text, 1, output=text)],
+        base=Base(text, text),
+        command=["falsify", "check", text],
+        versions={text: text},
+        prefix=text,
+        sources={text: text},
+        complete=False,
+        pending=[text + "?"],
+    )
+
+
+def to_html(markdown):
+    """Raw HTML is let through, as GitHub does, so that a failure to escape shows."""
+    return cmarkgfm.github_flavored_markdown_to_html(markdown, Options.CMARK_OPT_UNSAFE | Options.CMARK_OPT_FOOTNOTES)
+
+
+class Page(HTMLParser):
+    """`shape` is the tags other than code, `prose` the text outside code, and `rows` the tables' cells."""
+
+    def __init__(self, markdown):
+        super().__init__()
+        self.shape, self.prose, self.text, self.rows = [], "", "", []
+        self._in_code = self._in_cell = False
+        self.feed(to_html(markdown))
+        self.close()
+
+    def handle_starttag(self, tag, attrs):
+        if tag == "code":
+            self._in_code = True
+            self.prose += " "
+            return
+        self.shape.append(tag)
+        if tag == "tr":
+            self.rows.append([])
+        elif tag in ("td", "th"):
+            self.rows[-1].append("")
+            self._in_cell = True
+
+    def handle_endtag(self, tag):
+        if tag == "code":
+            self._in_code = False
+            return
+        self.shape.append(f"/{tag}")
+        self._in_cell &= tag not in ("td", "th")
+
+    def handle_comment(self, data):
+        self.shape.append("comment")
+
+    def handle_data(self, data):
+        self.text += data
+        if not self._in_code:
+            self.prose += data
+        if self._in_cell:
+            self.rows[-1][-1] += data

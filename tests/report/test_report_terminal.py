@@ -1,0 +1,110 @@
+import contextlib
+import os
+import pty
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from sample_receipts import proof, receipt, stale, survivor, varied
+
+from falsify.report import terminal, text
+from falsify.report.progress import Progress
+from falsify.report.terminal import name, prose
+
+PRELUDE = """\
+import sys
+from sample_receipts import *
+from falsify.report import save, show
+from falsify.report.progress import Progress
+"""
+
+
+def python(program, **env):
+    here = Path(__file__).parent
+    base = {"PYTHONPATH": f"{here}{os.pathsep}{here.parent}", "PYTHONUTF8": "1", "TERM": "xterm"}
+    kept = {key: value for key, value in os.environ.items() if "COLOR" not in key and not key.startswith("TTY_")}
+    return {"args": [sys.executable, "-c", PRELUDE + program], "env": kept | base | env}
+
+
+def on_terminal(program, **env):
+    ours, theirs = pty.openpty()
+    seen = b""
+    with subprocess.Popen(**python(program, **env), stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        with contextlib.suppress(OSError):  # how Linux says that the other end has closed
+            while chunk := os.read(ours, 65536):
+                seen += chunk
+    os.close(ours)
+    assert process.returncode == 0, seen
+    return seen.decode().replace("\r\n", "\n")
+
+
+@pytest.mark.parametrize("width", [60, 80, 120, 200])
+def test_it_fits_and_says_what_to_do(width):
+    said = text.render(varied(), width)
+    assert max(map(len, said.splitlines())) <= width
+    flat = " ".join(said.split())
+    for fact in (survivor().cause, survivor().fix, "Log: .falsify/logs/cap.log", "F401", "(reused)", "new code"):
+        assert fact in flat
+    assert said.index("survived") < said.index("proved")
+
+
+def test_a_wide_screen_has_one_line_a_mutant():
+    header, row, *_ = text.render(receipt(proof()), 200).splitlines()
+    assert re.split("  +", header) == ["verdict", "mutant", "edit", "must go RED", "observed"]
+    assert row[header.index("observed") :] == "1 failed, 7 passed: assert -5 == 0"
+
+
+def test_what_is_copied_is_never_broken():
+    long_id, line, span = "a long id " * 12 + "end", f'also_fails = ["{"test " * 30}"]', f"`{'falsify pin ' * 9}x`"
+    said = text.render(receipt(stale(long_id, excerpt=line, fix=f"Run {span} now."), proof()), 80)
+    assert said.count(long_id) == 2
+    assert line in said
+    assert span in said
+
+
+def test_wide_characters_keep_the_columns_straight():
+    lines = terminal.table("ab", [[[name("語語")], [name("x")]], [[name("e\u0301")], [name("y")]]], 80)
+    assert terminal.plain(lines) == "a     b\n語語  x\ne\u0301     y\n"
+
+
+def test_a_word_too_long_for_its_column_pushes_the_rest_down():
+    lines = terminal.table("ab", [[[name("x" * 30)], [prose("one two three")]]], 20)
+    assert terminal.plain(lines).splitlines() == ["a          b", "x" * 30, "           one two", "           three"]
+
+
+def test_colour_only_adds_colour():
+    program = "show(receipt(survivor('[bold]x[/] :smile: ' * 9)), 'text')"
+    coloured, plain = on_terminal(program, COLUMNS="80"), on_terminal(program, COLUMNS="80", NO_COLOR="1")
+    assert "\x1b[1;31msurvived" in coloured
+    assert re.sub("\x1b\\[[0-9;]*m", "", coloured) == plain
+    assert "[bold]x[/] :smile: " * 9 in plain
+
+
+def test_a_pipe_gets_plain_text_without_rich(tmp_path):
+    program = f"""
+from pathlib import Path
+with Progress(1) as progress:
+    progress.advance("guard", "proved")
+save(varied(), Path({str(tmp_path)!r}))
+show(varied(), "text")
+assert not {{"rich", "markdown_it"}} & set(sys.modules)
+"""
+    done = subprocess.run(**python(program, COLUMNS="80"), capture_output=True, encoding="utf-8")
+    assert done.stderr == "[1/1] guard: proved\n"
+    assert done.stdout == text.render(varied(), 80)
+
+
+def test_the_bar_shows_names_as_text():
+    seen = on_terminal("with Progress(2) as bar:\n    bar.advance('[/x]\\x1b]0;', 'proved')", COLUMNS="80")
+    assert "1/2" in seen
+    assert "[/x]\\x1b]0;: proved" in seen
+
+
+def test_progress_counts_each_result_once_across_threads(capsys):
+    with Progress(200) as progress, ThreadPoolExecutor(8) as pool:
+        list(pool.map(progress.advance, ["a\nb"] * 200, ["proved"] * 200))
+    assert capsys.readouterr() == ("", "".join(f"[{n}/200] a\\nb: proved\n" for n in range(1, 201)))

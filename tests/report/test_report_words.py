@@ -1,0 +1,69 @@
+import pytest
+from sample_receipts import Page
+
+from falsify.receipt import Site
+from falsify.report.words import code, describe_edits, ends, pieces, printable
+from falsify.spec.model import Edit
+
+
+def test_printable_shows_controls_and_keeps_layout():
+    assert printable("a\x1b[2J\0\r\u202e\udc80\x9b\n\té🙂") == "a\\x1b[2J\\x00\\r\\u202e\\udc80\\x9b\n\té🙂"
+
+
+@pytest.mark.parametrize("text", ["a", "`", "``", "`a`", "a`b``c", " a ", " ", " `", "\\", "<b>", "`" * 100])
+def test_a_span_gives_back_its_text(text):
+    assert list(pieces(f"x {code(text)} y")) == [("x ", False), (text, True), (" y", False)]
+    page = Page(f"x {code(text)} y")
+    assert (page.text, page.prose.split()) == (f"x {text} y\n", ["x", "y"])
+
+
+def test_a_span_is_one_line_and_never_empty():
+    assert code("a\n# b") == "`a\\n# b`"
+    assert code("") == '`""`'
+
+
+def test_a_lone_backtick_is_prose():
+    assert list(pieces("a ` b ``c``")) == [("a ` b ", False), ("c", True)]
+
+
+@pytest.mark.parametrize(
+    ("edit", "said"),
+    [
+        (Edit("delete_guard", ("not text",)), "delete guard `not text`"),
+        (Edit("reroute", ("A", "B")), "reroute `A` → `B`"),
+        (Edit("replace", ("if a:\n    b()", "pass")), "replace `if a: b()` → `pass`"),
+        (Edit("delete", ("@cache",)), "delete `@cache`"),
+        (Edit("unwrap", ("with lock",)), "unwrap `with lock`"),
+        (Edit("swap", ("a()", "b()")), "swap `a()` and `b()`"),
+        (Edit("stub", ("{}",), scope="Cart.total"), "stub `Cart.total` to return `{}`"),
+        (Edit("revert", ("v1",)), "revert the file to `v1`"),
+        (Edit("text", ("a  b\n", "")), 'replace text `a  b\\n` → `""`'),
+        (Edit("patch", ("mutants/x.diff",)), "patch `mutants/x.diff`"),
+        (Edit("swap", ("only one",)), "swap `only one`"),
+    ],
+)
+def test_each_kind_of_edit(edit, said):
+    assert describe_edits([edit], [Site("src/parser.py", 31, 1, 31, 2, "")]) == f"{said} (`parser.py:31`)"
+
+
+def test_many_edits_and_sites_are_counted():
+    sites = [Site("a.py", line, 1, line, 2, "") for line in range(1, 6)]
+    said = describe_edits([Edit("delete", ("x",))] * 5, sites)
+    assert said.endswith("delete `x`; and 2 more (`a.py:1`, `a.py:2` and 3 more)")
+
+
+def test_shortened_snippets_still_show_their_difference():
+    start = "compute(" + "argument, " * 20
+    said = describe_edits([Edit("replace", (start + "a <= b)", start + "a < b)"))])
+    assert "a <= b" in said
+    assert "a < b" in said
+    assert len(said) < 120
+
+
+@pytest.mark.parametrize("middle", ["x" * 50_000, "line\n" * 5000], ids=["wide", "tall"])
+def test_long_output_keeps_both_ends(middle):
+    cut = ends(f"first{middle}last")
+    assert cut.startswith("first")
+    assert cut.endswith("last")
+    assert "characters left out" in cut
+    assert len(cut) < 3100
