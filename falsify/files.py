@@ -21,3 +21,13 @@ def write_atomic(path: Path, data: bytes) -> None:
             raise
     except OSError as error:
         raise FalsifyError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def claim_state_folder(root: Path) -> None:
+    """Make `.falsify/`, which git is to ignore, and find out now whether the reports can be written at the end."""
+    marker = root / ".falsify" / ".gitignore"
+    if not marker.is_file():
+        write_atomic(marker, b"*\n")
+    for folder in (marker.parent, root / "reports"):
+        if not (os.access(folder, os.W_OK) and folder.is_dir() if folder.exists() else os.access(root, os.W_OK)):
+            raise FalsifyError(f"Cannot write to {folder}: falsify needs it to be a folder that it may write to.")

@@ -1,0 +1,1 @@
+"""Baselines, scheduling and the cache. `check`, `pin`, `discover` and `compare` are all users of `pool.Engine`."""

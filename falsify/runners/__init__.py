@@ -1,0 +1,1 @@
+"""Whatever runs tests, behind the protocol in `base`. `registry` has the table of runners."""

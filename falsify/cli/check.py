@@ -1,0 +1,63 @@
+"""Apply each mutant to a scratch tree, and see that exactly its falsifier goes RED.
+
+Writes the table to reports/falsify.md and the receipt to reports/falsify.json."""
+
+import argparse
+
+from falsify import report, spec
+from falsify.cli import options
+from falsify.engine.check import Request, check
+from falsify.errors import Exit
+from falsify.report.progress import Progress
+
+EXAMPLES = """\
+examples:
+  falsify check                         every mutant in mutants/*.toml
+  falsify check reopen-guard            one mutant, by its id
+  falsify check mutants/parser.toml     one spec
+  falsify check --since main            those whose spec, target or suite changed
+  falsify check --base main --gates     all the evidence for a PR
+  falsify check --shard 2/4             one machine's share
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = EXAMPLES
+    parser.add_argument("names", nargs="*", metavar="ID|SPEC", help="the mutants to judge (default: all)")
+    parser.add_argument("--format", choices=list(report.FORMATS), default="text", help="of standard output")
+    parser.add_argument("--since", metavar="REV", help="only mutants whose spec, target or suite changed since REV")
+    parser.add_argument("--shard", type=_shard, metavar="K/N", help="only part K of N; `falsify report` merges them")
+    parser.add_argument("--rev", metavar="REV", help="judge that commit, not the working tree")
+    parser.add_argument("--base", metavar="REV", help="add what each mutant does to that revision")
+    parser.add_argument("--gates", action="store_true", help="also run the commands in [tool.falsify.gates]")
+    parser.add_argument("--repeat", type=options.whole_number, metavar="N", help="whole runs of each mutant")
+    parser.add_argument("--no-cache", action="store_true", help="reuse no earlier result")
+    options.add_run_flags(parser)
+
+
+def run(args: argparse.Namespace) -> Exit:
+    request = Request(
+        start=args.folder,
+        names=args.names,
+        settings=options.settings(args),
+        use_cache=not args.no_cache,
+        shard=args.shard,
+        since=args.since,
+        base=args.base,
+        revision=args.rev,
+        gates=args.gates,
+        command=["falsify", *args.words],
+    )
+    receipt = check(request, Progress)
+    try:
+        report.save(receipt, spec.open_project(args.folder).root)
+    finally:
+        report.show(receipt, args.format)  # the verdicts are not lost to a full disk
+    return receipt.exit_status
+
+
+def _shard(text: str) -> tuple[int, int]:
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
+        raise argparse.ArgumentTypeError(f"`{text}` is not K/N with K from 1 to N, such as 2/4")
+    return int(index), int(count)

@@ -1,0 +1,43 @@
+"""The flags that every command which runs tests has."""
+
+import argparse
+import math
+import os
+from typing import Any
+
+_SETTINGS = ("python", "jobs", "timeout", "memory_limit", "repeat", "isolation")
+
+
+def add_run_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("how tests run")
+    group.add_argument(
+        "--python", metavar="PATH", help="the project's interpreter (default: the active one, .venv, or falsify's)"
+    )
+    group.add_argument("-j", "--jobs", type=whole_number, metavar="N", help="runs at a time (default: one a core)")
+    group.add_argument("--timeout", type=seconds, metavar="SECONDS", help="for one run (default: from the baseline)")
+    group.add_argument("--memory-limit", type=whole_number, metavar="MB", help="for one run's processes together")
+    group.add_argument("--isolation", choices=("auto", "fresh"), help="fresh: a new interpreter for every run")
+
+
+def settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The configuration keys that the flags override."""
+    given = {name: getattr(args, name, None) for name in _SETTINGS}
+    if args.python and os.path.exists(path := args.folder / os.path.expanduser(args.python)):
+        given["python"] = os.path.abspath(path)
+    return given
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"`{text}` is not a whole number of 1 or more")
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise argparse.ArgumentTypeError(f"`{text}` is not a number of seconds above 0")
+    return value

@@ -1,0 +1,168 @@
+"""The engine: one snapshot of the project, and the workers that run suites in clones of it."""
+
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from queue import SimpleQueue
+from typing import TypeVar
+
+from falsify.edits import Sources
+from falsify.engine.queue import Queue
+from falsify.engine.turns import Turns
+from falsify.receipt import Route
+from falsify.run import Run
+from falsify.runners import registry
+from falsify.runners.base import Bench, Job, Runner
+from falsify.runners.environment import install_probe
+from falsify.runners.interpreter import find_python
+from falsify.runners.process import Cancelled, default_memory_limit
+from falsify.scratch.listing import MEGABYTE, Listing
+from falsify.scratch.snapshot import Snapshot
+from falsify.scratch.space import Space
+from falsify.scratch.tree import Tree
+from falsify.sources import Folder
+from falsify.spec import model
+from falsify.spec.model import Mutant, Project, Suite
+
+T = TypeVar("T")
+BASELINE_SECONDS = 600.0
+FLOOR_SECONDS = 10.0
+BASELINE_MULTIPLE = 5
+
+
+class Engine:
+    """Use it in a `with` block. `targets` are the files that will be mutated."""
+
+    def __init__(self, project: Project, space: Space, listing: Listing, targets: Iterable[str] = ()) -> None:
+        self.project = project
+        self.space = space
+        self.python = find_python(project.root, project.config.python)
+        self.snapshot = Snapshot(project, space, listing)
+        self.sources: Sources = Folder(self.snapshot.root, listing.folder)
+        self.targets = sorted(set(targets))
+        self.jobs = project.config.jobs or _cores()
+        self.turns = Turns()
+        self.stop = threading.Event()
+        self.users: defaultdict[str, set[Worker]] = defaultdict(set)
+        """The workers that have used each port or outside file."""
+        self.workers = [Worker(self) for _ in range(min(self.jobs, 1024))]
+        self._baselines: dict[tuple[Suite, Route], Run] = {}
+        self._baseline_locks: dict[tuple[Suite, Route], threading.Lock] = {}
+
+    def __enter__(self) -> "Engine":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for worker in self.workers:
+            worker.close()
+
+    def each(self, mutants: Sequence[Mutant], work: Callable[["Worker", Mutant], T]) -> Iterator[tuple[Mutant, T]]:
+        """Do `work` for each mutant, in parallel, and yield the results as they come."""
+        queue = Queue(mutants)
+        results: SimpleQueue[tuple[Mutant, T] | BaseException] = SimpleQueue()
+
+        def serve(worker: Worker) -> None:
+            try:
+                for mutant in queue.stream():
+                    results.put((mutant, work(worker, mutant)))
+            except Cancelled:
+                pass
+            except BaseException as error:
+                results.put(error)
+
+        threads = [threading.Thread(target=serve, args=(w,), daemon=True) for w in self.workers[: len(mutants)]]
+        try:
+            for thread in threads:
+                thread.start()
+            for _ in mutants:
+                result = results.get()
+                if isinstance(result, BaseException):
+                    raise result
+                yield result
+        except BaseException:
+            self.stop.set()
+            raise
+        finally:
+            for thread in filter(threading.Thread.is_alive, threads):
+                thread.join(0.8 / len(threads) if self.stop.is_set() else None)
+
+    def job(self, suite: Suite, baseline: Run | None = None) -> Job:
+        """A run of `suite` with no mutant, within the time limit that applies."""
+        derived = FLOOR_SECONDS + BASELINE_MULTIPLE * baseline.seconds if baseline else BASELINE_SECONDS
+        return Job(suite, suite.timeout or self.project.config.timeout or derived)
+
+    def baseline(self, key: tuple[Suite, Route], run: Callable[[], Run]) -> Run:
+        """The one baseline of a suite on a route. The first worker to ask runs it, and the others wait."""
+        with self._baseline_locks.setdefault(key, threading.Lock()):
+            if key not in self._baselines:
+                self._baselines[key] = run()
+            return self._baselines[key]
+
+
+class Worker:
+    """A scratch tree and its runners, made when they are first needed. One thread uses it at a time."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._bench: Bench | None = None
+        self._runners: dict[model.Runner, Runner] = {}
+
+    @property
+    def bench(self) -> Bench:
+        self._bench = self._bench or self._make_bench()
+        return self._bench
+
+    def _make_bench(self) -> Bench:
+        engine = self.engine
+        tree = Tree(engine.snapshot, engine.space.folder())
+        limit = engine.project.config.memory_limit
+        memory = limit * MEGABYTE if limit else default_memory_limit(engine.jobs)
+        return Bench(tree, engine.python, install_probe(tree, engine.targets), memory, engine.stop)
+
+    def runner(self, suite: Suite) -> Runner:
+        if suite.runner not in self._runners:
+            self.release()  # runners share the tree, and each assumes that it alone has used it
+            self._runners[suite.runner] = registry.create(suite.runner, self.bench)
+        return self._runners[suite.runner]
+
+    def routes(self, job: Job) -> Iterator[Route]:
+        if self.engine.project.config.isolation == "fresh":
+            yield "fresh"
+            return
+        routes = self.runner(job.suite).routes(job)
+        while True:
+            with self.engine.turns.take():  # finding a route may import the project
+                route = next(routes, None)
+            if route is None:
+                return
+            yield route
+
+    def run(self, job: Job, alone: bool = False) -> Run:
+        runner = self.runner(job.suite)
+        with self.engine.turns.take(alone) as turn:
+            run = runner.run(job)
+            for resource in run.footprint.resources:
+                self.engine.users[resource].add(self)
+        run.overlapped = turn.overlapped
+        return run
+
+    def was_contested(self, run: Run) -> bool:
+        """Whether another worker may have used one of this run's ports or outside files at the same time."""
+        if not (run.overlapped and run.footprint.resources):
+            return False
+        with self.engine.turns.take(alone=True):  # the runs that overlapped it have now ended
+            return any(len(self.engine.users[resource]) > 1 for resource in run.footprint.resources)
+
+    def release(self) -> None:
+        while self._runners:
+            self._runners.popitem()[1].close()
+
+    def close(self) -> None:
+        self.release()
+        if self._bench:
+            self._bench.tree.close()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,78 @@
+"""What a process must be like for its forks to be independent of each other, and how to own their descendants."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+
+_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans(wanted: bool = True) -> None:
+    """Have descendants that lose their parent become our children, even those in a session of their own."""
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, int(wanted), 0, 0, 0)
+
+
+def has_children() -> bool:
+    """Reap the children that have ended, and say whether any is left."""
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
+def shared_state() -> set[object]:
+    """The open files and shared memory that every fork would share, and could change for the next."""
+    found: set[object] = set()
+    for name in os.listdir("/proc/self/fd"):
+        try:
+            info = os.fstat(int(name))
+        except OSError:
+            continue
+        if not stat.S_ISCHR(info.st_mode):
+            found.add((info.st_dev, info.st_ino))
+    with open("/proc/self/maps", "rb") as maps:
+        return found | {line.split()[0] for line in maps if b" rw-s " in line}
+
+
+def obstacle(known: set[object]) -> str:
+    """Why forks of this process would not behave as it does, or nothing. `known` is shared state that is harmless."""
+    import signal
+
+    if has_children():
+        return "a child process is alive"
+    if shared_state() - known:
+        return "a file, socket or shared memory is open"
+    if signal.getitimer(signal.ITIMER_REAL)[0]:
+        return "a timer is set"
+    if len(sys._current_frames()) > 1:
+        return "a thread is alive"
+    if len(os.listdir("/proc/self/task")) > 1:
+        # A native pool that is ready for forks, such as OpenBLAS's, stops its threads when one comes.
+        os.waitpid(fork() or os._exit(0), 0)
+        if len(os.listdir("/proc/self/task")) > 1:
+            return "a native thread is alive"
+    return ""
+
+
+def fork() -> int:
+    """Fork, and leave the child as the parent was: Python would reseed `random`, and may warn of threads."""
+    import random
+    import warnings
+
+    for stream in (sys.__stdout__, sys.__stderr__):
+        if stream is not None:
+            stream.flush()
+    state = random.getstate()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        pid = os.fork()
+    if not pid:
+        random.setstate(state)
+    return pid

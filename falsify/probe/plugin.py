@@ -1,0 +1,214 @@
+"""The pytest plugin: it streams each test's result, and turns off the options that would hide a failure or stall.
+
+Under xdist it reports from the workers, where the exceptions are. PYTEST_DONT_REWRITE
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+import time
+from collections.abc import Callable, Generator
+from typing import Any
+
+import pytest
+
+from . import failures
+from .channel import emit, is_within, settings
+from .tracing import Tracer
+
+SEED = 1
+_FORCED: dict[str, object] = {
+    "maxfail": 0,
+    "lf": False,
+    "failedfirst": False,
+    "newfirst": False,
+    "stepwise": False,
+    "stepwise_skip": False,
+    "stepwise_reset": False,
+    "usepdb": False,
+    "trace": False,
+    "looponfail": False,
+    "testmon": False,
+    "picked": None,
+    "cov_fail_under": None,
+    "tbstyle": "no",  # `failures` writes the tracebacks
+    "showlocals": False,
+    "fulltrace": False,
+    "color": "no",
+}
+
+
+class Warm:
+    """Set by `server` in a process that is to be forked after collection."""
+
+    on_capture: Callable[[], None] | None = None
+    on_collected: Callable[[], None] | None = None  # returns in each forked child
+
+
+def read_job() -> dict[str, Any]:
+    with open(settings.home + "/job", "rb") as file:
+        job: dict[str, Any] = marshal.loads(file.read())
+    return job
+
+
+def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
+    # This hook comes before any other plugin or conftest can import the project.
+    pluginmanager.register(Reporter(), "falsify-reporter")
+
+
+class Reporter:
+    def __init__(self) -> None:
+        self.job = read_job()
+        self.ids: dict[pytest.Item, str] = {}
+        self.reports: list[Any] = []
+        self.attempts = 0
+        self.failed_once = False
+        self.environment = _environment()
+        self.tracer = Tracer(self.job["trace"]) if self.job["trace"] else None
+        if self.tracer:
+            self.tracer.start()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_load_initial_conftests(self) -> None:
+        if Warm.on_capture:
+            Warm.on_capture()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
+        options = vars(config.option)
+        options.update({name: value for name, value in _FORCED.items() if name in options})
+        if options.get("randomly_seed") in ("default", "last"):
+            options["randomly_seed"] = SEED
+        if str(options.get("random_order_seed")).startswith("default:"):
+            options["random_order_seed"] = f"default:{SEED}"
+        if options.get("hypothesis_seed", SEED) is None:
+            options["hypothesis_seed"] = str(SEED)
+        if options.get("basetemp") and not is_within(os.path.realpath(options["basetemp"]), settings.home):
+            options["basetemp"] = None  # pytest empties it, and all runs would share it
+        return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        plugins = session.config.pluginmanager
+        if Warm.on_collected and plugins.has_plugin("dsession"):
+            os._exit(0)  # xdist collects in its workers, so there is nothing here to fork
+        for name in ("lfplugin", "nfplugin"):  # they would only write a cache that no later run may read
+            if plugins.has_plugin(name):
+                plugins.unregister(name=name)
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        # Taken now, before xdist appends a group; and from the path, since pytest's rootdir may not be the project's.
+        name = item.nodeid.partition("::")[2].replace(settings.mirror, "").replace(settings.home, "")
+        self.ids[item] = os.path.relpath(item.path, settings.tree) + (f"::{name}" if name else "")
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        report = yield
+        if not report.passed:
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+            path = os.path.relpath(collector.path, settings.tree)
+            emit("uncollected", path, report.failed, str(reason)[-failures.DETAIL_LIMIT :])
+        return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        if _environment() != self.environment:
+            emit("environment")
+        if not Warm.on_collected:
+            self._choose(session)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
+        if Warm.on_collected:
+            if session.testsfailed:
+                os._exit(0)
+            Warm.on_collected()
+            self.job = read_job()
+            self._choose(session)
+        emit("begun")
+        try:
+            return (yield)
+        finally:
+            if not hasattr(session.config, "workerinput"):
+                os.close(os.open(settings.home + "/done", os.O_CREAT))
+
+    def _choose(self, session: pytest.Session) -> None:
+        for item in session.items:
+            if item not in self.ids:  # made by a plugin
+                self.pytest_itemcollected(item)
+        if self.job["only"] is not None:
+            only = set(self.job["only"])
+            session.items[:] = [item for item in session.items if self.ids[item] in only]
+        emit("collected", [self.ids[item] for item in session.items])
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        test, started = self.ids.get(item, item.nodeid), _now()
+        self.reports, self.attempts, self.failed_once = [], 0, False
+        if self.tracer:
+            self.tracer.flush("")
+        emit("start", test, started)
+        result = yield
+        if self.tracer:
+            self.tracer.flush(test)
+        outcome, reason = _outcome(self.reports)
+        if outcome:
+            found = [_failure(report) for report in self.reports if report.failed]
+            reran = self.failed_once and self.attempts > 1
+            emit("result", test, outcome, reason, found[:20], reran, _now() - started)
+        if outcome == "failed" and self.job["fail_fast"]:
+            item.session.shouldfail = "falsify: one failure is enough"
+        return result
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self) -> Generator[None, Any, Any]:
+        self.attempts += 1
+        self.reports = []
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+        report = yield
+        self.failed_once |= report.failed
+        if report.failed and call.excinfo is not None:
+            report.falsify = failures.describe(item, call.excinfo.value, call.when, self.job["statements"])
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.reports.append(report)
+
+
+def _now(clock: Callable[[], float] = time.monotonic) -> float:
+    return clock()  # bound early, since tests freeze time
+
+
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+
+
+def _outcome(reports: list[Any]) -> tuple[str, str]:
+    """Fold a test's reports into its outcome and the reason for a skip. No outcome means that it never ended."""
+    if any(report.when not in ("setup", "call", "teardown") for report in reports):
+        return "", ""  # how pytest-forked reports a crash
+    if any(report.failed for report in reports):
+        return "failed", ""
+    for report in reports:
+        if hasattr(report, "context"):  # a subtest
+            continue
+        if hasattr(report, "wasxfail"):
+            return "xfailed" if report.skipped else "xpassed", str(report.wasxfail)
+        if report.skipped:
+            return "skipped", str(report.longrepr[2] if isinstance(report.longrepr, tuple) else "")
+        if report.when == "call" and report.passed:
+            return "passed", ""
+    return "", ""
+
+
+def _failure(report: Any) -> dict[str, str]:
+    failure = dict(getattr(report, "falsify", None) or {})
+    if not failure:  # no exception: a strict xfail that passed, or a plugin's own finding
+        text = str(report.longreprtext)[: failures.DETAIL_LIMIT]
+        failure = {"phase": str(report.when), "kind": "", "message": text, "detail": text}
+    failure["output"] = "\n".join(f"{title}:\n{text[-failures.DETAIL_LIMIT :]}" for title, text in report.sections)
+    return failure

@@ -1,0 +1,122 @@
+"""What one run of a suite showed, whichever runner ran it. How it ended and what the tests said are kept apart."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from falsify.receipt import Counts
+
+Outcome = Literal["passed", "failed", "skipped", "xfailed", "xpassed"]
+Ending = Literal["finished", "unbuilt", "crashed", "memory", "timeout"]
+"""`unbuilt`: the build or the collection failed. `crashed`: the runner ended before each test had a result."""
+
+
+class Failure(Struct, frozen=True):
+    """`kind` is the exception's type name. `statement` is that of the test function, if it was asked for."""
+
+    phase: str = "call"
+    kind: str = ""
+    message: str = ""
+    detail: str = ""
+    statement: str = ""
+    output: str = ""
+
+    @property
+    def text(self) -> str:
+        return f"{self.kind}: {self.message}" if self.kind and self.message else self.kind or self.message
+
+    @property
+    def headline(self) -> str:
+        text = self.message if self.kind == "AssertionError" and self.message.startswith("assert") else self.text
+        return text.strip().partition("\n")[0][:300]
+
+
+class Result(Struct, frozen=True):
+    """One test's outcome. `reran` means that it failed and was tried again."""
+
+    outcome: Outcome
+    reason: str = ""
+    failures: tuple[Failure, ...] = ()
+    reran: bool = False
+    seconds: float = 0.0
+
+
+class Break(Struct, frozen=True):
+    """An exception that may show broken code, in `file` of the project.
+
+    `import`: the file failed while it was imported. `unbound`: it read an unbound name. `uses`: an attribute or import
+    called `name` was missing while it ran. `lacks`: it is the module that did not have `name`.
+    """
+
+    kind: Literal["import", "unbound", "uses", "lacks"]
+    file: str
+    error: str
+    message: str
+    name: str = ""
+
+
+class Footprint(Struct, frozen=True):
+    """What a run depended on and touched. Paths are from the project root, or absolute if they are outside it."""
+
+    opened: frozenset[str] | None = None
+    """The project's files that were opened. None: any of them may have been."""
+    listed: frozenset[str] = frozenset()
+    """The project's folders that its own code listed."""
+    outside: frozenset[str] = frozenset()
+    resources: frozenset[str] = frozenset()
+    """Ports that were bound and outside files that were written, which two runs could fight over."""
+    unseen: bool = False
+    """A program ran that the probe cannot watch."""
+    network: bool = False
+    native: bool = False
+    """Compiled code ran in a watched process."""
+
+    @property
+    def is_opaque(self) -> bool:
+        return self.unseen or self.network
+
+
+class Run(Struct, kw_only=True):
+    ending: Ending = "finished"
+    problem: str = ""
+    """Why it did not finish: a phrase, then perhaps lines of output."""
+    collected: list[str] = []
+    results: dict[str, Result] = {}
+    aliases: dict[str, str] = {}
+    """Shorter names that may stand for a test, to its id."""
+    skipped_modules: dict[str, str] = {}
+    broken_modules: dict[str, str] = {}
+    """The test modules that could not be collected, and why."""
+    running: dict[str, float] = {}
+    """The tests that had started and not ended, and the seconds for which each had run."""
+    breaks: frozenset[Break] = frozenset()
+    loaded: frozenset[str] = frozenset()
+    """Python files that ran: from the project root if they are the scratch tree's, and otherwise absolute."""
+    marks: frozenset[str] = frozenset()
+    lines: dict[str, frozenset[tuple[str, int]]] = {}
+    """Under `Job.trace`: the files and lines that each test ran. The empty id has those run outside any test."""
+    footprint: Footprint = Footprint()
+    versions: dict[str, str] = {}
+    output: str = ""
+    seconds: float = 0.0
+    limit: float = 0.0
+    overlapped: bool = False
+    """Another worker ran something at the same time."""
+
+    @property
+    def failed(self) -> list[str]:
+        return sorted(test for test, result in self.results.items() if result.outcome == "failed")
+
+    @property
+    def is_green(self) -> bool:
+        return self.ending == "finished" and not self.failed
+
+    @property
+    def counts(self) -> Counts:
+        outcomes = [result.outcome for result in self.results.values()]
+        passed = outcomes.count("passed") + outcomes.count("xpassed")
+        return Counts(passed, outcomes.count("failed"), outcomes.count("skipped"), outcomes.count("xfailed"))
+
+    def agrees_with(self, other: "Run") -> bool:
+        same_ending = self.ending == other.ending and self.running.keys() == other.running.keys()
+        return same_ending and self.failed == other.failed and self.counts == other.counts

@@ -1,0 +1,60 @@
+"""The protocol between the engine and a runner."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from falsify.receipt import Route
+from falsify.run import Run
+from falsify.scratch.tree import Contents, Tree
+from falsify.spec.model import Suite
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run of a suite."""
+
+    suite: Suite
+    seconds: float
+    route: Route = "fresh"
+    contents: Contents = field(default_factory=dict)
+    """The mutated files. A baseline has none."""
+    changes_imports: bool = False
+    only: frozenset[str] | None = None
+    """The tests to run, in the suite's order. Only given to a runner that `can_select`."""
+    fail_fast: bool = False
+    """The runner may stop at the first failure."""
+    statements: bool = False
+    """Failures must say at which statement they happened."""
+    trace: tuple[str, ...] = ()
+    """Python files whose lines are to be recorded, test by test."""
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What a worker gives its runners."""
+
+    tree: Tree
+    python: str
+    env: Mapping[str, str]
+    """For a process that is to see the scratch tree, and the probe, in place of the project."""
+    memory: int
+    """The limit in bytes."""
+    stop: threading.Event
+
+
+class Runner(Protocol):
+    """Runs jobs in one worker's tree, one at a time. It calls `tree.prepare` first, and leaves no process behind."""
+
+    can_select: bool
+
+    def expect(self, job: Job) -> None:
+        """Begin, without waiting, whatever start-up such a job will need."""
+
+    def routes(self, job: Job) -> Iterator[Route]:
+        """The routes that are sound for this job's files, cheapest first. The last is always `fresh`."""
+
+    def run(self, job: Job) -> Run: ...
+
+    def close(self) -> None: ...

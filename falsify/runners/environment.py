@@ -1,0 +1,90 @@
+"""Installing the probe beside a scratch tree, and the environment that makes processes see that tree."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
+
+from falsify import probe
+from falsify.runners.interpreter import inherited_environment
+from falsify.scratch.snapshot import Snapshot
+from falsify.scratch.tree import Tree
+
+# Any Python that a test starts reads this, so it has to parse on all of them.
+_SITECUSTOMIZE = """\
+import sys
+if sys.version_info >= (3, 10):
+    sys.dont_write_bytecode = False
+    import _falsify_probe.boot
+    _falsify_probe.boot.install({settings})
+"""
+_METADATA = ("pyproject.toml", "setup.cfg", "setup.py")
+_NAME = re.compile(rb"""\bname\s*=\s*["']?([\w.-]+)""")
+
+
+def install_probe(tree: Tree, targets: Iterable[str]) -> dict[str, str]:
+    """Put the probe in the worker's folder, and return the environment for its runs. `targets` may be mutated."""
+    project, listing = tree.snapshot.project, tree.snapshot.listing
+    env = translate(tree, inherited_environment())
+    trusted = [os.path.normpath(tree.root / folder) for folder in project.config.source_roots]
+    roots = _source_roots(tree.snapshot, targets)
+    settings = {
+        "root": str(project.root),
+        "mirror": tree.mirror,
+        "tree": str(tree.root),
+        "home": str(tree.home),
+        "writable": [str(project.root / folder) for folder in (*listing.environments, *listing.linked)],
+        "source_roots": trusted + [str(tree.root / folder) for folder in roots],
+        "trusted_roots": trusted,
+        "distributions": _distributions(tree.snapshot, roots),
+        "targets": sorted({os.path.basename(target) for target in targets}),
+        "write_bytecode": not env.get("PYTHONDONTWRITEBYTECODE"),
+    }
+    boot = tree.home / "boot"
+    shutil.copytree(Path(probe.__file__).parent, boot / "_falsify_probe")
+    (boot / "sitecustomize.py").write_text(_SITECUSTOMIZE.format(settings=ascii(settings)), encoding="ascii")
+    (tree.home / "events").touch()
+    if env.get("PYTHONHASHSEED", "random") in ("", "random"):
+        env["PYTHONHASHSEED"] = "0"
+    # The probe turns bytecode back on, once it can keep it out of the user's tree.
+    env |= {"PYTHONDONTWRITEBYTECODE": "1", "PWD": str(tree.root)}
+    return with_probe(tree, env | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(tree.temp)))
+
+
+def with_probe(tree: Tree, env: Mapping[str, str]) -> dict[str, str]:
+    boot, path = str(tree.home / "boot"), env.get("PYTHONPATH")
+    if path and boot in path.split(os.pathsep):
+        return dict(env)
+    return {**env, "PYTHONPATH": f"{boot}{os.pathsep}{path}" if path else boot}
+
+
+def translate(tree: Tree, env: Mapping[str, str]) -> dict[str, str]:
+    """Point the paths into the project at the scratch tree, unless they lead to something that is not copied."""
+    root = tree.snapshot.project.root
+
+    def move(match: re.Match[str]) -> str:
+        path = Path(match[0])
+        existing = next(place for place in (path, *path.parents) if os.path.lexists(place))
+        return tree.mirror + match[0] if os.path.normpath(existing) in tree.snapshot.entries else match[0]
+
+    inside = re.compile(rf"""(?<![\w.-]){re.escape(str(root))}(?:/[^\s:;,'"]*|(?![^\s:;,'"]))""")
+    return {name: value if name == "HOME" else inside.sub(move, value) for name, value in env.items()}
+
+
+def _source_roots(snapshot: Snapshot, targets: Iterable[str]) -> list[str]:
+    """The folders from which the project's packages could have been installed, outermost first."""
+    entries = snapshot.listing.entries
+    roots = {".", "src"} if "src" in entries else {"."}
+    for target in targets:
+        for folder in reversed(PurePosixPath(target).parents):
+            if folder.name != "src" and f"{folder}/__init__.py" in entries:
+                break
+            roots.add(str(folder))
+    return sorted(roots, key=lambda root: (root != ".", root.count("/"), root))
+
+
+def _distributions(snapshot: Snapshot, roots: Iterable[str]) -> list[str]:
+    files = [path for root in roots for name in _METADATA if (path := snapshot.root / root / name).is_file()]
+    names = {name for path in files for name in _NAME.findall(path.read_bytes())}
+    return sorted(re.sub(r"[-_.]+", "_", name.decode().lower()) for name in names)

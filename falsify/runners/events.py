@@ -1,0 +1,170 @@
+"""Reading what the probe reported."""
+
+import copy
+import io
+import marshal
+import os
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from falsify.run import Break, Failure, Footprint, Result, Run
+from falsify.scratch.listing import TOOL_CACHES
+from falsify.scratch.tree import Tree
+
+
+class Events:
+    """The events of one run, or of a server's start. A forked run begins with those of the servers above it."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self.flags: set[str] = set()
+        self.opened: set[str] = set()
+        self.listed: set[str] = set()
+        self.outside: frozenset[str] = frozenset()
+        self.resources: set[str] = set()
+        self.escapes: set[str] = set()
+        self.loaded: set[str] = set()
+        self.marks: set[str] = set()
+        self.breaks: set[Break] = set()
+        self.versions: dict[str, str] = {}
+        self.collected: dict[str, None] = {}
+        self.broken_modules: dict[str, str] = {}
+        self.skipped_modules: dict[str, str] = {}
+        self.running: dict[str, float] = {}
+        self.results: dict[str, Result] = {}
+        self.lines: dict[str, frozenset[tuple[str, int]]] = {}
+        self.left_state = False
+        self._new_outside: set[str] = set()
+
+    def forked(self) -> "Events":
+        child = copy.copy(self)
+        vars(child).update({name: value.copy() for name, value in vars(self).items() if isinstance(value, set | dict)})
+        child.flags.discard("process")
+        return child
+
+    def gather(self) -> "Events":
+        """Take in all that has happened since the tree was prepared, and clear the way for the next run."""
+        for kind, *values in _drain(self._tree):
+            if values:
+                getattr(self, f"_on_{kind}")(*values)
+            else:
+                self.flags.add(kind)
+        activity = self._tree.activity()
+        self.left_state = activity.left_state
+        if activity.opened is None:
+            self.flags.add("unwatched")
+        self.opened |= activity.opened or set()
+        if not self._new_outside <= self.outside:  # left as it is, one set serves all the runs of a server
+            self.outside |= self._new_outside
+        self._new_outside = set()
+        return self
+
+    def to_run(self, **fields: Any) -> Run:
+        now = time.monotonic()
+        return Run(
+            **{
+                "collected": list(self.collected),
+                "results": self.results,
+                "running": {test: now - started for test, started in self.running.items()},
+                **fields,
+            },
+            skipped_modules=self.skipped_modules,
+            broken_modules=self.broken_modules,
+            breaks=frozenset(self.breaks),
+            loaded=frozenset(self.loaded),
+            marks=frozenset(self.marks),
+            lines=self.lines,
+            footprint=self.footprint(),
+            versions=self.versions,
+        )
+
+    def footprint(self) -> Footprint:
+        opened: frozenset[str] | None = frozenset(self.opened)
+        if "unwatched" in self.flags:  # then only Python's own reads are known
+            data = (path for path in self._tree.snapshot.listing.files() if not path.endswith(".py"))
+            opened = None if "unseen" in self.flags else frozenset({*self.opened, *data})
+        flags = ("unseen" in self.flags, "network" in self.flags, "native" in self.flags)
+        return Footprint(opened, frozenset(self.listed), self.outside, frozenset(self.resources), *flags)
+
+    def _place(self, path: str) -> str | None:
+        """A path from the root if it is the project's, or else the outside path that it stands for, if it matters."""
+        tree = self._tree
+        if not path.startswith(str(tree.home)):
+            return None if path.startswith(("/proc/", "/sys/", "/dev/")) else path
+        real = os.path.normpath(path).removeprefix(tree.mirror)
+        if real.startswith(str(tree.home)):
+            return None
+        root = str(tree.snapshot.project.root)
+        if not f"{real}/".startswith(f"{root}/"):
+            return real
+        relative = real[len(root) + 1 :]
+        entry = tree.snapshot.entries.get(real)
+        if entry is not None and entry.kind != "link":
+            return relative or "."
+        # It is missing, or new, or behind a link. Only a link can lead to something that the cache must know of.
+        end = os.path.realpath(path)
+        if end == tree.mirror + real or not TOOL_CACHES.isdisjoint(relative.split("/")):
+            return None
+        return self._place(end) if end.startswith(tree.mirror) else real
+
+    def _on_read(self, path: str) -> None:
+        if "/__pycache__/" in path:
+            folder, _, name = path.rpartition("/__pycache__/")
+            path = f"{folder}/{name.partition('.')[0]}.py"
+        if place := self._place(path):
+            (self._new_outside if place.startswith("/") else self.opened).add(place)
+
+    def _on_list(self, path: str, by_project: bool) -> None:
+        place = self._place(path)
+        if place and place.startswith("/"):
+            self._new_outside.add(place)
+        elif place and by_project:
+            self.listed.add(place)
+
+    def _on_load(self, path: str) -> None:
+        self.loaded.add(path.removeprefix(f"{self._tree.root}/"))
+
+    def _on_resource(self, name: str) -> None:
+        self.resources.add(name)
+
+    def _on_escape(self, path: str) -> None:
+        self.escapes.add(os.path.relpath(path, self._tree.snapshot.project.root))
+
+    def _on_mark(self, what: str) -> None:
+        self.marks.add(what)
+
+    def _on_break(self, *fields: Any) -> None:
+        self.breaks.add(Break(*fields))
+
+    def _on_versions(self, versions: dict[str, str]) -> None:
+        self.versions = versions
+
+    def _on_collected(self, tests: list[str]) -> None:
+        self.collected |= dict.fromkeys(tests)
+        self.flags.add("collected")
+
+    def _on_uncollected(self, path: str, failed: bool, reason: str) -> None:
+        (self.broken_modules if failed else self.skipped_modules)[path] = reason
+
+    def _on_start(self, test: str, when: float) -> None:
+        self.running[test] = when
+
+    def _on_result(self, test: str, outcome: Any, reason: str, failures: list[dict[str, str]], *rest: Any) -> None:
+        self.running.pop(test, None)
+        if test not in self.results or self.results[test].outcome != "failed":  # two items may share an id
+            self.results[test] = Result(outcome, reason, tuple(Failure(**failure) for failure in failures), *rest)
+
+    def _on_lines(self, test: str, lines: list[tuple[str, int]]) -> None:
+        self.lines[test] = self.lines.get(test, frozenset()).union(lines)
+
+
+def _drain(tree: Tree) -> Iterator[tuple[Any, ...]]:
+    with open(tree.home / "events", "r+b") as file:
+        stream = io.BytesIO(file.read())
+        file.truncate(0)
+    while True:
+        try:
+            yield marshal.load(stream)
+        except (EOFError, ValueError, TypeError):  # the end, or a write that a kill or a full disk cut short
+            return

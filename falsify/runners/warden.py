@@ -1,0 +1,83 @@
+"""The parent of every process that falsify starts. When its child ends, or falsify does, it ends all descendants.
+
+It runs in a session of its own, and learns of falsify's death from its socket closing, so SIGKILL is covered too.
+"""
+
+import _thread
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+from typing import NoReturn
+
+from falsify.probe.channel import receive, send
+from falsify.probe.forking import adopt_orphans, has_children
+
+CANNOT_START = 127
+
+
+def end_descendants(pid: int) -> None:
+    """Kill everything below one of our own processes. A mutant gets no chance to ignore a politer signal."""
+    import psutil  # most runs leave nothing to end, and never need it
+
+    with suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        deadline = time.monotonic() + 5
+        while time.monotonic() < deadline:
+            alive = False
+            for process in parent.children(recursive=True):
+                with suppress(psutil.Error):
+                    alive |= process.status() != psutil.STATUS_ZOMBIE
+                    process.kill()
+            if not alive:
+                return
+            time.sleep(0.002)
+
+
+def main() -> NoReturn:
+    link = int(sys.argv[1])
+    os.set_inheritable(link, False)
+    request = receive(link)
+    if request is None:
+        os._exit(0)
+    argv, env, cwd, handed = request
+    adopt_orphans()
+    child = os.fork()
+    if not child:
+        _become(argv, env, cwd)
+    for descriptor in handed:
+        os.close(descriptor)
+    _thread.start_new_thread(_await_hang_up, (link, child))
+    while (ended := os.wait4(-1, 0))[0] != child:
+        pass
+    if sys.platform != "linux":  # where orphans cannot be adopted, their process group is all that finds them
+        with suppress(OSError):
+            os.killpg(child, signal.SIGKILL)
+    if has_children():
+        end_descendants(os.getpid())
+        has_children()
+    peak = ended[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    with suppress(OSError):
+        send(link, (os.waitstatus_to_exitcode(ended[1]), peak, False))
+    os._exit(0)
+
+
+def _await_hang_up(link: int, child: int) -> None:
+    receive(link)
+    if sys.platform != "linux":
+        end_descendants(os.getpid())
+    with suppress(OSError):
+        os.kill(child, signal.SIGKILL)
+
+
+def _become(argv: list[str], env: dict[str, str], cwd: str) -> NoReturn:
+    try:
+        os.setsid()
+        for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(number, signal.SIG_DFL)
+        os.chdir(cwd)
+        os.execvpe(argv[0], argv, env)
+    except (OSError, ValueError) as error:
+        os.write(2, os.fsencode(f"cannot start {argv[0]}: {getattr(error, 'strerror', error)}\n"))
+    os._exit(CANNOT_START)
