@@ -107,6 +107,8 @@ def _advice(message: str, line: str) -> str:
         return " A line ends in a bare carriage return. Save the file with LF or CRLF line ends."
     if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         return " Resolve the merge conflict."
+    if line.startswith("```"):
+        return " Remove the Markdown fence."
     if "\\" in line and ("Unescaped" in message or "hex" in message):
         return " In 'single quotes', a backslash needs no escape."
     if "Illegal character '\\n'" in message:
