@@ -1,0 +1,76 @@
+"""What goes into an edit, what comes out, and the two ways in which it fails."""
+
+import ast
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+from falsify.receipt import Site
+
+
+class Sources(Protocol):
+    """The project's files, by their paths from its root. None means that there is no such file."""
+
+    def read(self, path: str) -> bytes | None: ...
+
+    def at_revision(self, revision: str, path: str) -> bytes | None: ...
+
+
+class Change(NamedTuple):
+    """A file's bytes, or None where it is absent."""
+
+    before: bytes | None
+    after: bytes | None
+
+
+@dataclass(frozen=True)
+class Mutation:
+    """What a mutant's edits come to.
+
+    `sites` are positioned in the original files and do not overlap: edits of the same text share one. `defect` says
+    why the mutant cannot run, where that is plain without running it.
+    """
+
+    files: dict[str, Change]
+    sites: tuple[Site, ...]
+    diff: str
+    defect: str | None
+    changes_imports: bool
+
+
+class Stale(Exception):
+    """The edit cannot be made. `missing` is true where it finds nothing, and false where it finds the wrong thing."""
+
+    def __init__(self, cause: str, fix: str = "", excerpt: str = "", missing: bool = False) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.fix = fix
+        self.excerpt = excerpt
+        self.missing = missing
+
+
+class BadSnippet(Exception):
+    """A snippet is not Python, or not of a form that its edit takes."""
+
+
+class Unwritable(Exception):
+    """libcst cannot handle a piece of code."""
+
+
+class Mark(NamedTuple):
+    """What a witness watches: that a node runs, that a def is entered, or that a condition is true, or is false."""
+
+    node: ast.AST
+    event: Literal["runs", "entered", "true", "false"] = "runs"
+
+
+Form = Literal["statements", "expression", "keyword", "item", "decorator", "handler", "def"]
+
+
+class Match(NamedTuple):
+    """One place that an edit could change: neighbouring nodes, and what they are to their parent."""
+
+    form: Form
+    nodes: tuple[ast.AST, ...]
+    mark: Mark | None = None
+    split: int = 0
+    """Where the second place starts in `nodes`, for an edit that changes two at once."""

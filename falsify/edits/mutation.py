@@ -1,0 +1,93 @@
+"""From a mutant's edits to the files that they make."""
+
+from collections.abc import Sequence
+
+from falsify.edits import defects, diff, markers
+from falsify.edits.kinds import KINDS
+from falsify.edits.model import BadSnippet, Change, Mutation, Sources, Stale, Unwritable
+from falsify.edits.source import exclusively, printable, too_deep
+from falsify.edits.splices import Splice
+from falsify.edits.trees import same
+from falsify.edits.workspace import Draft, Workspace
+from falsify.receipt import Site
+from falsify.spec.model import Edit
+
+
+def validate(edit: Edit) -> None:
+    """Raises BadSnippet if a snippet is not Python, or not of a form that this kind of edit takes."""
+    with exclusively():
+        try:
+            KINDS[edit.kind].check(edit)
+        except RecursionError:
+            raise BadSnippet(f"The snippet of `{edit.kind}` is nested too deeply.") from None
+
+
+def resolve(edits: Sequence[Edit], sources: Sources) -> Mutation:
+    """Applies the edits in order, each to the result of the one before. Raises Stale."""
+    with exclusively():
+        workspace = _applied(edits, sources)
+        drafts = [draft for draft in workspace.drafts.values() if _differs(draft)]
+        if not drafts:
+            raise Stale("The edits cancel out, so the mutant changes nothing.", "Remove or correct one of them.")
+        findings = [defects.examine(draft) for draft in drafts]
+        sites = sorted((site for draft in drafts for site in _sites(draft)), key=lambda ranked: ranked[0])
+        return Mutation(
+            files={draft.path: Change(draft.before, draft.data) for draft in drafts},
+            sites=tuple(site for _, site in sites),
+            diff="".join(map(_diff, drafts)),
+            defect=next((each.defect for each in findings if each.defect), None),
+            changes_imports=workspace.adds_import or any(each.changes_imports for each in findings),
+        )
+
+
+def witness(edits: Sequence[Edit], sources: Sources) -> dict[str, bytes] | None:
+    """The original files, with markers that tell what kind of survivor this mutant is. None if they cannot.
+
+    A deleted guard's condition goes through `__falsify_guard__`, in such a way that true means that the guard made a
+    difference. The place of any other edit calls `__falsify_reached__()` when it runs.
+    """
+    with exclusively():
+        try:
+            drafts = [draft for draft in _applied(edits, sources).drafts.values() if _differs(draft)]
+            files = {draft.path: data for draft in drafts if (data := markers.marked(draft)) is not None}
+        except (Stale, RecursionError):
+            return None
+        return files if files and len(files) == len(drafts) else None
+
+
+def _applied(edits: Sequence[Edit], sources: Sources) -> Workspace:
+    workspace = Workspace(sources)
+    for rank, edit in enumerate(edits):
+        workspace.rank = rank
+        kind = KINDS[edit.kind]
+        try:
+            kind.check(edit)
+            kind.apply(edit, workspace)
+        except (RecursionError, MemoryError):
+            raise too_deep(edit.file or edit.args[0]) from None
+        except Unwritable as error:
+            raise Stale(f"This `{edit.kind}` cannot be made in `{edit.file}`: {error}.", "Use a `text` edit.") from None
+    return workspace
+
+
+def _differs(draft: Draft) -> bool:
+    if draft.data == draft.before:
+        return False
+    # Each edit has been checked alone, but several may leave only the layout changed.
+    if draft.literal or len(draft.steps) == 1 or draft.before is None or not draft.source.python:
+        return True
+    return not (draft.original.parses and draft.source.parses and same(draft.original.tree, draft.source.tree))
+
+
+def _sites(draft: Draft) -> list[tuple[int, Site]]:
+    source = draft.original
+    splices = [splice for splice in draft.splices if source.text[splice.start : splice.end] != splice.text]
+    return [
+        (rank, Site(draft.path, *source.position(start), *source.position(end), printable(text)))
+        for start, end, text, rank in splices or [Splice(0, 0, "")]
+    ]
+
+
+def _diff(draft: Draft) -> str:
+    before = None if draft.before is None else draft.original.text
+    return printable(diff.unified(draft.path, before, None if draft.data is None else draft.source.text))
