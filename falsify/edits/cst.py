@@ -144,14 +144,15 @@ def without_base(heading: str, position: int) -> str:
     """`heading` runs from `class` up to the colon."""
     node: Any = _parse(f"{heading}: pass").body[0]
     kept = _without([*node.bases, *node.keywords], position)
-    return _code(node.with_changes(bases=kept, keywords=[])).removesuffix(": pass\n")
+    split = len(node.bases) - (position < len(node.bases))
+    return _code(node.with_changes(bases=kept[:split], keywords=kept[split:])).removesuffix(": pass\n")
 
 
 def without_case_guard(heading: str) -> str:
     """`heading` runs from `case` up to the colon."""
     module: Any = _parse(f"match _:\n {heading}: pass")
-    default = cst.MaybeSentinel.DEFAULT
-    case = module.body[0].cases[0].with_changes(guard=None, whitespace_before_if=default, whitespace_after_if=default)
+    nothing = cst.SimpleWhitespace("")
+    case = module.body[0].cases[0].with_changes(guard=None, whitespace_before_if=nothing, whitespace_after_if=nothing)
     return _printed(module, [case], " ").removesuffix(": pass")
 
 
@@ -174,7 +175,10 @@ def _printed(module: cst.Module, statements: Sequence[Any], indent: str) -> str:
 
 def _reworked(code: str, indent: str, change: Callable[[Sequence[Any]], Sequence[Any]]) -> str:
     module, statements = _statements(code)
-    lines = _printed(module, change(statements), indent).split("\n")
+    try:
+        lines = _printed(module, change(statements), indent).split("\n")
+    except cst.CSTValidationError as error:
+        raise Unwritable("libcst cannot make that change") from error
     # libcst does not print all that it reads: it drops the space in `except X :`. Such lines are put back.
     echoed, written = module.code.split("\n")[:-1], code.split("\n")
     pairs = [(echo.strip(), line.strip()) for echo, line in zip(echoed[::-1], written[::-1], strict=False)]

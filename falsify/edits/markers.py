@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
+from falsify.edits import windows
 from falsify.edits.model import Mark
 from falsify.edits.source import Source
 from falsify.edits.splices import Splice, original_offset, spliced
@@ -130,13 +131,13 @@ def _written(source: Source, marks: set[Mark]) -> str:
         openings.append((start, -size, before))
         closings.insert(0, (end, size, after))
     inserts = [*sorted(closings, key=lambda each: each[:2]), *sorted(openings, key=lambda each: each[:2])]
-    result = source.with_text(spliced(source.text, [Splice(at, at, text) for at, _, text in inserts]))
-    if not result.parses:
-        raise _CannotTell
+    splices = [Splice(at, at, text) for at, _, text in inserts]
+    window = windows.around(source, min(splices).start, max(splices).end)[-1]
+    part = source.with_text(spliced(window.source.text, [splice.shifted(-window.shift) for splice in splices]))
     remover = _Unmark()
-    if follow(source.tree, {}, remover.visit(result.tree)) is None or remover.count != len(marks):
+    if not (part.parses and follow(window.source.tree, {}, remover.visit(part.tree)) and remover.count == len(marks)):
         raise _CannotTell
-    return result.text
+    return spliced(source.text, splices)
 
 
 def _wrapping(source: Source, node: ast.AST, event: str) -> tuple[str, str]:

@@ -40,6 +40,9 @@ def fits(pattern: Any, node: Any) -> bool:
         return fits(pattern.func, node.func) and _fits_arguments(pattern, node)
     for name in fields(pattern):
         wanted, found = getattr(pattern, name, None), getattr(node, name, None)
+        # A snippet need not repeat a def's decorators.
+        if name == "decorator_list" and not wanted:
+            continue
         if not (fits_list if name in _OPEN_LISTS and isinstance(wanted, list) else fits)(wanted, found):
             return False
     return True

@@ -1,0 +1,237 @@
+import asyncio
+import os.path
+import sys
+
+import pytest
+from edit_support import Files, after, edit, mutate, stale
+
+from falsify.edits import Stale, resolve
+
+REPLACE = [
+    ("n = max(a, b) * q\n", "max(a, b)", "a + b", "n = (a + b) * q\n"),
+    ("n = a * q  # c\n", "a", " b  # other\n", "n = b * q  # c\n"),
+    ("n = a\n", "a", "b +\nc", "n = (b +\nc)\n"),
+    ("n = a.real\n", "a", "1", "n = (1).real\n"),
+    ("f(a)\n", "a", "b, c", "f((b, c))\n"),
+    ("f(a)\n", "a", "*b", "f(*b)\n"),
+    ("f(a)\n", "a", "key=a", "f(key=a)\n"),
+    ("f(x for x in y)\n", "x for x in y", "y", "f(y)\n"),
+    ("f(x for x in y)\n", "x for x in y", "1, 2", "f((1, 2))\n"),
+    ("f(y, 1)\n", "y", "x for x in y", "f((x for x in y), 1)\n"),
+    ("f(a, key=1)\n", "key=1", "key=2, more=3", "f(a, key=2, more=3)\n"),
+    ("f(a, key=1)\n", "key=1", "1", "f(a, 1)\n"),
+    ("d = {'a': 1, ('b'): (2), **c}\n", '"b": 2', "'z': 0", "d = {'a': 1, 'z': 0, **c}\n"),
+    ("d = {'a': 1, **c}\n", "**c", "**e", "d = {'a': 1, **e}\n"),
+    ("@a\ndef f(): pass\n", "@a", "@b(1)", "@b(1)\ndef f(): pass\n"),
+    ("def f():\n  a()\n  b()\n  c()\n", "a()\nb()", "if x:\n    b()", "def f():\n  if x:\n      b()\n  c()\n"),
+    ("def f():\n  a()\n", "a()", "    s = '''x\n    y'''\n    g(s)\n", "def f():\n  s = '''x\n    y'''\n  g(s)\n"),
+    ("def f():\n  a()\n", "a()", "return", "def f():\n  return\n"),
+    ("if x: a = 1\n", "a = 1", "b()\nc()", "if x:\n    b()\n    c()\n"),
+    ("a = 1; b = 2; c = 3\n", "b = 2", "if x: y()", "a = 1\nif x: y()\nc = 3\n"),
+    ("a = 1; b = 2\n", "a = 1", "a = 0  # zero", "a = 0  # zero\nb = 2\n"),
+    ("if a: x()\nelif b: y()\n", "if b: ...", "if c: z()", "if a: x()\nelif c: z()\n"),
+    ("if a: x()\nelif b: y()\n", "if b: ...", "z()", "if a: x()\nelse:\n    z()\n"),
+    ("s = f'a {a}'\n", "a", "{1}", "s = f'a {({1})}'\n"),
+    ("x[..., 0]\n", "x[..., 0]", "x[..., 1]", "x[..., 1]\n"),
+]
+
+DELETE = [
+    ("a()\nb()\nc()\n", "a()\nb()", "c()\n"),
+    ("a(); b()  # c\n", "b()", "a()  # c\n"),
+    ("if x: a()\n", "a()", "if x: pass\n"),
+    ("class K:\n    n = 1\n", "n = 1", "class K:\n    pass\n"),
+    ("n = 1\n'note'\n", "n = 1", "pass\n'note'\n"),
+    ("@a\ndef f(): pass\nb()\n", "def f(): ...", "b()\n"),
+    ("@a\n@(\n  b\n)  # c\n# d\ndef f(): pass\n", "@b", "@a\n# d\ndef f(): pass\n"),
+    ("class K:\n  @a(1)\n  @b\n  async def f(): pass\n", "@a(...)", "class K:\n  @b\n  async def f(): pass\n"),
+    ("f(a, b, c)\n", "b", "f(a, c)\n"),
+    ("f(a, key=(1))\n", "key=1", "f(a)\n"),
+    ("f(key=1, *a)\n", "*a", "f(key=1)\n"),
+    ("f(**a)\n", "**a", "f()\n"),
+    ("f(x for x in y)\n", "x for x in y", "f()\n"),
+    ("f(\n  a,  # one\n  b,  # two\n)\n", "b", "f(\n  a,  # one\n)\n"),
+    ("@d\nclass K(A, B, meta=M): pass\n", "B", "@d\nclass K(A, meta=M): pass\n"),
+    ("t = ('a', 'b')\n", "'b'", "t = ('a',)\n"),
+    ("t = ('a', 'b')\n", "'a'", "t = ('b',)\n"),
+    ("t = (a), (b)\n", "a", "t = (b),\n"),
+    ("t = a,\n", "a", "t = ()\n"),
+    ("t = (a,)\n", "a", "t = ()\n"),
+    ("t[1:2, a]\n", "a", "t[1:2,]\n"),
+    ("t = [a]\n", "a", "t = []\n"),
+    ("t = {a}\n", "a", "t = {*()}\n"),
+    ("t = {'a': 1, 'b': 2}\n", "'a': ...", "t = {'b': 2}\n"),
+    ("t = {**a, 'b': 2}\n", "**a", "t = {'b': 2}\n"),
+    ("t = a and b and c\n", "b", "t = a and c\n"),
+    ("t = a and b and c\n", "a", "t = b and c\n"),
+    ("t = (a or b) and c\n", "c", "t = (a or b)\n"),
+    ("t = a or b and c\n", "b", "t = a or c\n"),
+    ("try: a()\nexcept E as e: b()\nexcept F : c()\n", "except E", "try: a()\nexcept F : c()\n"),
+    ("try:\n  a()\nexcept:\n  b()\nelse:\n  c()\n", "except", "a()\nc()\n"),
+    ("try:\n  a()\nexcept E: b()\nelse: c()\nfinally: d()\n", "except E:", "try:\n  a()\n  c()\nfinally: d()\n"),
+]
+
+UNWRAP = [
+    ("with a:\n    x('''1\n    2''')\n    y()\n", "with a", "x('''1\n    2''')\ny()\n"),
+    ("async def f():\n  async with a as b: x()\n", "async with a:", "async def f():\n  x()\n"),
+    ("with a, b:\n  x()\n", "with a, ...", "x()\n"),
+    ("if a:\n  x()\nelse:\n  y()\n", "if a", "x()\n"),
+    ("if a:\n  x()\nelif b:\n  y()\nelse:\n  z()\n", "elif b", "if a:\n  x()\nelse:\n    y()\n"),
+    ("try: a()\nexcept E: b()\nexcept F: c()\nelse: d()\nfinally: e()\n", "except F", "a()\nd()\ne()\n"),
+    ("try: a()\nfinally: b()\n", "try", "a()\nb()\n"),
+    ("def f():\n  with a:\n    'note'\n", "with a", "def f():\n  pass\n  'note'\n"),
+]
+
+SWAP = [
+    ("a()\nb()\nc()\n", "a()", "c()", "c()\nb()\na()\n"),
+    ("f(a + b, c * d)\n", "a + b", "c", "f(c, (a + b) * d)\n"),
+    ("n = 1\nif x:\n  a()\nb()\n", "n = 1", "if x: ...", "if x:\n  a()\nn = 1\nb()\n"),
+    ("with x:\n  a()\nn = '''1\n2'''\n", "a()", "n = ...", "with x:\n  n = '''1\n2'''\na()\n"),
+    ("a = 1; b = 2\n", "b = 2", "a = 1", "b = 2; a = 1\n"),
+]
+
+STUB = [
+    ("def f():\n    a()\n    return 1\n", "None", "def f():\n    return None\n"),
+    ("def f():\n    'doc'\n    a()\n", "1, 2", "def f():\n    'doc'\n    return 1, 2\n"),
+    ("def f():\n    'doc'\n", "1", "def f():\n    'doc'\n    return 1\n"),
+    ("@d\nasync def f(): await a()\n", "0", "@d\nasync def f(): return 0\n"),
+    ("def f():\n    yield 1\n", "None", "def f():\n    return\n    yield\n"),
+    ("def f():\n    yield 1\n", "[]", "def f():\n    return []\n"),
+    ("def f():\n    def g(): yield\n", "None", "def f():\n    return None\n"),
+    ("def f(): a()\n", "(n := 1)", "def f(): return (n := 1)\n"),
+    ("@t.overload\ndef f(): ...\ndef f(): a()\n", "0", "@t.overload\ndef f(): ...\ndef f(): return 0\n"),
+]
+
+
+@pytest.mark.parametrize(("code", "old", "new", "expected"), REPLACE)
+def test_replace(code, old, new, expected):
+    assert after(code, edit("replace", old, new)) == expected
+
+
+@pytest.mark.parametrize(("code", "snippet", "expected"), DELETE)
+def test_delete(code, snippet, expected):
+    assert after(code, edit("delete", snippet)) == expected
+
+
+@pytest.mark.parametrize(("code", "snippet", "expected"), UNWRAP)
+def test_unwrap(code, snippet, expected):
+    assert after(code, edit("unwrap", snippet)) == expected
+
+
+@pytest.mark.parametrize(("code", "one", "other", "expected"), SWAP)
+def test_swap(code, one, other, expected):
+    assert after(code, edit("swap", one, other)) == expected
+
+
+@pytest.mark.parametrize(("code", "value", "expected"), STUB)
+def test_stub(code, value, expected):
+    assert after(code, edit("stub", value, scope="f")) == expected
+
+
+def run(code):
+    namespace = {}
+    exec(code, namespace)
+    return namespace
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="needs except*")
+def test_star_handlers():
+    code = "try: a()\nexcept* E: b()\nfinally: c()\n"
+    assert after(code, edit("delete", "except* E")) == "try: a()\nfinally: c()\n"
+    assert after(code, edit("unwrap", "except E")) == "a()\nc()\n"
+
+
+@pytest.mark.parametrize(
+    ("string", "value"),
+    [("f'{a}'", "x"), ('f"{a!r:>4}"', " 'x'"), ("f'{a=}'", "a='x'"), ("(f'''\n{b}''' f'{a}')", "\n2x")],
+)
+def test_a_replacement_in_an_f_string_means_the_same(string, value):
+    assert run(after(f"b = 2\ns = {string}\n", edit("replace", "a", "'x'")))["s"] == value
+
+
+def test_a_wildcard_is_not_carried_into_the_replacement():
+    assert "Ellipsis" in stale("f(1)\n", edit("replace", "f(...)", "g(...)")).cause
+
+
+def test_each_item_can_go():
+    assert after("t = (a, a, b, a)\n", edit("delete", "a", occurrence="all")) == "t = (b,)\n"
+
+
+def test_the_last_operand_cannot_go():
+    assert "no operand" in stale("t = a or a\n", edit("delete", "a", occurrence="all")).cause
+
+
+def test_nested_code_cannot_trade_places():
+    assert "overlap" in stale("f(a)\n", edit("swap", "f(a)", "a")).cause
+
+
+def test_swap_gives_occurrence_to_the_snippet_that_needs_it():
+    assert after("a()\nb()\na()\n", edit("swap", "a()", "b()", occurrence=2)) == "a()\na()\nb()\n"
+
+
+@pytest.mark.parametrize(("value", "items"), [("None", []), ("[1, 2]", [1, 2])])
+def test_a_stubbed_async_generator_can_be_iterated(value, items):
+    function = run(after("async def f():\n    yield 0\n", edit("stub", value, scope="f")))["f"]
+
+    async def collect():
+        return [item async for item in function()]
+
+    assert asyncio.run(collect()) == items
+
+
+def test_stub_needs_one_function():
+    code = "class K:\n  @property\n  def p(s): a()\n  @p.setter\n  def p(s, v): b()\n"
+    assert "is a class" in stale(code, edit("stub", "0", scope="K")).cause
+    assert "2 times" in stale(code, edit("stub", "0", scope="K.p")).cause
+    assert after(code, edit("stub", "0", scope="K.p", occurrence=2)) == code.replace("b()", "return 0")
+
+
+def test_a_definition_an_import_and_an_assignment_are_not_uses():
+    code = "from x import A\nclass A: pass\nA = 1\nT = {'A': A}\n"
+    assert after(code, edit("reroute", "A", "dict")) == code.replace(": A}", ": dict}")
+
+
+@pytest.mark.parametrize(
+    "code", ["got = A\n", "def f(): return A\ngot = f()\n", "class K:\n  x = [A for _ in 'a']\ngot = K.x[0]\n"]
+)
+def test_reroute_imports_at_the_point_of_use(code):
+    change = edit("reroute", "A", "os.path:join")
+    namespace = run(after(code, change))
+    assert namespace["got"] is os.path.join
+    assert not {"os", "join", "ns"} & namespace.keys()
+    assert mutate(code, change).changes_imports
+
+
+def test_reroute_of_a_base_class_in_a_file_with_its_own_exec():
+    namespace = run(after("exec = None\nclass K(A): pass\n", edit("reroute", "A", "collections:abc.Sized")))
+    assert namespace["K"].__base__.__name__ == "Sized"
+
+
+def test_a_misspelt_import_fails_as_an_import():
+    function = run(after("def f(): return A\n", edit("reroute", "A", "os.path:jion")))["f"]
+    with pytest.raises(ImportError):
+        function()
+
+
+NOW = "N = 2\nclass K:\n    @d\n    def f(s):\n        return 2\n    def g(s): pass\n"
+THEN = "N = 1\nclass K:\n  def f(s):\n    return '''1\n  '''\n"
+
+
+def test_revert_of_a_file_gives_its_old_bytes():
+    mutation = resolve([edit("revert", "HEAD")], Files({"m.py": NOW}, {"m.py": THEN}))
+    assert mutation.files["m.py"].after == THEN.encode()
+
+
+def test_revert_of_a_def_leaves_the_rest():
+    mutation = resolve([edit("revert", "HEAD", scope="K.f")], Files({"m.py": NOW}, {"m.py": THEN}))
+    expected = "N = 2\nclass K:\n    def f(s):\n      return '''1\n  '''\n    def g(s): pass\n"
+    assert mutation.files["m.py"].after.decode() == expected
+
+
+@pytest.mark.parametrize(
+    ("then", "scope", "missing"),
+    [(None, None, True), (THEN, "K.g", True), (f"# old\n{NOW}", None, False), (NOW, "K", False), ("(", "K", False)],
+)
+def test_revert_with_nothing_to_go_back_to(then, scope, missing):
+    with pytest.raises(Stale, match="HEAD") as raised:
+        resolve([edit("revert", "HEAD", scope=scope)], Files({"m.py": NOW}, {"m.py": then}))
+    assert raised.value.missing == missing

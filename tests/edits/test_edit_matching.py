@@ -1,0 +1,193 @@
+import subprocess
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from edit_support import after, edit, mutate, stale
+
+from falsify.edits import BadSnippet, matches, validate
+
+CART = "def total(qty):\n    if qty <= 0:\n        return 0\n\nclass Box:\n  def weight(qty):\n    if qty <= 0: f()\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "snippet", "count"),
+    [
+        ('f( "a" ,\n  (b), # c\n)', "f('a', b)", 1),
+        ("x = u'a' 'b'", "'ab'", 1),
+        ("x = 1, 1.0, True", "1", 1),
+        ("x = 'a + b'  # a + b", "a + b", 0),
+        ("x = f'a{b:a}'", "'a'", 0),
+        ("x = f'a{a}'", "a", 1),
+        ("x = (a and b) and c", "a and b and c", 1),
+        ("x = a and b and c", "a and ...", 1),
+        ("x = a and b and c", "... and c", 1),
+        ("x = a or b", "a and ...", 0),
+        ("f(); f(1); f(1, k=2); g(1)", "f(...)", 3),
+        ("f(); f(1); f(1, k=2); f(2, 1)", "f(1, ...)", 2),
+        ("f(1, j=1, k=2); f(k=3)", "f(..., k=2)", 1),
+        ("f(k=2, j=1); f(1, k=2)", "f(k=2, ...)", 1),
+        ("f(k=[1, 2], j=1)", "f(k=[1, ...], ...)", 1),
+        ("f(1, k=2)", "f(1)", 0),
+        ("x = {1: 2, 3: 4}", "{1: 2, ...}", 1),
+        ("x = a < b + 1", "a < ...", 1),
+        ("if a:\n  b()\n  c()", "if a: ...", 1),
+        ("a()\nb()\nc()\nd()", "a()\n...\nd()", 1),
+        ("a()\nif x:\n  b()", "a()\nb()", 0),
+        ("n = 1\nf(n=1)", "n = 1", 2),
+        ("def f():\n  return", "return ...", 0),
+        ("async def f():\n  await x", "await x", 1),
+    ],
+)
+def test_what_a_snippet_matches(code, snippet, count):
+    assert len(matches(edit("replace", snippet, "0"), code.encode())) == count
+
+
+def test_in_covers_the_heading_and_every_def_but_overloads():
+    code = (
+        "from typing import overload as ov\nn\n"
+        "@ov\ndef f(a=n): ...\n"
+        "if x:\n  @d(n)\n  def f(a=n): n\n"
+        "else:\n  class f(n): pass\n"
+    )
+    assert [place.line for place in matches(edit("replace", "n", "0", scope="f"), code.encode())] == [6, 7, 7, 9]
+
+
+def test_occurrence_counts_in_source_order():
+    assert after("x = a if a else a\n", edit("replace", "a", "b", occurrence=2)) == "x = a if b else a\n"
+
+
+def test_no_match_shows_the_nearest_code():
+    error = stale(CART, edit("delete_guard", "qty < 0"))
+    assert error.missing
+    assert error.excerpt == "2 |     if qty <= 0:"
+    assert "`qty <= 0`" in error.fix
+
+
+def test_a_match_outside_the_scope_is_pointed_out():
+    assert "`total`" in stale(CART, edit("delete", "return 0", scope="Box")).fix
+
+
+def test_ambiguity_numbers_the_matches():
+    error = stale(CART, edit("delete_guard", "qty <= 0"))
+    assert not error.missing
+    assert error.excerpt == "1. line 2, in total: if qty <= 0:\n2. line 7, in Box.weight: if qty <= 0: f()"
+    assert "`in`" in error.fix
+    assert "`occurrence`" in error.fix
+
+
+@pytest.mark.parametrize(("scope", "close"), [("subtotal", "total"), ("weight", "Box.weight"), ("Bx", "Box")])
+def test_an_unknown_scope_names_the_nearest(scope, close):
+    error = stale(CART, edit("delete_guard", "qty <= 0", scope=scope))
+    assert error.missing
+    assert f"`{close}`" in error.fix
+
+
+def test_what_is_not_there_is_missing():
+    assert stale(CART, edit("delete_guard", "qty <= 0", occurrence=3)).missing
+    assert stale(None, edit("delete_guard", "qty <= 0")).missing
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [edit("replace", "a and b and c", "((a and b) and c)")],
+        [edit("replace", "'s'", '"s"')],
+        [edit("text", "a", "a", occurrence=1)],
+        [edit("replace", "b", "z"), edit("replace", "z", "(b)")],
+        [edit("text", "b", "z"), edit("text", "z", "b")],
+    ],
+)
+def test_changing_nothing_is_stale(edits):
+    error = stale("x = a and b and c, 's'\n", *edits)
+    assert "changes nothing" in error.cause
+    assert not error.missing
+
+
+def test_sites_of_later_edits_are_in_the_original_file():
+    mutation = mutate("a()\nb()\né = c\n", edit("delete", "b()"), edit("replace", "c", "d"), edit("delete", "a()"))
+    assert [(site.line, site.column) for site in mutation.sites] == [(2, 1), (3, 5), (1, 1)]
+
+
+def test_a_later_edit_sees_an_earlier_one():
+    assert after("x = a\n", edit("replace", "a", "f(b)"), edit("replace", "b", "c")) == "x = f(c)\n"
+
+
+@pytest.mark.parametrize(
+    ("bad", "says"),
+    [
+        (edit("delete_guard", "qty < < 0"), "not Python"),
+        (edit("delete_guard", "if qty < 0:"), "only the condition"),
+        (edit("delete_guard", "a) + (b"), "not Python"),
+        (edit("delete_guard", "# nothing"), "no code"),
+        (edit("delete", " "), "empty"),
+        (edit("delete", "a\0"), "not Python"),
+        (edit("delete", "-" * 50_000 + "a"), "not Python"),
+        (edit("replace", "a", ""), "`delete`"),
+        (edit("replace", "a", "b +"), "not Python"),
+        (edit("replace", "return 1", "'k': 1"), "take the place"),
+        (edit("reroute", "f()", "g"), "a name"),
+        (edit("reroute", "f", "pkg.:g"), "pkg.mod:Parser"),
+        (edit("unwrap", "for x in y"), "with lock"),
+        (edit("swap", "a", "@b"), "a statement or an expression"),
+        (edit("stub", "return 1", scope="f"), "expression"),
+        (edit("stub", "1"), "`in`"),
+        (edit("text", "", "a"), "empty"),
+    ],
+)
+def test_bad_snippets(bad, says):
+    with pytest.raises(BadSnippet) as raised:
+        validate(bad)
+    assert says in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("code", "says"),
+    [
+        ("x = (\n", "does not parse at line 1"),
+        (b"x = 1\n\ny = '\xe9'\n", "cannot be decoded"),
+        (b"# coding: nonsense\nx = 1\n", "cannot be decoded"),
+        (b"# coding: hex\nx = 1\n", "cannot be decoded"),
+        ("x = 1\0\n", "does not parse"),
+        ("x = " + "-" * 50_000 + "1\n", "too deeply"),
+        ("y = [x, " + " or ".join(["a"] * 20_000) + "]\n", "too deeply"),
+        ("y = [x, " + "'a' " * 20_000 + "]\n", "too deeply"),
+    ],
+    ids=range(8),
+)
+def test_a_file_that_cannot_be_read_is_named(code, says):
+    error = stale(code, edit("delete", "x"))
+    assert "m.py" in error.cause
+    assert says in error.cause
+
+
+def test_a_syntax_error_mentions_falsifys_own_python():
+    assert f"Python 3.{sys.version_info.minor}" in stale("x = (\n", edit("delete", "x")).fix
+
+
+def test_python_edits_need_python():
+    assert "`text`" in stale("int main() {}\n", edit("delete", "x", file="m.c")).fix
+
+
+def test_the_compiler_does_not_warn():
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        assert mutate("x = '\\d', 1\n", edit("replace", "1", "'\\q' is 1")).defect is None
+    assert caught == []
+
+
+def test_threads_share_a_file():
+    code = "".join(f"def f{n}(): return {n}\n" for n in range(40))
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda n: after(code, edit("replace", str(n), "None")), range(40)))
+    assert results == [code.replace(f"return {n}\n", "return None\n") for n in range(40)]
+
+
+def test_validation_does_not_import_libcst():
+    script = (
+        "import sys; from falsify.edits import validate; from falsify.spec.model import Edit\n"
+        "validate(Edit('delete_guard', ('a',))); validate(Edit('stub', ('a',), scope='f'))\n"
+        "print('libcst' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

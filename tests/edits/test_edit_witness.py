@@ -1,0 +1,93 @@
+import pytest
+from edit_support import Files, edit
+
+from falsify.edits import witness
+
+
+def observe(code, edits, argument):
+    """What the markers record while `f` runs. The witness must give what the original gives."""
+    events = []
+    marked = {
+        "__falsify_guard__": lambda value: events.append(bool(value)) or bool(value),
+        "__falsify_reached__": lambda: events.append("reached"),
+    }
+    plain = {}
+    text = witness(edits, Files({"m.py": code}))["m.py"]
+    exec(text, marked)
+    exec(code, plain)
+    assert marked["f"](argument) == plain["f"](argument)
+    assert marked["f"].__doc__ == plain["f"].__doc__
+    assert text.count(b"\n") == code.count("\n")
+    return events
+
+
+@pytest.mark.parametrize(
+    ("body", "condition", "fires_on"),
+    [
+        ("if n: return 1", "n", 1),
+        ("if m := n: return m", "m := n", 1),
+        ("if[n][0]: return 1", "[n][0]", 1),
+        ("return 'a' if n else 'b'", "n", 1),
+        ("return [x for x in 'a' if n]", "n", 0),
+        ("match 1:\n    case 1 if n: return 1", "n", 0),
+        ("try: assert n\n  except AssertionError: return 1", "n", 0),
+    ],
+)
+def test_true_means_that_the_guard_made_a_difference(body, condition, fires_on):
+    code, edits = f"def f(n):\n  {body}\n", [edit("delete_guard", condition)]
+    assert observe(code, edits, fires_on) == [True]
+    assert observe(code, edits, 1 - fires_on) == [False]
+
+
+@pytest.mark.parametrize(
+    ("body", "change"),
+    [
+        ("return n and str(n)", edit("replace", "str(n)", "0")),
+        ("return n and sum(x for x in [1])", edit("replace", "x for x in [1]", "[]")),
+        ("return n and dict(k=1)", edit("delete", "k=1")),
+        ("return n and [*'ab']", edit("delete", "*'ab'")),
+        ("return n and {1: 2}", edit("delete", "1: 2")),
+        ("return n and f'{str(n)}'", edit("reroute", "str", "repr")),
+        ("if n: a = 1", edit("delete", "a = 1")),
+        ("if n: a = 1", edit("replace", "a", "b")),
+        ("if n: a = 1", edit("text", "a = 1", "a = 2")),
+        ("if n:\n    a = 1\n    b = 2", edit("text", "    a = 1\n    b = 2\n", "    pass\n")),
+        ("if n:\n    for x in 'ab': pass", edit("delete", "for x in 'ab': ...")),
+        ("if n:\n    with memoryview(b''): pass", edit("unwrap", "with ...")),
+        ("if n:\n    try: pass\n    finally: pass", edit("unwrap", "try")),
+        ("try: 1 / (1 - n)\n  except ZeroDivisionError: pass", edit("delete", "except ZeroDivisionError")),
+        ("def g():\n    'doc'\n    return 1\n  return n and g(), g.__doc__", edit("stub", "0", scope="f.g")),
+        ("def g(): 'doc'\n  return n and g(), g.__doc__", edit("stub", "0", scope="f.g")),
+    ],
+)
+def test_a_place_is_reached_only_when_it_runs(body, change):
+    code = f"def f(n):\n  'doc'\n  {body}\n"
+    assert observe(code, [change], 0) == []
+    assert set(observe(code, [change], 1)) == {"reached"}
+
+
+def test_later_edits_are_marked_in_the_original():
+    code = "def f(n):\n  if n: return 1\n  if n: return 2\n  return max(n, 3)\n"
+    edits = [edit("delete_guard", "n", occurrence=1), edit("delete_guard", "n"), edit("swap", "max", "3")]
+    assert observe(code, edits, 0) == [False, False, "reached", "reached"]
+
+
+def test_a_marker_inside_another():
+    code = "def f(n):\n  if max(n, 0): return 1\n"
+    edits = [edit("reroute", "max", "min"), edit("text", "return 1", "return 2")]
+    assert observe(code, edits, 1) == ["reached", "reached"]
+
+
+@pytest.mark.parametrize(
+    ("code", "change"),
+    [
+        ("a = 1\n", edit("text", "1", "2", file="m.txt")),
+        ("a = 1  # c\n", edit("text", "# c", "# d")),
+        ("a: int = 1\n", edit("reroute", "int", "str")),
+        ("match a:\n  case 1: pass\n", edit("replace", "1", "2")),
+        ("from __future__ import annotations\n", edit("delete", "from __future__ import annotations")),
+        ("a = 1\n", edit("delete", "b")),
+    ],
+)
+def test_it_cannot_always_tell(code, change):
+    assert witness([change], Files({change.file: code})) is None
