@@ -108,6 +108,12 @@ class Run(Struct, kw_only=True):
         return sorted(test for test, result in self.results.items() if result.outcome == "failed")
 
     @property
+    def trouble(self) -> str:
+        """As `problem`, for every ending."""
+        limits = {"memory": "the suite passed the memory limit", "timeout": f"the suite overran {self.limit:.3g} s"}
+        return limits.get(self.ending, self.problem)
+
+    @property
     def is_green(self) -> bool:
         return self.ending == "finished" and not self.failed
 

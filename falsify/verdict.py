@@ -126,7 +126,7 @@ def _red_baseline(baseline: Run) -> Judgement | None:
         cause = f"With no mutant, the suite overruns {baseline.limit:g} s{_within(baseline)}."
         return Judgement("baseline-red", cause, f"Narrow `suite`, or {_RAISE_LIMIT}.")
     if baseline.ending != "finished":
-        problem, _, output = _problem(baseline).partition("\n")
+        problem, _, output = baseline.trouble.partition("\n")
         return Judgement("baseline-red", f"With no mutant, {problem}{_within(baseline)}.", fix, output)
     if baseline.failed:
         excerpt = _messages(baseline, baseline.failed)
@@ -150,7 +150,7 @@ def _idle_falsifier(claim: Claim, baseline: Run) -> Judgement | None:
 
 
 def _cut_short(claim: Claim, edited: Edited, baseline: Run, run: Run) -> Judgement | None:
-    problem, _, output = _problem(run).partition("\n")
+    problem, _, output = run.trouble.partition("\n")
     if found := broken(edited, baseline, run):
         what = "does not import" if found.kind == "import" else "uses a name that is not there"
         cause = f"Under the mutant, {code(found.file)} {what}: {code(f'{found.error}: {found.message}'[:200])}."
@@ -319,10 +319,6 @@ def _wrong_reason(claim: Claim, run: Run, tests: list[str]) -> Judgement | None:
 
 def _squeeze(text: str) -> str:
     return " ".join(text.split())
-
-
-def _problem(run: Run) -> str:
-    return "the suite passed the memory limit" if run.ending == "memory" else run.problem
 
 
 def _within(run: Run) -> str:

@@ -5,6 +5,9 @@ import math
 import os
 from typing import Any
 
+from falsify.spec import open_project
+from falsify.spec.model import Project
+
 _SETTINGS = ("python", "jobs", "timeout", "memory_limit", "repeat", "isolation")
 
 
@@ -25,6 +28,11 @@ def settings(args: argparse.Namespace) -> dict[str, Any]:
     if args.python and os.path.exists(path := args.folder / os.path.expanduser(args.python)):
         given["python"] = os.path.abspath(path)
     return given
+
+
+def project(args: argparse.Namespace) -> Project:
+    """The project, with the flags laid over its configuration."""
+    return open_project(args.folder).configured(settings(args))
 
 
 def whole_number(text: str) -> int:

@@ -15,11 +15,14 @@ from falsify.spec.model import Claim, Mutant
 
 
 def for_base(mutant: Mutant, root: Path) -> Mutant:
-    """The mutant with a suite that the revision at `root` has. A test file that is new gives way to its folder."""
-    args = mutant.suite.args
-    if mutant.suite.runner == "pytest":
-        args = tuple(dict.fromkeys(_existing(arg, root) for arg in args))
+    """The mutant with a suite that the revision at `root` has, and no claim."""
+    args = existing_arguments(mutant.suite.args, root) if mutant.suite.runner == "pytest" else mutant.suite.args
     return replace(mutant, claim=Claim(), suite=replace(mutant.suite, args=args))
+
+
+def existing_arguments(args: tuple[str, ...], root: Path) -> tuple[str, ...]:
+    """pytest arguments for another revision, in which a test file that is not there gives way to its folder."""
+    return tuple(_existing(arg, root) for arg in args)
 
 
 def _existing(arg: str, root: Path) -> str:

@@ -76,7 +76,7 @@ class _Check:
         self._request, self._meters, self._stack = request, meters, stack
         self._space: Space | None = None
         self._engine: Engine | None = None
-        self.project = configured(spec.open_project(request.start), request.settings)
+        self.project = spec.open_project(request.start).configured(request.settings)
         self.receipt = Receipt(mutants=[], created=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
         if request.base:
             self.receipt.base = Base(request.base, git.commit(self.project.root, request.base))
@@ -96,7 +96,7 @@ class _Check:
         if request.revision:
             listing = self._list(git.commit(source.root, request.revision))
             source = spec.open_project(listing.folder)
-            self.project = configured(Project(self.project.root, source.config), request.settings)
+            self.project = Project(self.project.root, source.config).configured(request.settings)
         mutants = spec.select(source, spec.load(source), request.names, request.start)
         if request.since:
             mutants = selection.since(mutants, source.root, request.since)
@@ -218,11 +218,6 @@ class _BaseSources:
 
     def at_revision(self, revision: str, path: str) -> bytes | None:
         return self._ours.at_revision(revision, path)
-
-
-def configured(project: Project, settings: dict[str, Any]) -> Project:
-    given = {key: value for key, value in settings.items() if value is not None}
-    return Project(project.root, replace(project.config, **given))
 
 
 def _portable(command: Sequence[str], root: Path) -> list[str]:

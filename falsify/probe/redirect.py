@@ -58,11 +58,11 @@ def _wrap(finder: Any) -> None:
     # The finder itself is changed, since pytest's assertion rewriter calls PathFinder directly.
     find = finder.find_spec
 
-    def find_spec(name: str, path: Sequence[str] | None = None, target: ModuleType | None = None) -> ModuleSpec | None:
-        spec: ModuleSpec | None = find(name, path, target)
+    def find_spec(_: object, *args: Any, **keywords: Any) -> ModuleSpec | None:
+        spec: ModuleSpec | None = find(*args, **keywords)
         return spec and _redirect(spec)
 
-    finder.find_spec = staticmethod(find_spec) if isinstance(finder, type) else find_spec
+    finder.find_spec = find_spec.__get__(finder)
 
 
 def _redirect(spec: ModuleSpec) -> ModuleSpec:

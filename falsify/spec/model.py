@@ -1,9 +1,11 @@
 """What specs and configuration mean once they are read: defaults applied, paths checked."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 EditKind = Literal["delete_guard", "reroute", "replace", "delete", "unwrap", "swap", "stub", "revert", "text", "patch"]
 Expect = Literal["red", "hang", "green"]
@@ -115,3 +117,8 @@ class Project(Struct, frozen=True):
 
     root: Path
     config: Config = Config()
+
+    def configured(self, settings: Mapping[str, object]) -> "Project":
+        """This project, with those of `settings` that are not None laid over its configuration."""
+        given = {key: value for key, value in settings.items() if value is not None}
+        return Project(self.root, replace(self.config, **given))

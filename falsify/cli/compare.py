@@ -1,0 +1,43 @@
+"""Run the suite on BASE, and on HEAD merged into BASE, and show the difference test by test.
+
+Both are checked out in scratch folders: the checkout, index and refs stay as they are."""
+
+import argparse
+
+from falsify.cli import options
+from falsify.engine.compare import compare
+from falsify.errors import Exit, FalsifyError, did_you_mean
+from falsify.report import comparison, json, terminal
+from falsify.report.output import print_document
+from falsify.spec.model import Runner, Suite
+
+EXAMPLES = """\
+examples:
+  falsify compare origin/main                       the whole suite
+  falsify compare main tests/unit                   a part of it
+  falsify compare --format markdown main -- -k api  with pytest options, for a PR body
+
+exit status: 1 if a test fails that did not fail on BASE; 3 if the suite does not run to its end on BASE
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = EXAMPLES
+    parser.add_argument("base", metavar="BASE", help="a git revision")
+    parser.add_argument("suite", metavar="ARG", nargs="*", help="arguments for the runner (default: none)")
+    parser.add_argument("--runner", default="pytest", metavar="NAME", help="pytest, cargo, or one that is configured")
+    parser.add_argument("--format", choices=("text", "markdown", "json"), default="text", help="of standard output")
+    options.add_run_flags(parser)
+
+
+def run(args: argparse.Namespace) -> Exit:
+    project = options.project(args)
+    runners: dict[str, Runner] = {"pytest": "pytest", "cargo": "cargo", **project.config.runners}
+    if args.runner not in runners:
+        raise FalsifyError(f"There is no runner `{args.runner}`.{did_you_mean(args.runner, runners)}")
+    found = compare(project, args.base, Suite(tuple(args.suite), runners[args.runner]))
+    if args.format == "text":
+        terminal.print_lines(comparison.lines(found))
+    else:
+        print_document(json.dumps(found) if args.format == "json" else comparison.markdown(found))
+    return found.exit_status
