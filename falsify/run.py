@@ -81,6 +81,8 @@ class Run(Struct, kw_only=True):
     problem: str = ""
     """Why it did not finish: a phrase, then perhaps lines of output."""
     collected: list[str] = []
+    knows_its_tests: bool = True
+    """False where `collected` is only what happened to report, so that a test with no result may have been cut off."""
     results: dict[str, Result] = {}
     aliases: dict[str, str] = {}
     """Shorter names that may stand for a test, to its id."""

@@ -68,6 +68,8 @@ def repeats(claim: Claim, edited: Edited, baseline: Run, first: Run, again: Run)
     if claim.expect == "hang":
         return _is_declared_hang(claim, baseline, again) and again.running.keys() == first.running.keys()
     named = Cast(claim, baseline, first.failed).named
+    if not again.knows_its_tests:  # then it was a whole run
+        return judge(claim, edited, baseline, [first, again]).verdict == "proved"
     failed_again = again.ending == "finished" and set(named) <= set(again.failed)
     return failed_again and not _wrong_reason(claim, again, named)
 
@@ -99,6 +101,7 @@ def unrestored(control: Run) -> Judgement:
 
 
 _MAKE_VIABLE = "Change the edit so that the code still loads: a test that fails on broken code proves nothing."
+_LET_FINISH = "Choose an edit that fails a test and lets the run finish, or narrow `suite`."
 _RAISE_LIMIT = "raise `timeout` in the spec, or `--timeout`"
 
 
@@ -158,9 +161,12 @@ def _cut_short(claim: Claim, edited: Edited, baseline: Run, run: Run) -> Judgeme
     if run.ending == "unbuilt":
         return Judgement("unviable", f"Under the mutant, {problem}.", _MAKE_VIABLE, output)
     if run.ending in ("crashed", "memory"):
-        fix = "Choose an edit that fails a test and lets the run finish, or narrow `suite`."
-        fix = "If the suite needs that much, raise `--memory-limit`." if run.ending == "memory" else fix
+        fix = "If the suite needs that much, raise `--memory-limit`." if run.ending == "memory" else _LET_FINISH
         return Judgement("crashed", f"Under the mutant, {problem}{_within(run)}.", fix, output)
+    unreported = [] if run.knows_its_tests else [test for test in baseline.collected if test not in run.results]
+    if run.ending == "finished" and unreported:
+        cause = f"Under the mutant, the runner ended with no result for {_some(unreported)}."
+        return Judgement("crashed", cause, _LET_FINISH, "\n".join(run.output.strip().splitlines()[-12:]))
     if run.ending == "timeout" and not _is_declared_hang(claim, baseline, run):
         fix = f'If hanging is the point, name that test and add `expect = "hang"`; if it is slow, {_RAISE_LIMIT}.'
         if claim.expect == "hang":

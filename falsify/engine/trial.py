@@ -36,7 +36,13 @@ class Trial:
             unmutated = replace(unmutated, contents=contents, changes_imports=self.mutation.changes_imports)
         self.route, self.baseline = baseline_for(worker, unmutated)
         seconds = self._engine.job(mutant.suite, self.baseline).seconds
-        self._job = replace(unmutated, route=self.route, seconds=seconds, statements=bool(self.claim.fails_at))
+        self._job = replace(
+            unmutated,
+            route=self.route,
+            seconds=seconds,
+            expected=tuple(self.baseline.collected),
+            statements=bool(self.claim.fails_at),
+        )
         # A suite that is known to use a port or an outside file never runs beside another.
         self._alone = bool(self.baseline.footprint.resources)
         self.runs: list[Run] = []
@@ -97,6 +103,8 @@ class Trial:
         alone = first.footprint.is_opaque or first.footprint.native
         named = [*first.running, *claims.Cast(self.claim, self.baseline, first.failed).named]
         again = self.run("the falsifiers again", alone, only=self._only(named))
+        if self._only(named) is None:  # it was a whole run, which must agree with the others
+            self.runs.append(again)
         return verdict.repeats(self.claim, self.edited, self.baseline, first, again)
 
     def _only(self, tests: Iterable[str]) -> frozenset[str] | None:

@@ -21,6 +21,8 @@ class Job:
     contents: Contents = field(default_factory=dict)
     """The mutated files. A baseline has none."""
     changes_imports: bool = False
+    expected: tuple[str, ...] = ()
+    """The baseline's tests, in order."""
     only: frozenset[str] | None = None
     """The tests to run, in the suite's order. Only given to a runner that `can_select`."""
     fail_fast: bool = False
