@@ -124,7 +124,7 @@ def without_element(display: str, position: int) -> str:
 
     def drop(subscript: Any) -> Any:
         elements = subscript.slice
-        if len(elements) == 1 and not isinstance(elements[0].comma, cst.Comma):
+        if len(elements) == 1 and not isinstance(elements[0].comma, cst.Comma) and not elements[0].slice.star:
             node = elements[0].slice.value
             elements = _without(node.elements, position)
             return subscript.with_changes(slice=[_subscript(node.with_changes(elements=elements))])

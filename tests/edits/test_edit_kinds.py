@@ -235,3 +235,8 @@ def test_revert_with_nothing_to_go_back_to(then, scope, missing):
     with pytest.raises(Stale, match="HEAD") as raised:
         resolve([edit("revert", "HEAD", scope=scope)], Files({"m.py": NOW}, {"m.py": then}))
     assert raised.value.missing == missing
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="needs a star in a subscript")
+def test_a_starred_subscript_is_a_tuple_without_a_comma():
+    assert after("t[*a]\n", edit("delete", "*a")) == "t[()]\n"
