@@ -1,0 +1,1 @@
+"""Generating mutants, and finding those that no test catches."""

@@ -1,0 +1,97 @@
+"""What `discover` tries, and what it finds."""
+
+from collections import Counter
+from typing import Literal
+
+from msgspec import Struct
+
+from falsify.errors import Exit, worst
+from falsify.receipt import Counts, Route, Survival
+from falsify.spec.model import Edit
+
+Verdict = Literal["survived", "not-loaded", "flaky", "baseline-red", "timeout", "crashed", "unviable", "caught"]
+
+
+class Candidate(Struct, frozen=True):
+    """A generated edit. `start` and `end` are the line and column of the code that it replaces."""
+
+    file: str
+    line: int
+    start: tuple[int, int]
+    end: tuple[int, int]
+    edit: Edit
+    is_alone: bool = True
+    """Nothing else on its line could be taken for it."""
+    runs_with_line: bool = False
+    """Whatever runs its line runs this code, which an operand of `and`, say, does not."""
+    may_spin: bool = False
+    """It is in or near a `while` loop that waits for nothing."""
+
+    @property
+    def is_guard(self) -> bool:
+        return self.edit.kind == "delete_guard"
+
+
+class Outcome(Struct, kw_only=True):
+    """One mutant's verdict. `failed` has the tests seen to fail: a run stops at the first, so more may."""
+
+    file: str
+    line: int
+    verdict: Verdict
+    guard: bool
+    edit: Edit
+    survival: Survival | None = None
+    cause: str = ""
+    fix: str = ""
+    excerpt: str = ""
+    failed: list[str] = []
+    diff: str = ""
+    command: str = ""
+    route: Route | None = None
+    runs: int = 0
+
+
+class Saved(Struct, frozen=True):
+    """What `--write` did with a caught guard. `cause` says why one was refused."""
+
+    file: str
+    line: int
+    state: Literal["written", "declared", "refused"]
+    id: str | None = None
+    spec: str | None = None
+    cause: str = ""
+
+
+class Discovery(Struct, kw_only=True):
+    """`unloaded` has the files that no test loads, as against those that a test may load out of falsify's sight."""
+
+    mutants: list[Outcome] = []
+    suite: tuple[str, ...] = ()
+    baseline: Counts | None = None
+    unloaded: list[str] = []
+    saved: list[Saved] = []
+    notes: list[str] = []
+    complete: bool = True
+    seconds: float = 0.0
+
+    @property
+    def tally(self) -> Counter[Verdict]:
+        return Counter(outcome.verdict for outcome in self.mutants)
+
+    @property
+    def exit_status(self) -> Exit:
+        return worst(map(self._status, self.mutants)) if self.complete else Exit.INTERRUPTED
+
+    def _status(self, outcome: Outcome) -> Exit:
+        if outcome.verdict == "baseline-red" or (outcome.verdict == "not-loaded" and outcome.file not in self.unloaded):
+            return Exit.CANNOT_JUDGE
+        return Exit.NOT_PROVED if outcome.verdict in ("survived", "not-loaded", "flaky") else Exit.OK
+
+
+def findings(outcomes: list[Outcome]) -> list[Outcome]:
+    """One survivor or flaky mutant a line, with the guards first."""
+    by_line: dict[tuple[str, int], Outcome] = {}
+    uncaught = (outcome for outcome in outcomes if outcome.verdict in ("survived", "flaky"))
+    for outcome in sorted(uncaught, key=lambda outcome: (not outcome.guard, outcome.verdict != "survived")):
+        by_line.setdefault((outcome.file, outcome.line), outcome)
+    return sorted(by_line.values(), key=lambda outcome: (not outcome.guard, outcome.file, outcome.line))
