@@ -1,7 +1,18 @@
-"""`python -m falsify`."""
+"""`falsify`, and `python -m falsify`."""
 
+import gc
 import sys
 
-from falsify.cli import main
 
-sys.exit(main())
+def start() -> None:
+    # Imports and syntax trees are most of what this process allocates, and they live until it ends.
+    gc.set_threshold(200_000)
+    from falsify.cli import main
+
+    status = main()
+    gc.freeze()
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    start()

@@ -28,7 +28,7 @@ Verdict = Literal[
     "proved",
 ]
 Survival = Literal["not-reached", "never-true", "unnoticed"]
-Route = Literal["swap", "fork", "fresh"]
+Route = Literal["swap", "recollect", "preload", "fork", "fresh"]
 OnBase = Literal["survived", "caught", "new-code", "unknown"]
 
 

@@ -1,7 +1,8 @@
 """The verdict, as a pure function of the claim, the baseline and the runs. The checks are in order of precedence."""
 
 import json
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from falsify.claims import Cast, matching
@@ -22,13 +23,16 @@ class Judgement(NamedTuple):
 class Edited(NamedTuple):
     """What a verdict needs to know of the edit."""
 
-    files: frozenset[str] = frozenset()
+    files: Mapping[str, tuple[bytes | None, bytes | None]]
+    """Each file before and after."""
     python_files: frozenset[str] = frozenset()
     defect: str | None = None
-    new_names: frozenset[str] = frozenset()
-    """Words that the mutated files did not have before."""
-    lost_names: frozenset[str] = frozenset()
-    """Words that they now have fewer of."""
+
+    def explains(self, sign: Break) -> bool:
+        """Whether a missing name is one that the edit brought in, or took out of the module that lacks it."""
+        word = re.compile(rb"\b%b\b" % re.escape(sign.name.encode(errors="replace")))
+        before, after = (len(word.findall(data or b"")) for data in self.files.get(sign.file, (None, None)))
+        return before == 0 < after if sign.kind == "uses" else after < before
 
 
 SURVIVALS: dict[Survival | None, tuple[str, str]] = {
@@ -183,9 +187,7 @@ def broken(edited: Edited, baseline: Run, run: Run) -> Break | None:
     """A sign that the mutant broke the code outright. Tests may provoke the same signs on purpose, with no mutant."""
     usual = {(sign.kind, sign.file, sign.error, sign.name) for sign in baseline.breaks}
     for sign in sorted(run.breaks, key=lambda sign: (sign.file not in edited.files, sign.kind, sign.file)):
-        names = edited.new_names if sign.kind == "uses" else edited.lost_names
-        is_ours = not sign.name or (sign.file in edited.files and sign.name in names)
-        if is_ours and (sign.kind, sign.file, sign.error, sign.name) not in usual:
+        if (sign.kind, sign.file, sign.error, sign.name) not in usual and (not sign.name or edited.explains(sign)):
             return sign
     return None
 

@@ -54,8 +54,11 @@ class Engine:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for worker in self.workers:
-            worker.close()
+        closers = [threading.Thread(target=worker.close) for worker in self.workers if worker.is_open]
+        for closer in closers:
+            closer.start()
+        for closer in closers:
+            closer.join()
 
     def each(self, mutants: Sequence[Mutant], work: Callable[["Worker", Mutant], T]) -> Iterator[tuple[Mutant, T]]:
         """Do `work` for each mutant, in parallel, and yield the results as they come."""
@@ -112,6 +115,10 @@ class Worker:
     def bench(self) -> Bench:
         self._bench = self._bench or self._make_bench()
         return self._bench
+
+    @property
+    def is_open(self) -> bool:
+        return self._bench is not None
 
     def _make_bench(self) -> Bench:
         engine = self.engine

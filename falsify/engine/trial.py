@@ -1,10 +1,7 @@
 """Trying one mutant: its baseline, its runs and their repeats."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 from falsify import claims, edits, verdict
@@ -14,8 +11,6 @@ from falsify.run import Run
 from falsify.runners.base import Job
 from falsify.spec.model import Mutant
 from falsify.verdict import Edited, Judgement
-
-_WORD = re.compile(rb"[A-Za-z_]\w*")
 
 
 class Trial:
@@ -82,8 +77,7 @@ class Trial:
         marked = edits.witness(self.mutant.edits, self._engine.sources)
         if marked is None or self.mutant.suite.runner != "pytest":
             return None
-        route = next(self.worker.routes(replace(self._job, contents=marked))) if self.route == "swap" else self.route
-        run = self.run("the unmutated code, with markers", contents=marked, route=route)
+        run = self.run("the unmutated code, with markers", contents=marked)
         if "fired" in run.marks:
             return "unnoticed"
         if not run.is_green:
@@ -136,7 +130,8 @@ def baseline_for(worker: Worker, job: Job) -> tuple[Route, Run]:
     for route in worker.routes(job):
         if has_overrun and route != "fresh":
             continue
-        baseline = _baseline_on(worker, replace(job, route=route, contents={}))
+        # With no mutant, collecting again is what the swap route has already done.
+        baseline = _baseline_on(worker, replace(job, route="swap" if route == "recollect" else route, contents={}))
         if baseline.is_green:
             break
         has_overrun = baseline.ending == "timeout"
@@ -153,17 +148,6 @@ def _baseline_on(worker: Worker, job: Job) -> Run:
 
 
 def _summarise(mutation: edits.Mutation) -> Edited:
-    python_files, new_names, lost_names = set(), set[bytes](), set[bytes]()
-    for path, (before, after) in mutation.files.items():
-        if after is not None and edits.is_python(path, after):
-            python_files.add(path)
-        old, new = _words(before or b""), _words(after or b"")
-        new_names |= new.keys() - old.keys()
-        lost_names |= (old - new).keys()
-    names = (frozenset(word.decode() for word in words) for words in (new_names, lost_names))
-    return Edited(frozenset(mutation.files), frozenset(python_files), mutation.defect, *names)
-
-
-@lru_cache(maxsize=8)
-def _words(source: bytes) -> Counter[bytes]:
-    return Counter(_WORD.findall(source))
+    files = mutation.files
+    python_files = (path for path, (_, after) in files.items() if after is not None and edits.is_python(path, after))
+    return Edited(files, frozenset(python_files), mutation.defect)

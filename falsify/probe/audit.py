@@ -19,14 +19,16 @@ if TYPE_CHECKING:
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _STANDARD_LIBRARY = os.path.dirname(os.__file__)
+# Compiled code could take a port or a lock unseen. That of these packages does not.
+_ONLY_COMPUTE = ("numpy", "scipy", "pandas", "matplotlib", "coverage", "markupsafe", "yaml", "pydantic_core", "tomli")
 _reported: set[tuple[object, ...]] = set()
 
 # What `swap` must know of the time before a fork.
-modules: dict[str, list[CodeType]] = {}  # the code of each scratch file, each time that it was run
+loads: dict[str, int] = {}  # how often each scratch file has been run
+on_load: list[Callable[[str, CodeType], None]] = []
 read_as_data: set[str] = set()
 code_taken_from: list[Any] = []
 threads_started: list[bool] = []
-recording = [False]
 
 
 class Refused(PermissionError):
@@ -149,20 +151,28 @@ def _on_exec(code: Any) -> None:
         return
     if name.startswith(settings.mirror) or name.rpartition("/")[2] in settings.targets or not name.startswith("/"):
         path = os.path.realpath(name)
-        modules.setdefault(path, []).append(code)
+        loads[path] = loads.get(path, 0) + 1
+        for listener in on_load:
+            listener(path, code)
         _report("load", path)
 
 
 def _on_import(module: str, filename: str | None, *_: object) -> None:
     if filename:  # only given for an extension module
         _report("read", _absolute(filename))
-        if "-packages/" in filename or not filename.startswith(_STANDARD_LIBRARY):
+        is_standard = filename.startswith(_STANDARD_LIBRARY) and "-packages/" not in filename
+        if not is_standard and module.partition(".")[0] not in _ONLY_COMPUTE:
             _report("native")
+
+
+def _on_dlopen(*_: object) -> None:
+    if _is_for_project(_caller()):
+        _report("native")
 
 
 def _on_attribute(owner: Any, name: str, *_: object) -> None:
     # `inspect` reads only the signature and flags, which a swap must keep.
-    if recording[0] and name == "__code__" and _caller().f_globals.get("__name__") != "inspect":
+    if on_load and name == "__code__" and _caller().f_globals.get("__name__") != "inspect":
         code_taken_from.append(owner)
 
 
@@ -200,6 +210,7 @@ _HANDLERS: dict[str, Callable[..., None]] = {
     "socket.bind": _on_bind,
     "socket.connect": lambda *_: _report("network"),
     "socket.sendto": lambda *_: _report("network"),
+    "ctypes.dlopen": _on_dlopen,
     "fcntl.flock": lambda *_: _report("native"),
     "fcntl.lockf": lambda *_: _report("native"),
     "os.system": _on_spawn,

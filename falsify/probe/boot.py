@@ -9,7 +9,7 @@ import sys
 from . import audit, redirect
 from .channel import emit, settings
 
-_marked: set[str] = set()
+marked: set[str] = set()
 
 
 def install(values: dict[str, object]) -> None:
@@ -37,8 +37,8 @@ def _run_next_sitecustomize() -> None:
 
 
 def _mark(what: str) -> None:
-    if what not in _marked:
-        _marked.add(what)
+    if what not in marked:
+        marked.add(what)
         emit("mark", what)
 
 

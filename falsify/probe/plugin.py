@@ -13,7 +13,7 @@ from typing import Any
 
 import pytest
 
-from . import failures
+from . import boot, failures
 from .channel import emit, is_within, settings
 from .tracing import Tracer
 
@@ -37,6 +37,7 @@ _FORCED: dict[str, object] = {
     "fulltrace": False,
     "color": "no",
 }
+_PROGRESS_HOOKS = ("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish")
 
 
 class Warm:
@@ -96,6 +97,13 @@ class Reporter:
         for name in ("lfplugin", "nfplugin"):  # they would only write a cache that no later run may read
             if plugins.has_plugin(name):
                 plugins.unregister(name=name)
+        terminal = plugins.get_plugin("terminalreporter")
+        if type(terminal).__module__ == "_pytest.terminal" and not plugins.has_plugin("dsession"):
+            # Its line of dots takes a tenth of a quick test's time. The log gets our own account.
+            plugins.unregister(terminal)
+            vars(terminal).update(dict.fromkeys(_PROGRESS_HOOKS))
+            vars(terminal)["summary_stats"] = lambda: None
+            plugins.register(terminal, "terminalreporter")
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         # Taken now, before xdist appends a group; and from the path, since pytest's rootdir may not be the project's.
@@ -123,6 +131,8 @@ class Reporter:
         if Warm.on_collected:
             if session.testsfailed:
                 os._exit(0)
+            for item in session.items:
+                _ = item.location  # cached, so that no fork has to work it out
             Warm.on_collected()
             self.job = read_job()
             self._choose(session)
@@ -157,8 +167,8 @@ class Reporter:
             found = [_failure(report) for report in self.reports if report.failed]
             reran = self.failed_once and self.attempts > 1
             emit("result", test, outcome, reason, found[:20], reran, _now() - started)
-        if outcome == "failed" and self.job["fail_fast"]:
-            item.session.shouldfail = "falsify: one failure is enough"
+        if (outcome == "failed" and self.job["fail_fast"]) or "fired" in boot.marked:
+            item.session.shouldfail = "falsify has seen enough"
         return result
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -2,10 +2,10 @@
 
 A server answers these requests on its socket:
 
-    ("run", args)       fork a child that runs the tests; the answer is (status, peak memory, strays)
-    ("collect", args)   start a server that has collected that suite, on the socket and pipe that follow
-    ("preload", names)  start a server that has imported those modules, likewise
-    ("admit", files)    can the loaded code be swapped for this? The answer is the obstacle, or nothing
+    ("run", (args, swap))  fork a child that runs the tests; the answer is (status, peak memory, strays)
+    ("collect", args)      start a server that has collected that suite, on the socket and pipe that follow
+    ("preload", names)     start a server that has imported those modules, likewise
+    ("admit", files)       can the loaded code be swapped for this? The answer is the obstacle, or nothing
 
 A new server first sends (its pid, the obstacle to forking it, the outside modules that it has loaded).
 """
@@ -30,6 +30,7 @@ from . import audit, forking, swap
 from .channel import emit, receive, send, settings
 
 PLUGIN = f"{__package__}.plugin"
+_WHILE_IMPORTING = (1_000_000, 10, 10)  # imports make many objects and little garbage
 
 
 def main() -> NoReturn:
@@ -44,10 +45,10 @@ def main() -> NoReturn:
     known = forking.shared_state()
     gc.disable()
     _import_pytest()
-    gc.enable()
     for name in import_module("_pytest.config").default_plugins:
         import_module(f"_pytest.{name}")
     import_module(PLUGIN)
+    gc.enable()
     _run_pytest(_serve(int(args[0]), forking.obstacle(known)))
 
 
@@ -115,8 +116,9 @@ def _serve(link: int, obstacle: str, history: swap.History | None = None, loaded
         else:
             os.setsid()
             os.close(link)
-            swap.apply(plan)
-            return list(value)
+            args, is_swapped = value
+            swap.apply(plan if is_swapped else [])
+            return list(args)
     os._exit(0)
 
 
@@ -149,23 +151,20 @@ def _collect(link: int, args: list[str]) -> NoReturn:
     history = swap.History()
     before = set(sys.modules)
     known: set[object] = set()
+    thresholds = gc.get_threshold()
+    gc.set_threshold(*_WHILE_IMPORTING)
 
     def on_collected() -> None:
-        try:
-            history.close()
-            obstacle = "a thread has run" if audit.threads_started else forking.obstacle(known)
-        except swap.Unsound as reason:
-            obstacle = str(reason)
+        if gc.get_threshold() == _WHILE_IMPORTING:
+            gc.set_threshold(*thresholds)
+        history.close()
+        obstacle = "a thread has run" if audit.threads_started else forking.obstacle(known)
         folder = os.getcwd()
         _serve(link, obstacle, history, _outside_modules(before))
         os.chdir(folder)  # a reset may have made it anew
 
-    def on_capture() -> None:
-        known.update(forking.shared_state())
-        history.start()
-
     warm = import_module(PLUGIN).Warm
-    warm.on_capture, warm.on_collected = on_capture, on_collected
+    warm.on_capture, warm.on_collected = lambda: known.update(forking.shared_state()), on_collected
     _run_pytest(args)
 
 
@@ -181,7 +180,7 @@ def _outside_modules(before: set[str]) -> list[tuple[str, str]]:
 
 
 def _preload(link: int, modules: list[tuple[str, str]]) -> NoReturn:
-    known, ours, obstacle = forking.shared_state(), set(audit.modules), ""
+    known, ours, obstacle = forking.shared_state(), set(audit.loads), ""
     with warnings.catch_warnings():  # pytest, too, undoes the filters that imports add
         warnings.simplefilter("ignore")
         try:
@@ -189,6 +188,6 @@ def _preload(link: int, modules: list[tuple[str, str]]) -> NoReturn:
                 obstacle = "a module is found elsewhere"
         except BaseException:
             obstacle = "a module needs the project"
-    if any(path.startswith(settings.home) for path in audit.modules.keys() - ours):
+    if any(path.startswith(settings.home) for path in audit.loads.keys() - ours):
         obstacle = "a module imports the project"
     _run_pytest(_serve(link, obstacle or forking.obstacle(known)))

@@ -6,9 +6,9 @@ nothing has read the file as text. Every other function of the file is swapped t
 
 from __future__ import annotations
 
-import cProfile
 import gc
 import inspect
+import os
 import sys
 import warnings
 from importlib.machinery import SourceFileLoader
@@ -16,6 +16,7 @@ from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, Gen
 
 from . import audit
 from .channel import settings
+from .usage import Usage, inner
 
 _SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
 Plan = list[tuple[FunctionType, CodeType]]
@@ -26,53 +27,58 @@ class Unsound(Exception):
 
 
 class History:
-    """What happens to the project's code from now until `close`."""
+    """What happens to the code of the files that may be mutated, from now until `close`."""
 
     def __init__(self) -> None:
-        self._too_early = set(audit.modules)
-        self._ran: set[int] = set()
+        self._usage = Usage()
+        self._modules: dict[str, list[CodeType]] = {}
+        self._unused: set[int] = set()
         self._taken: set[int] = set()
         self._functions: dict[int, list[FunctionType]] = {}
-        self._profile = cProfile.Profile(subcalls=False, builtins=False)
+        self._plain_files: set[object] = set()
+        audit.on_load.append(self._watch)
 
-    def start(self) -> None:
-        self._too_early = set(audit.modules)
-        audit.recording[0] = True
-        self._profile.enable()
+    def _watch(self, path: str, code: CodeType) -> None:
+        if os.path.basename(path) in settings.targets:
+            self._usage.watch(code)
+            self._modules.setdefault(path, []).append(code)
 
     def close(self) -> None:
-        if sys.version_info < (3, 12) and sys.getprofile() is not self._profile:  # type: ignore[comparison-overlap]
-            raise Unsound("another profiler took over")
-        self._profile.disable()
-        audit.recording[0] = False
-        self._ran = {id(entry.code) for entry in self._profile.getstats()}
+        audit.on_load.clear()
+        self._unused = self._usage.close()
         self._taken = {id(owner.__code__) for owner in audit.code_taken_from}
-        files = {code.co_filename for codes in audit.modules.values() for code in codes}
+        files = {code.co_filename for codes in self._modules.values() for code in codes}
         for thing in gc.get_objects():
             kind = type(thing)
             if kind is FunctionType and thing.__globals__.get("__file__") in files:
                 self._functions.setdefault(id(thing.__code__), []).append(thing)
             elif kind in _SUSPENDED:
-                self._ran.add(id(getattr(thing, _SUSPENDED[kind])))
+                self._unused.discard(id(getattr(thing, _SUSPENDED[kind])))
+        # Another loader may have transformed the code, as type checkers and pytest's assertion rewriter do.
+        spaces = [vars(module) for module in list(sys.modules.values()) if type(module) is type(sys)]
+        loaders = {(space.get("__file__"), type(space.get("__loader__"))) for space in spaces}
+        self._plain_files = {file for file, _ in loaders} - {f for f, kind in loaders if kind is not SourceFileLoader}
 
     def plan(self, contents: dict[str, bytes]) -> Plan:
         """The new code for each function. Raises Unsound."""
         plan: Plan = []
         for relative, source in contents.items():
             path = f"{settings.tree}/{relative}"
-            if path in audit.read_as_data or path in self._too_early:
+            watched = self._modules.get(path, [])
+            if path in audit.read_as_data or len(watched) != audit.loads.get(path, 0):
                 raise Unsound(f"{relative} has been read")
-            for old in audit.modules.get(path, ()):
-                _require_plain_import(old.co_filename)
-                self._pair(old, _compile(source, old.co_filename), plan, is_module=True)
+            for old in watched:
+                if old.co_filename not in self._plain_files:
+                    raise Unsound(f"{relative} was not imported plainly")
+                self._pair(old, _compile(source, old.co_filename), plan)
         return plan
 
-    def _pair(self, old: CodeType, new: CodeType, plan: Plan, is_module: bool = False, taken: bool = False) -> None:
+    def _pair(self, old: CodeType, new: CodeType, plan: Plan, taken: bool = False) -> None:
         taken = taken or id(old) in self._taken
         if _outline(old) == _outline(new):
-            for old_inner, new_inner in zip(_inner(old), _inner(new), strict=True):
+            for old_inner, new_inner in zip(inner(old), inner(new), strict=True):
                 self._pair(old_inner, new_inner, plan, taken=taken)
-        elif is_module or taken or id(old) in self._ran or _interface(old) != _interface(new):
+        elif taken or id(old) not in self._unused or _interface(old) != _interface(new):
             raise Unsound(f"{old.co_name} has been used")
         plan += [(function, new) for function in self._functions.get(id(old), ())]
 
@@ -82,14 +88,6 @@ def apply(plan: Plan) -> None:
         function.__code__ = code
 
 
-def _require_plain_import(filename: str) -> None:
-    """Another loader may have transformed the code, as type checkers and pytest's assertion rewriter do."""
-    spaces = [vars(module) for module in list(sys.modules.values()) if type(module) is type(sys)]
-    loaders = [type(space.get("__loader__")) for space in spaces if space.get("__file__") == filename]
-    if set(loaders) != {SourceFileLoader}:
-        raise Unsound(f"{filename} was not imported plainly")
-
-
 def _compile(source: bytes, filename: str) -> CodeType:
     with warnings.catch_warnings():
         warnings.simplefilter("error")  # the project's filters decide what a warning means, on a real import
@@ -97,10 +95,6 @@ def _compile(source: bytes, filename: str) -> CodeType:
             return compile(source, filename, "exec", dont_inherit=True)
         except (SyntaxError, ValueError, RecursionError, Warning) as error:
             raise Unsound("it does not compile cleanly") from error
-
-
-def _inner(code: CodeType) -> list[CodeType]:
-    return [constant for constant in code.co_consts if isinstance(constant, CodeType)]
 
 
 def _outline(code: CodeType) -> CodeType:

@@ -17,6 +17,7 @@ from falsify.probe import channel
 from falsify.runners.warden import end_descendants
 
 TICK = 0.05
+LOOK_SECONDS = 0.4  # between looks at memory; the kernel reports a peak that falls between two
 KEPT_BYTES = 128 << 10
 LINGER_SECONDS = 3.0
 _WARDEN = "import sys; sys.path[0] = sys.argv[2]; from falsify.runners.warden import main; main()"
@@ -98,7 +99,7 @@ class Parent:
     def answer(self, limits: Limits, is_done: Callable[[], bool] = bool) -> tuple[Cause, Any]:
         """Wait for its next message, or None if it dies or passes a limit. Once `is_done`, it has little time left."""
         now = time.monotonic()
-        deadline, next_check = now + limits.seconds, now + 2 * TICK
+        deadline, next_check = now + limits.seconds, now + LOOK_SECONDS
         with selectors.PollSelector() as selector:
             selector.register(self.link, selectors.EVENT_READ)
             selector.register(self.output.pipe, selectors.EVENT_READ)
@@ -115,7 +116,7 @@ class Parent:
                         return "memory", None
                     if is_done():
                         deadline = min(deadline, now + LINGER_SECONDS)
-                    next_check = now + max(2 * TICK, 20 * (time.monotonic() - now))  # looking costs 5% at most
+                    next_check = now + max(LOOK_SECONDS, 20 * (time.monotonic() - now))
         raise Cancelled
 
     def finish(self, limits: Limits, is_done: Callable[[], bool] = bool) -> End:

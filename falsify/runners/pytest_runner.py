@@ -1,12 +1,15 @@
 """Running pytest by the cheapest route that is sound.
 
-swap   fork after collection, and give the loaded functions their mutated code
-fork   fork before the project is imported
-fresh  start a new interpreter
+swap       fork after collection, and give the loaded functions their mutated code
+recollect  fork before the project is imported, collect the mutated code, and fork again for the run and its repeat
+preload    fork, for each run, from a process that has imported the suite's outside packages
+fork       fork, for each run, from a process that has imported only pytest
+fresh      start a new interpreter
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from falsify.errors import FalsifyError
 from falsify.probe import channel
@@ -18,10 +21,20 @@ from falsify.runners.environment import translate, with_probe
 from falsify.runners.events import Events
 from falsify.runners.process import End, Limits
 from falsify.runners.servers import ENTRY, Modules, Server, Servers
+from falsify.scratch.tree import Contents
 from falsify.spec.model import Suite
 
 CAN_FORK = sys.platform == "linux"  # on macOS, system libraries make a fork without exec unsafe
-WORTH_PRELOADING = 100  # modules
+# Preloading costs a baseline of its own, which pays only where imports are heavy and are being done again and again.
+HEAVY_IMPORTS = 100
+PATIENCE = 3
+_FAILED_START = (3, 4)  # pytest's statuses for an internal error and a usage error
+_FALLBACKS: dict[Route, tuple[Route, ...]] = {
+    "swap": ("swap", "recollect"),
+    "recollect": ("recollect",),
+    "preload": ("preload",),
+    "fork": ("fork",),
+}
 
 
 class PytestRunner:
@@ -32,106 +45,142 @@ class PytestRunner:
         self._tree = bench.tree
         self._servers: Servers | None = None
         self._suite = Suite()
-        self._collector: Server | None = None
-        self._preloaded: Server | None = None
-        self._admitted: object = None
-        self._refused: set[tuple[str, Suite]] = set()
-        self._imports: dict[Suite, Modules] = {}
+        self._refused: set[tuple[Route, Suite]] = set()
+        self._imported: Modules = []
+        self._recollections = 0
+        self._admitted: Contents | None = None
+        self._recollected: Contents | None = None
+        self._has_served = False
+        self._routes: dict[Route, Callable[[Job], Server | None]] = {
+            "swap": self._swap,
+            "preload": self._preload,
+            "recollect": self._recollect,
+            "fork": self._fork,
+        }
 
     def expect(self, job: Job) -> None:
-        if job.suite.env != self._suite.env:
-            self.close()
-        elif job.suite != self._suite and self._servers:
-            for server in filter(None, (self._collector, self._preloaded)):
-                self._servers.retire(server)
-            self._collector = self._preloaded = None
-        self._suite = job.suite
-        if CAN_FORK and self._servers is None and ("base", job.suite) not in self._refused:
+        if job.suite != self._suite:
+            if job.suite.env != self._suite.env:
+                self.close()
+            elif self._servers:
+                self._servers.retire(*self._routes)
+            self._suite, self._imported, self._recollections = job.suite, [], 0
+        if CAN_FORK and self._servers is None and ("fork", job.suite) not in self._refused:
             self._prepare(Job(job.suite, job.seconds))
             self._servers = Servers(self._bench, self._env(job.suite))
 
     def routes(self, job: Job) -> Iterator[Route]:
-        if not job.trace and self._swapper(job):
-            yield "swap"
-        if self._forker(job):
-            yield "fork"
+        for route, find in self._routes.items():
+            is_too_soon = route == "preload" and self._recollections < PATIENCE and not self._is_refused("swap")
+            if not is_too_soon and find(job):
+                yield route
         yield "fresh"
 
     def run(self, job: Job) -> Run:
-        # A server that has died since `routes` leaves a fresh run, which is always sound.
-        server = {"swap": self._swapper, "fork": self._forker}[job.route](job) if job.route != "fresh" else None
-        if self._servers and self._servers.is_booting:
-            self.close()  # its events would mix with this run's
+        server = None
+        if job.route != "fresh":
+            # The job's files may not be those for which the route was chosen. A fresh run is sound for any.
+            server = next(filter(None, (self._routes[route](job) for route in _FALLBACKS[job.route])), None)
+        if server and server.has_ended:
+            return _conclude(job, server.events, End("exit", None, server.output, 0))
+        if self._servers and self._servers.base is None:
+            self.close()  # it is still starting, and its events would mix with this run's
         self._prepare(job)
         limits, is_done = self._limits(job), (self._tree.home / "done").exists
-        if server is None:
+        if server is None or self._servers is None:
             argv = [self._bench.python, "-c", ENTRY, "fresh", *job.suite.args]
             end = process.execute(argv, self._env(job.suite), self._tree.root, limits, is_done)
             events = Events(self._tree).gather()
             self._require_pytest(events, end)
             return _conclude(job, events, end)
-        server.process.send(("run", job.suite.args))
+        name = next((name for name, child in self._servers.children.items() if child is server), "fork")
+        self._has_served |= name == "recollect"
+        server.process.send(("run", (job.suite.args, bool(job.contents))))
         end = server.process.finish(limits, is_done)
         events = server.events.forked().gather()
-        if server is self._preloaded and "environment" in events.flags:
-            # The project set a variable that the preloaded modules may have needed to see.
-            self._refused.add(("preload", job.suite))
-            return self.run(job)
-        if end.status is None or (server is self._collector and not is_done()):
-            self.close()  # the capture files that its forks share may hold what this run left
+        if name == "preload" and "environment" in events.flags:
+            # The project has set a variable that the preloaded modules may have needed to see.
+            return self.run(replace(job, route="fresh"))
+        if end.status is None:
+            self.close()
+        elif name in ("swap", "recollect") and not is_done():
+            self._servers.retire(name)  # the capture files that its forks share may hold what this run left
         return _conclude(job, events, end)
 
     def close(self) -> None:
         if self._servers:
             self._servers.close()
-        self._servers = self._collector = self._preloaded = None
+        self._servers = None
 
-    def _swapper(self, job: Job) -> Server | None:
-        entries = self._tree.snapshot.listing.entries
-        if any(data is None or path not in entries for path, data in job.contents.items()):
-            return None  # a folder that was listed before the fork would now differ
-        servers = self._servers_for(job)
-        if self._collector is None:
-            self._collector, self._admitted = self._start("collect", job.suite.args, job), None
-            if servers:
-                self._imports.setdefault(job.suite, servers.imported)
-        if self._collector is None:
-            return None
-        events = self._collector.events
-        if any(path in events.opened and path not in events.loaded for path in job.contents):
-            return None
+    def _swap(self, job: Job) -> Server | None:
+        server = None if job.trace else self._child("swap", ("collect", job.suite.args), job)
+        if server is None or not job.contents:
+            return server
+        entries, events = self._tree.snapshot.listing.entries, server.events
+        for path, data in job.contents.items():
+            # A file that comes or goes would change a folder that collection may have listed.
+            if data is None or path not in entries or (path in events.opened and path not in events.loaded):
+                return None
         if self._admitted != job.contents:
-            self._admitted = job.contents if self._collector.admits(job.contents, self._limits(job)) else None
-        return self._collector if self._admitted is not None else None
+            self._admitted = job.contents if server.admits(job.contents, self._limits(job)) else None
+        return server if self._admitted else None
 
-    def _forker(self, job: Job) -> Server | None:
-        servers = self._servers_for(job)
-        if servers is None or servers.base is None or not servers.base.events.opened.isdisjoint(job.contents):
-            return None  # pytest itself has imported the file, as it does for a project like pluggy
-        modules = self._imports.get(job.suite, [])
-        if job.changes_imports or len(modules) < WORTH_PRELOADING or ("preload", job.suite) in self._refused:
-            return servers.base
-        self._preloaded = self._preloaded or self._start("preload", modules, job)
-        return self._preloaded or self._forker(job)
-
-    def _servers_for(self, job: Job) -> Servers | None:
-        self.expect(job)
-        if self._servers and self._servers.is_booting:
-            self._servers.await_base(self._limits(job))
-            if self._servers.base is None:
-                self._refused.add(("base", job.suite))
-                self.close()
-        return self._servers
-
-    def _start(self, kind: str, value: object, job: Job) -> Server | None:
-        if self._servers is None or (kind, job.suite) in self._refused:
+    def _recollect(self, job: Job) -> Server | None:
+        if job.trace or not self._fork(job) or self._servers is None or self._is_refused("swap"):
             return None
-        self._prepare(Job(job.suite, job.seconds))
-        server = self._servers.start(kind, value, self._limits(job))
-        if server is None:
-            self._refused.add((kind, job.suite))
-            self.close()  # whatever the failed start left running goes too
-        return server
+        # Each whole run gets a collection of its own, so that a repeat can show what varies at import.
+        is_spent = self._has_served and job.only is None
+        if "recollect" not in self._servers.children or self._recollected != job.contents or is_spent:
+            self._prepare(job)
+            self._recollected, self._has_served = job.contents, False
+            self._recollections += 1
+            self._servers.start("recollect", ("collect", job.suite.args), self._limits(job))
+        server = self._servers.children["recollect"]
+        if server.is_sound or (server.has_ended and _did_not_load(server.events)):  # then it was the run
+            return server
+        self._give_up("recollect", server)
+        return None
+
+    def _preload(self, job: Job) -> Server | None:
+        if job.changes_imports or len(self._imported) < HEAVY_IMPORTS or not self._fork(job):
+            return None
+        return self._child("preload", ("preload", self._imported), job)
+
+    def _fork(self, job: Job) -> Server | None:
+        self.expect(job)
+        if self._servers is None:
+            return None
+        base = self._servers.await_base(self._limits(job))
+        if not base.is_sound:
+            self._refused.add(("fork", job.suite))
+            self.close()
+            return None
+        # pytest itself may have imported the file, as it does for a project like pluggy.
+        return base if base.events.opened.isdisjoint(job.contents) else None
+
+    def _child(self, route: Route, request: tuple[str, object], job: Job) -> Server | None:
+        """The server of a route that serves all of a suite's mutants, started if need be."""
+        unmutated = Job(job.suite, job.seconds)
+        if not self._fork(unmutated) or self._servers is None or self._is_refused(route):
+            return None
+        if route not in self._servers.children:
+            self._prepare(unmutated)
+            server = self._servers.start(route, request, self._limits(job))
+            self._admitted, self._imported = None, self._imported or server.imported
+            if not server.is_sound:
+                self._refused.add((route, job.suite))
+                self._give_up(route, server)
+                return None
+        return self._servers.children[route]
+
+    def _give_up(self, route: Route, server: Server) -> None:
+        if self._servers and server.has_ended:
+            self._servers.retire(route)
+        else:
+            self.close()  # whatever it left running goes too
+
+    def _is_refused(self, route: Route) -> bool:
+        return (route, self._suite) in self._refused
 
     def _prepare(self, job: Job) -> None:
         self._tree.prepare(job.contents)
@@ -160,6 +209,10 @@ class PytestRunner:
             )
 
 
+def _did_not_load(events: Events) -> bool:
+    return bool(events.broken_modules) or any(sign.kind == "import" for sign in events.breaks)
+
+
 def _conclude(job: Job, events: Events, end: End) -> Run:
     ending, problem = _ending(job, events, end)
     return events.to_run(ending=ending, problem=problem, output=end.output, seconds=end.seconds, limit=job.seconds)
@@ -180,6 +233,6 @@ def _ending(job: Job, events: Events, end: End) -> tuple[Ending, str]:
         return "finished", ""
     if end.cause == "timeout":
         return "timeout", ""
-    if "begun" not in events.flags and end.status in (3, 4):  # pytest's own statuses for a failed start
+    if "begun" not in events.flags and (end.status in _FAILED_START or _did_not_load(events)):
         return "unbuilt", f"pytest cannot start the suite\n{tail}"
     return "crashed", f"pytest ended early ({end})\n{tail}"

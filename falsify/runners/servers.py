@@ -19,71 +19,71 @@ class Server:
     process: Parent
     events: Events
     """All that it did before it was ready, which every fork inherits."""
+    output: str
+    is_sound: bool
+    """It is ready, and its forks behave as new processes would."""
+    has_ended: bool
+    """It is gone, and has started nothing."""
+    imported: Modules
+    """What its collection imported from outside the project, if that may be done ahead of time."""
 
     def admits(self, contents: Mapping[str, bytes | None], limits: Limits) -> bool:
-        """Ask a collecting server to swap this code into the runs that follow."""
+        """Ask a collecting server to have this code ready to swap in."""
         self.process.send(("admit", dict(contents)))
         return bool(self.process.answer(limits)[1] == "")
 
 
 class Servers:
-    """The base server, which has imported only pytest, and those that were forked from it."""
+    """The base server, which has imported only pytest, and those that are forked from it."""
 
     def __init__(self, bench: Bench, env: Mapping[str, str]) -> None:
         self._bench = bench
-        ours, theirs = socket.socketpair()
+        self._link, theirs = socket.socketpair()
         with theirs:
             argv = [bench.python, "-c", ENTRY, "serve", str(theirs.fileno())]
             self._warden = Warden(argv, env, bench.tree.root, hand_over=[theirs.fileno()])
-        self._link = ours
-        self._children: list[Server] = []
-        self.is_booting = True
         self.base: Server | None = None
-        self.imported: Modules = []
-        """What the last suite to be collected imported from outside, if that may be done ahead of time."""
+        """None while it is starting."""
+        self.children: dict[str, Server] = {}
 
-    def await_base(self, limits: Limits) -> None:
-        self.is_booting = False
-        self.base = self._greet(Parent(0, self._link, self._warden.output), Events(self._bench.tree), limits)
+    def await_base(self, limits: Limits) -> Server:
+        self.base = self.base or _greet(Parent(0, self._link, self._warden.output), Events(self._bench.tree), limits)
+        return self.base
 
-    def start(self, kind: str, value: object, limits: Limits) -> Server | None:
-        """A new server, or None if its forks would not behave as new processes do. After that, only `close`."""
-        if self.base is None:
-            return None
+    def start(self, name: str, request: tuple[str, object], limits: Limits) -> Server:
+        """Start a server in place of the one called `name`. If it is neither sound nor ended, only `close` is left."""
+        self.retire(name)
+        base = self.await_base(limits)
         ours, theirs = socket.socketpair()
         reader, writer = os.pipe()
         with theirs, open(writer, "wb"), suppress(OSError):
-            self.base.process.send((kind, value))
+            base.process.send(request)
             socket.send_fds(self._link, [b"."], [theirs.fileno(), writer])
-        process = Parent(0, ours, Output(reader))
-        server = self._greet(process, self.base.events.forked(), limits)
-        if server is None:
-            process.close()
-            return None
-        self._children.append(server)
-        return server
+        self.children[name] = _greet(Parent(0, ours, Output(reader)), base.events.forked(), limits, is_forked=True)
+        return self.children[name]
 
-    def _greet(self, process: Parent, events: Events, limits: Limits) -> Server | None:
-        greeting = process.answer(limits)[1]
-        process.output.take()
-        events.gather()
-        if greeting is None:
-            return None
-        process.pid, obstacle, modules = greeting
-        if "environment" not in events.flags:
-            self.imported = list(modules)
-        started_process = self.base is not None and "process" in events.flags
-        reached_out = events.footprint().is_opaque or events.resources or events.escapes or started_process
-        if obstacle or reached_out or events.left_state:
-            return None
-        return Server(process, events)
-
-    def retire(self, server: Server) -> None:
-        self._children.remove(server)
-        server.process.close()
+    def retire(self, *names: str) -> None:
+        for name in self.children.keys() & names:
+            self.children.pop(name).process.close()
 
     def close(self) -> None:
-        for server in self._children:
-            server.process.close()
+        self.retire(*self.children)
         self._link.close()
         self._warden.close()
+
+
+def _greet(process: Parent, events: Events, limits: Limits, is_forked: bool = False) -> Server:
+    cause, greeting = process.answer(limits)
+    output = process.output.take()
+    events.gather()
+    process.pid, obstacle, modules = greeting or (0, "it did not start", [])
+    started_process = "unseen" in events.flags or (is_forked and "process" in events.flags)
+    reached_out = started_process or "network" in events.flags or events.resources or events.escapes
+    return Server(
+        process,
+        events,
+        output,
+        is_sound=not (obstacle or reached_out or events.left_state),
+        has_ended=cause == "exit" and greeting is None and not started_process,
+        imported=[] if "environment" in events.flags else list(modules),
+    )

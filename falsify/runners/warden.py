@@ -54,6 +54,9 @@ def main() -> NoReturn:
     if sys.platform != "linux":  # where orphans cannot be adopted, their process group is all that finds them
         with suppress(OSError):
             os.killpg(child, signal.SIGKILL)
+    for _ in range(15):  # fork servers that are already leaving are not worth the import of psutil
+        if has_children():
+            time.sleep(0.002)
     if has_children():
         end_descendants(os.getpid())
         has_children()
