@@ -1,0 +1,114 @@
+"""Write a spec for the guard on a line, or for any other edit, and pin it to the tests that catch it.
+
+Where no suite is given, falsify finds the test files that reach the code."""
+
+import argparse
+import shlex
+import sys
+from typing import TYPE_CHECKING, Literal
+
+from falsify.authoring import showing
+from falsify.authoring.outcome import Outcome
+from falsify.cli import options
+from falsify.cli.pin import add_pinning_flags
+from falsify.errors import Exit, FalsifyError
+from falsify.report.progress import Progress
+from falsify.report.words import code, one_line
+from falsify.spec.model import EditKind
+
+if TYPE_CHECKING:
+    from falsify.authoring.adding import Added
+
+EXAMPLES = """\
+examples:
+  falsify add src/shop/cart.py:12                            delete the guard on that line
+  falsify add src/shop/cart.py:12 --replace 'a < b' 'a <= b' another edit, on that line
+  falsify add src/shop/cart.py --stub None --in Cart.total   or anywhere in the file
+  git diff | falsify add --diff -                            an edit made by hand
+"""
+
+_EDITS: dict[EditKind, tuple[tuple[str, ...], str]] = {
+    "delete_guard": (("COND",), "remove the guard with this condition"),
+    "replace": (("FROM", "TO"), "replace an expression, statements, an argument or an item"),
+    "reroute": (("FROM", "TO"), "point one use of a name elsewhere"),
+    "delete": (("CODE",), "remove statements, a decorator, an item, an operand or a handler"),
+    "unwrap": (("HEADER",), "keep only the body of a with, if or try"),
+    "swap": (("A", "B"), "exchange two statements or expressions"),
+    "stub": (("VALUE",), "make the function return this at once"),
+    "revert": (("REV",), "take the def, or with no line the file, from a git revision"),
+    "text": (("FROM", "TO"), "replace literal text, in any file"),
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = EXAMPLES
+    parser.add_argument("target", nargs="?", metavar="FILE[:LINE]", help="where to edit")
+    edit = parser.add_argument_group("the edit (default: delete the guard on the line)")
+    kinds = edit.add_mutually_exclusive_group()
+    for kind, (values, job) in _EDITS.items():
+        kinds.add_argument(f"--{kind.replace('_', '-')}", nargs=len(values), metavar=values, help=job)
+    kinds.add_argument("--diff", metavar="FILE", help="a unified diff, or - for standard input")
+    edit.add_argument("--in", dest="scope", metavar="NAME", help="the def or class to look in")
+    edit.add_argument("--occurrence", type=_occurrence, metavar="N|all", help="which match, of those on the line")
+    written = parser.add_argument_group("what is written")
+    written.add_argument("--id", help="the mutant's id (default: from the code)")
+    written.add_argument("--why", metavar="TEXT", help="a note for readers of the report")
+    written.add_argument("--suite", nargs="+", action="extend", default=[], metavar="ARG", help="the tests to run")
+    written.add_argument("--runner", metavar="NAME", help="cargo, or a runner from the configuration")
+    written.add_argument("--spec", metavar="FILE", help="the spec to add to (default: the one for that source file)")
+    written.add_argument("--no-pin", action="store_true", help="write the mutant, and run no test")
+    add_pinning_flags(parser)
+
+
+def run(args: argparse.Namespace) -> Exit:
+    from falsify.authoring import adding, pinning  # `--help` has no need of the engine
+
+    project = options.project(args)
+    edit = next(((kind, tuple(values)) for kind in _EDITS if (values := getattr(args, kind))), None)
+    given = {key: getattr(args, key) for key in ("scope", "occurrence", "id", "why", "suite", "spec", "runner")}
+    try:
+        added = adding.add(project, adding.Request(args.folder, args.target, edit, _diff(args), **given))
+    except adding.Unviable as error:
+        print(f"falsify: {error}", file=sys.stderr)
+        return Exit.NOT_PROVED
+    mutant = added.mutant
+    done = "added {} to {}" if added.is_new else "{} in {} is the same mutant, so nothing is added"
+    print(f"falsify: {done.format(code(mutant.id), one_line(mutant.spec))}", file=sys.stderr)
+    if args.no_pin or added.in_place:
+        outcome = _not_run(added, args.no_pin)
+    else:
+        [outcome] = pinning.pin(project, [mutant], False, Progress)
+    showing.show([outcome], args.format)
+    return outcome.status
+
+
+def _not_run(added: "Added", as_asked: bool) -> Outcome:
+    outcome = Outcome(added.mutant, "kept" if added.mutant.claim.is_pinned else "unpinned")
+    if added.in_place:
+        undo = code(shlex.join(["git", "restore", "--", *added.in_place]))
+        outcome.least_status = Exit.OK if as_asked else Exit.CANNOT_JUDGE
+        outcome.notes.append(
+            "The edit is still in your working tree, where it would break the baseline, and falsify never changes your "
+            f"files. Undo it first. If it is their only unstaged change, run {undo} at the project root."
+        )
+    return outcome
+
+
+def _diff(args: argparse.Namespace) -> bytes | None:
+    source = "-" if args.target == "-" and args.diff is None else args.diff
+    if source is None:
+        if args.target is None:
+            args.parser.error("give FILE:LINE before the flags, or `--diff FILE`")
+        return None
+    if args.target not in (None, "-") or args.scope or args.occurrence:
+        args.parser.error("a diff says where it applies, so it takes no FILE, `--in` or `--occurrence`")
+    if source == "-" and (sys.stdin is None or sys.stdin.isatty()):
+        raise FalsifyError("there is no diff on standard input. Try `git diff | falsify add --diff -`.")
+    try:
+        return sys.stdin.buffer.read() if source == "-" else bytes((args.folder / source).read_bytes())
+    except OSError as error:
+        raise FalsifyError(f"cannot read {code(source)}: {error.strerror}.") from error
+
+
+def _occurrence(text: str) -> int | Literal["all"]:
+    return "all" if text == "all" else options.whole_number(text)
