@@ -1,6 +1,7 @@
 """The table of runners."""
 
-from falsify.errors import FalsifyError
+from functools import partial
+
 from falsify.runners.base import Bench, Runner
 from falsify.runners.pytest_runner import PytestRunner
 from falsify.spec import model
@@ -9,4 +10,7 @@ from falsify.spec import model
 def create(kind: model.Runner, bench: Bench) -> Runner:
     if kind == "pytest":
         return PytestRunner(bench)
-    raise FalsifyError("Only pytest suites can be run.")
+    from falsify.runners import plans  # a pytest project need not pay for these imports
+    from falsify.runners.command_runner import CommandRunner
+
+    return CommandRunner(bench, plans.for_cargo if kind == "cargo" else partial(plans.for_command, kind))

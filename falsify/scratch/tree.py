@@ -1,12 +1,13 @@
 """One worker's scratch tree: a clone of the snapshot that is mutated, run in, and put back."""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from falsify.scratch import disk
-from falsify.scratch.listing import TOOL_CACHES, unreadable
+from falsify.scratch.listing import TOOL_CACHES, Entry, unreadable
 from falsify.scratch.snapshot import Snapshot
 from falsify.scratch.watcher import Watcher
 
@@ -22,8 +23,20 @@ class Activity(NamedTuple):
     left_state: bool
 
 
+class _Layer(NamedTuple):
+    """A state that the tree is put back to. `changed` has the paths at which it differs from the layer below."""
+
+    entries: dict[str, Entry]
+    sources: dict[str, str]
+    """Where each file that is not the snapshot's is stored."""
+    changed: frozenset[str]
+
+
 class Tree:
-    """Inside this class, a path is the real absolute path that an entry stands for."""
+    """Inside this class, a path is the real absolute path that an entry stands for.
+
+    `prepare` goes back to the snapshot, or to the last state that `amend` or `save` laid over it.
+    """
 
     def __init__(self, snapshot: Snapshot, home: Path) -> None:
         self.snapshot = snapshot
@@ -32,6 +45,7 @@ class Tree:
         self.root = Path(self.mirror + str(snapshot.project.root))
         self.temp = home / "tmp"
         self._prefix = f"{snapshot.project.root}/"
+        self._layers = [_Layer(snapshot.entries, {}, frozenset())]
         self._entries = snapshot.entries
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._dirty: set[str] = set()
@@ -60,8 +74,88 @@ class Tree:
         files = (path for path in seen[0] if path in self._entries)
         return Activity(frozenset(path.removeprefix(self._prefix) for path in files), left_state)
 
+    @property
+    def depth(self) -> int:
+        """How many states lie over the snapshot."""
+        return len(self._layers) - 1
+
+    def amend(self, files: Mapping[str, bytes | None], mtimes: Mapping[str, int]) -> None:
+        """Lay other contents and times over the snapshot's files, which are named as in `Snapshot.entries`."""
+        entries, sources = dict(self._entries), dict(self._layers[-1].sources)
+        for path, data in files.items():
+            if data is None:
+                del entries[path]
+            else:
+                sources[path] = self._store(len(sources))
+                Path(sources[path]).write_bytes(data)
+        for path in mtimes.keys() & entries.keys():
+            entries[path] = entries[path]._replace(mtime_ns=mtimes[path])
+        self._dirty.update(files, mtimes)
+        self._push(_Layer(entries, sources, frozenset({*files, *mtimes})))
+
+    def save(self) -> frozenset[str]:
+        """Keep the tree as the last `activity` found it. Returns the files that this adds or changes, from the root."""
+        changed = frozenset(path for path in self._dirty if BYTECODE not in path.split("/"))
+        entries = {path: entry for path, entry in self._entries.items() if not _is_under(path, changed)}
+        sources = dict(self._layers[-1].sources)
+        pending = [path for path in changed if not _is_under(os.path.dirname(path), changed)]
+        files: list[str] = []
+        while pending:
+            path = pending.pop()
+            if (entry := self._adopt(path)) is None:
+                continue
+            entries[path] = entry
+            if entry.kind == "folder":
+                pending += [f"{path}/{name}" for name in os.listdir(self.mirror + path) if name != BYTECODE]
+            elif entry.kind == "file":
+                sources[path] = self._store(len(files))
+                disk.create(entry, self.mirror + path, sources[path])
+                files.append(path)
+        for path in changed:
+            self._forget_bytecode(path)
+        self._dirty -= changed
+        self._push(_Layer(entries, sources, changed))
+        self._watcher.drain()
+        return frozenset(path.removeprefix(self._prefix) for path in files)
+
+    def revisit(self, depth: int) -> None:
+        """Lay the state at `depth` on top again, without losing those between."""
+        changed = frozenset(path for layer in self._layers[depth + 1 :] for path in layer.changed)
+        self._dirty |= changed
+        self._push(self._layers[depth]._replace(changed=changed))
+
+    def rewind(self, depth: int) -> None:
+        """Drop the states above `depth`. The files follow at the next `prepare`."""
+        while self.depth > depth:
+            self._dirty |= self._layers.pop().changed
+            disk.remove(f"{self.home}/layers/{len(self._layers)}")
+        self._entries = self._layers[-1].entries
+
     def close(self) -> None:
         self._watcher.close()
+
+    def _push(self, layer: _Layer) -> None:
+        self._layers.append(layer)
+        self._entries = layer.entries
+
+    def _store(self, number: int) -> str:
+        folder = f"{self.home}/layers/{len(self._layers)}"
+        os.makedirs(folder, exist_ok=True)
+        return f"{folder}/{number}"
+
+    def _adopt(self, path: str) -> Entry | None:
+        """Describe what is now at a path, and start to track it."""
+        if not os.path.lexists(self.mirror + path):
+            return None
+        info = os.lstat(self.mirror + path)
+        mode, is_folder = stat.S_IMODE(info.st_mode), stat.S_ISDIR(info.st_mode)
+        self._stamps[path] = _stamp(info, is_folder)
+        if is_folder:
+            self._watcher.watch(path)
+            return Entry("folder", mode)
+        if stat.S_ISLNK(info.st_mode):
+            return Entry("link", target=os.readlink(self.mirror + path))
+        return Entry("file", mode, info.st_size, info.st_mtime_ns) if stat.S_ISREG(info.st_mode) else None
 
     def _is_state(self, path: str) -> bool:
         if path in self._entries:
@@ -70,10 +164,11 @@ class Tree:
 
     def _clone(self, paths: Iterable[str]) -> None:
         folders = []
+        sources = self._layers[-1].sources
         for path in paths:
             entry = self._entries[path]
             try:
-                disk.create(entry, self.snapshot.mirror + path, self.mirror + path)
+                disk.create(entry, sources.get(path) or self.snapshot.mirror + path, self.mirror + path)
             except OSError as error:
                 raise unreadable(path.removeprefix(self._prefix), error) from error
             self._stamps[path] = _stamp(os.lstat(self.mirror + path), entry.kind == "folder")
@@ -146,20 +241,27 @@ class Tree:
 
     def _scan(self) -> Iterator[str]:
         """Find changes by comparing every entry, for when the watcher cannot say."""
-        unseen = set(self._stamps)
+        unseen = set(self._entries)
         pending = [""]
         while pending:
             with os.scandir(self.mirror + pending.pop()) as scan:
                 for item in scan:
                     path = item.path[len(self.mirror) :]
                     is_folder = item.is_dir(follow_symlinks=False)
-                    if self._stamps.get(path) != _stamp(item.stat(follow_symlinks=False), is_folder):
+                    stamp = _stamp(item.stat(follow_symlinks=False), is_folder)
+                    if path not in self._entries or self._stamps.get(path) != stamp:
                         yield path
                     elif is_folder:
                         self._watcher.watch(path)
                         pending.append(path)
                     unseen.discard(path)
         yield from unseen
+
+
+def _is_under(path: str, tops: frozenset[str]) -> bool:
+    while path and path not in tops:
+        path = path.rpartition("/")[0]
+    return bool(path)
 
 
 def _stamp(info: os.stat_result, is_folder: bool) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 """What a runner's table must hold, and which keys each runner can honour."""
 
+import os
 import re
 
 from msgspec.structs import replace
@@ -54,4 +55,9 @@ def unhonoured(runner: Runner, claim: Claim) -> dict[str, str]:
     refused = {}
     if claim.fails_at and runner != "pytest":
         refused["fails_at"] = "only pytest tells at which statement a test failed"
+    if claim.expect == "hang" and isinstance(runner, Command):
+        if isinstance(runner.results, Results) and runner.results.junit:
+            refused["expect"] = "JUnit XML is written when the run ends, so it cannot tell which test hung"
+        elif runner.results == "tap" and os.path.basename(runner.test[0]) == "node" and "--test" in runner.test:
+            refused["expect"] = "`node --test` holds results back while a test spins, so it cannot tell which test hung"
     return refused

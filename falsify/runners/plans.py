@@ -1,0 +1,56 @@
+"""What to run for a suite that is not pytest's, and how to read its results."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from falsify.runners import cargo
+from falsify.runners.base import Bench, Job
+from falsify.runners.builds import Recipe
+from falsify.runners.environment import translate, with_probe
+from falsify.runners.results.base import Reader
+from falsify.runners.results.junit import JUnitReader
+from falsify.runners.results.libtest import LibtestReader
+from falsify.runners.results.patterns import PatternReader
+from falsify.runners.results.tap import TapReader
+from falsify.spec.model import Command
+
+
+class Plan(NamedTuple):
+    build: Recipe
+    test: Sequence[str]
+    reader: Callable[[], Reader]
+    results_file: str | None = None
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        return self.build.env
+
+
+def for_cargo(bench: Bench, job: Job) -> Plan:
+    build, test = cargo.commands(_inside(bench, job.suite.args))
+    env = _env(bench, job) | cargo.environment(bench.tree)
+    return Plan(Recipe(build, env, tracks_settings=True), test, lambda: LibtestReader(job.expected))
+
+
+def for_command(command: Command, bench: Bench, job: Job) -> Plan:
+    env = _env(bench, job)
+    build = Recipe(_inside(bench, command.build), env | cargo.containment(bench.tree, env))
+    test = _inside(bench, [*command.test, *job.suite.args])
+    results = command.results
+    if results == "tap":
+        return Plan(build, test, TapReader)
+    if file := results.junit:
+        return Plan(build, test, lambda: JUnitReader(bench.tree.root, file), file)
+    return Plan(build, test, lambda: PatternReader(results))
+
+
+def _env(bench: Bench, job: Job) -> dict[str, str]:
+    # A result that waits in a buffer would make an earlier test look like the one that hung.
+    env = {**bench.env, "PYTHONUNBUFFERED": "1"}
+    env.pop("NODE_TEST_CONTEXT", None)  # with it, `node --test` reports to a parent that is not there
+    return with_probe(bench.tree, env | translate(bench.tree, dict(job.suite.env)))
+
+
+def _inside(bench: Bench, words: Sequence[str]) -> list[str]:
+    """An absolute path into the project must lead to the copy."""
+    return list(translate(bench.tree, {str(place): word for place, word in enumerate(words)}).values())
