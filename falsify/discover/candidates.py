@@ -51,8 +51,8 @@ class _File:
             owner = self._index.parents[test][0]
             if self._silenced.isdisjoint(_lines_of(test)) and getattr(owner, "lineno", 0) not in self._silenced:
                 edit = Edit("delete_guard", (changes.snippet(self._source, test),))
-                is_alone = not any(other is not test and test.lineno in self._reach(other) for other in tests)
-                yield from (replace(each, is_alone=is_alone) for each in self._anchored(edit, test, test.lineno))
+                is_sole = not any(other is not test and test.lineno in self._reach(other) for other in tests)
+                yield from (replace(each, is_sole_guard=is_sole) for each in self._anchored(edit, test, test.lineno))
 
     def operators(self) -> Iterator[Candidate]:
         for node in self._index.nodes:
@@ -84,13 +84,14 @@ class _File:
         spans = [((place.line, place.column), (place.end_line, place.end_column)) for place in places]
         if (start, end) not in spans:
             return
+        on_line = [span for span in spans if span[0][0] <= start[0] <= span[1][0]]
         yield Candidate(
             self._source.path,
             line,
             start,
             end,
             replace(edit, occurrence=spans.index((start, end)) + 1 if len(spans) > 1 else None),
-            is_alone=sum(place.line <= start[0] <= place.end_line for place in places) == 1,
+            rank=on_line.index((start, end)) + 1 if len(on_line) > 1 else None,
             runs_with_line=self._runs_with_line(node),
             may_spin=self._spins(self._outermost(node)),
         )

@@ -13,11 +13,11 @@ def add_command(candidate: Candidate, root: Path, start: Path, suite: Sequence[s
     edit = candidate.edit
     file = os.path.relpath(root / candidate.file, start.resolve())
     words = [f"{'./' if file.startswith('-') else ''}{file}:{candidate.start[0]}"]
-    if not (candidate.is_guard and candidate.is_alone):
+    if not candidate.is_sole_guard:
         # A leading minus would make it a flag, and parentheses mean nothing in a snippet.
         words += [f"--{edit.kind.replace('_', '-')}", *(f"({arg})" if arg[0] == "-" else arg for arg in edit.args)]
-    if not candidate.is_alone and edit.occurrence:
-        words += [*(("--in", edit.scope) if edit.scope else ()), "--occurrence", str(edit.occurrence)]
+    if candidate.rank:
+        words += ["--occurrence", str(candidate.rank)]
     for arg in suite:
         words += [f"--suite={arg}"] if arg.startswith("-") else ["--suite", arg]
     return " ".join(["falsify", "add", *map(_quoted, words)])

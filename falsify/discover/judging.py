@@ -48,7 +48,9 @@ class Judge:
             return outcome
         self.baseline = trial.baseline
         outcome.verdict, judgement, failed = self._judge(trial, candidate)
-        outcome.cause, outcome.fix, outcome.excerpt = (self._scrub(text, failed) for text in judgement[1:])
+        runs = [trial.baseline, *(run for _, run in trial.history)]
+        tests = {test for run in runs for test in (*run.failed, *run.running)}
+        outcome.cause, outcome.fix, outcome.excerpt = (self._scrub(text, tests) for text in judgement[1:])
         outcome.failed = [self._scrub.paths(test) for test in failed]
         outcome.diff, outcome.route, outcome.runs = trial.mutation.diff, trial.route, len(trial.history)
         return outcome
@@ -138,9 +140,9 @@ class Judge:
         # Without the others it may pass, if it notices through state that they leave.
         if not fails_again(failed) and not (only != failed and fails_again(only) and fails_again(only)):
             return f"{code(run.failed[0])} failed in one run of the mutant and passed in another."
-        if run.footprint.resources or run.footprint.network:
+        if run.footprint.resources or run.footprint.is_opaque:
             # State outside the tree outlives a run, so it may be that which fails the test.
-            control = trial.run("the restored code", alone=True, only=only, contents={})
+            control = trial.run("the restored code", alone=True, only=frozenset(run.results), contents={})
             if not control.is_green:
                 return verdict.unrestored(control).cause
         return None

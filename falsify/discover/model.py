@@ -20,8 +20,10 @@ class Candidate(Struct, frozen=True):
     start: tuple[int, int]
     end: tuple[int, int]
     edit: Edit
-    is_alone: bool = True
-    """Nothing else on its line could be taken for it."""
+    rank: int | None = None
+    """Which match of its snippet it is, where its line has several."""
+    is_sole_guard: bool = False
+    """No other guard is on its line."""
     runs_with_line: bool = False
     """Whatever runs its line runs this code, which an operand of `and`, say, does not."""
     may_spin: bool = False

@@ -19,7 +19,6 @@ from falsify.receipt import Survival
 from falsify.scratch.listing import Listing
 from falsify.scratch.space import Space
 from falsify.spec.model import Mutant, Project, Suite
-from falsify.spec.paths import Paths
 from falsify.spec.project import SPECS
 
 _EARLY_WORKERS = 4
@@ -48,7 +47,7 @@ def discover(request: Request, meters: Meters) -> Discovery:
     """An interrupt gives what had been judged by then, marked as incomplete."""
     started = time.monotonic()
     project = request.project
-    args = tuple(Paths(project).argument(arg, for_pytest=True) for arg in request.suite)
+    args = targets.suite(project, request.start, request.suite)
     existing = spec.load(project) if request.write else []
     listing = Listing(project.root, project.config)
     files = targets.named(project, listing, request.start, request.paths)
@@ -146,7 +145,8 @@ class _Search:
     def finish(self) -> Discovery:
         found, request = self.found, self._request
         for mutant, outcome in self._outcomes.items():
-            outcome.command = add_command(self._candidates[mutant], request.project.root, request.start, found.suite)
+            candidate = self._candidates[mutant]
+            outcome.command = add_command(candidate, request.project.root, request.start, request.suite)
         found.mutants = self._in_order()
         found.baseline = self._judge.baseline.counts if self._judge.baseline else None
         found.unloaded = sorted(self._judge.unloaded)

@@ -1,4 +1,4 @@
-"""Which files, and which of their lines, are to be mutated."""
+"""From the command line to the files and lines that are to be mutated, and the tests that are to run."""
 
 import os
 import re
@@ -55,6 +55,19 @@ def _is_product(path: str, prefix: str) -> bool:
     if any(folder in _TEST_FOLDERS or folder.startswith(".") for folder in folders):
         return False
     return not any(fnmatch(name, glob) for glob in _TEST_FILES)
+
+
+def suite(project: Project, start: Path, typed: Sequence[str]) -> tuple[str, ...]:
+    """pytest's arguments. A path is taken from `start` if it exists there, and otherwise from the root."""
+    paths, args = Paths(project), []
+    for word in typed:
+        file = word.partition("::")[0]
+        is_here = file and start.resolve() != project.root and os.path.exists(start / file)
+        args.append(paths.argument(os.path.join(start.resolve(), word) if is_here else word, for_pytest=True))
+    # A later word may be the value of an option.
+    if args and not args[0].startswith("-") and not os.path.exists(project.root / args[0].partition("::")[0]):
+        raise FalsifyError(f"`--suite` has {code(typed[0])}, and there is no such file or folder.")
+    return tuple(args)
 
 
 def changed(root: Path, files: Sequence[str], revision: str) -> Targets:

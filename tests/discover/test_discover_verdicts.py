@@ -1,0 +1,132 @@
+"""A mutant is caught only by a failure that it causes, and survives only when every test has had its chance."""
+
+from discover_support import discover, guards, project
+
+GUARD = "def check(bad):\n    if bad:\n        return bad\n    return check\n"
+# Enough time in an unrelated test for the likely tests to be tried first.
+SLOW = "def test_slow():\n    __import__('time').sleep(0.55)\n"
+
+
+def test_a_test_that_needs_an_earlier_one_does_not_catch(box):
+    tests = f"""
+from lib import check
+ready = []
+{SLOW}    ready.append(1)
+def test_later():
+    check(0)
+    assert ready
+"""
+    done = discover(project(box, GUARD, tests))
+    assert (guards(done), done.status) == ({"bad": "survived"}, 1)
+    assert done.json["mutants"][0]["survival"] == "never-true"
+
+
+def test_a_test_that_notices_through_shared_state_catches(box):
+    tests = f"""
+from lib import check
+seen = []
+def test_calls():
+    seen.append(check(1))
+{SLOW}
+def test_looks():
+    assert check not in seen
+"""
+    done = discover(project(box, GUARD, tests))
+    assert (guards(done), done.status) == ({"bad": "caught"}, 0)
+
+
+def test_a_test_that_notices_in_a_subprocess_catches(box):
+    tests = f"""
+import subprocess, sys
+def test_reaches():
+    __import__("lib").check(0)
+{SLOW}
+def test_child():
+    subprocess.run([sys.executable, "-c", "import lib; assert lib.check(1) == 1"], check=True)
+"""
+    assert guards(discover(project(box, GUARD, tests))) == {"bad": "caught"}
+
+
+def test_a_failure_that_does_not_repeat_is_flaky(box):
+    # Its second run fails, and that is the mutant's first. The folder is in a run's reach but is not reset.
+    tests = f"""
+import lib, os
+def test_lucky():
+    runs = len(os.listdir({str(box.folder / "runs")!r}))
+    os.system(f"touch {box.folder}/runs/{{runs}}")
+    assert runs != 1
+"""
+    (box.folder / "runs").mkdir()
+    done = discover(project(box, GUARD, tests), "--jobs", "1")
+    assert (guards(done), done.status) == ({"bad": "flaky"}, 1)
+
+
+def test_a_failure_from_state_left_outside_is_not_caught(box):
+    tests = f"import lib\ndef test_once():\n    open({str(box.folder / 'left')!r}, 'x').close()\n"
+    assert guards(discover(project(box, GUARD, tests))) == {"bad": "flaky"}
+
+
+def test_a_collision_with_another_worker_is_not_caught(box):
+    tests = f"""
+import lib, os
+def test_locks():
+    assert os.system("mkdir {box.folder}/lock && sleep 0.2 && rmdir {box.folder}/lock") == 0
+"""
+    code = GUARD + "def other(worse):\n    assert worse\n"
+    assert guards(discover(project(box, code, tests))) == {"bad": "survived", "worse": "survived"}
+
+
+def test_hangs_crashes_and_broken_code_are_neither_caught_nor_findings(box):
+    code = """
+import os
+def run(done):
+    while run:
+        if done:
+            return run
+def leave(safe, status):
+    if safe:
+        return status
+    os._exit(status)  # pragma: no mutate
+def name(known):
+    if known:
+        found = known  # pragma: no mutate
+    return found
+"""
+    tests = "import lib\ndef test_all():\n    assert lib.run(1) and lib.leave(1, 1) and lib.name(1)\n"
+    done = discover(project(box, code, tests))
+    assert (guards(done), done.status) == ({"done": "timeout", "safe": "crashed", "known": "unviable"}, 0)
+
+
+def test_a_slow_mutant_is_not_taken_for_a_hang(box):
+    code = """
+import time
+def fetch(cached):
+    if cached:
+        return cached
+    while not cached or time.sleep(2.6):  # pragma: no mutate
+        pass
+    return cached
+"""
+    tests = "import lib\ndef test_fetch():\n    assert lib.fetch(1)\n"
+    assert guards(discover(project(box, code, tests))) == {"cached": "survived"}
+
+
+def test_a_red_baseline_judges_nothing(box):
+    project(box, GUARD, "import lib\ndef test_broken():\n    assert lib.check(1) == 2\n")
+    done = discover(box, "--write")
+    assert (guards(done), done.status) == ({"bad": "baseline-red"}, 3)
+    assert "test_broken" in done.json["mutants"][0]["cause"]
+    assert not (box.root / "mutants").exists()
+
+
+def test_a_file_that_no_test_loads_is_a_finding(box):
+    done = discover(project(box, GUARD, "def test_nothing():\n    assert True\n"))
+    assert (guards(done), done.status, done.json["unloaded"]) == ({"bad": "not-loaded"}, 1, ["lib.py"])
+
+
+def test_warm_and_fresh_runs_agree(box):
+    code = "LIMIT = 3\ndef is_over(n):\n    return n > LIMIT\n"
+    project(box, code, "import lib\ndef test_over():\n    assert lib.is_over(4)\n")
+    warm, fresh = (discover(box, "--isolation", way).json["mutants"] for way in ("auto", "fresh"))
+    assert [row["verdict"] for row in warm] == [row["verdict"] for row in fresh] == ["caught", "caught", "survived"]
+    assert {row["route"] for row in fresh} == {"fresh"}
