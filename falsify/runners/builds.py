@@ -86,10 +86,15 @@ class Builds:
         self._tree.prepare({})
         return self._latest[1]
 
-    def start_over(self, removed: frozenset[str] = frozenset()) -> None:
-        """Forget every build. The next ones do without the project's files in `removed`."""
+    def do_without(self, binaries: frozenset[str]) -> None:
+        """Leave these files of the project's out of the builds to come."""
+        if binaries != self._removed:
+            self._removed = binaries
+            self.start_over()
+
+    def start_over(self) -> None:
         self._tree.rewind(0)
-        self._removed, self._base, self._latest, self._base_depth = removed, None, None, _DISARMED
+        self._base, self._latest, self._base_depth = None, None, _DISARMED
 
     def _rebuild(self, recipe: Recipe, contents: Contents, base: Built, seconds: float) -> Built:
         limit = max(seconds, FLOOR_SECONDS + FIRST_BUILD_MULTIPLE * base.seconds)
@@ -102,6 +107,9 @@ class Builds:
                 return built
         self._tree.rewind(self._base_depth)
         self._tree.revisit(_DISARMED)
+        # A script that ignores a compile error would otherwise leave the user's binary in place.
+        outputs = (f"{snapshot.project.root}/{path}" for path in base.written & self.leftovers.compiled)
+        self._tree.amend(dict.fromkeys(outputs), {})
         return self._build(recipe, contents, self._tree.depth, limit)
 
     def _noticed(self, contents: Contents, base: Built, built: Built) -> bool:

@@ -32,8 +32,10 @@ _UNBOUND = re.compile(r"\bReferenceError(?: \[\w+\])?: [\w$]+ is not defined")
 
 class _Attempt(NamedTuple):
     run: Run
-    suspects: frozenset[str] = frozenset()
-    """The user's own binaries that ran, if nothing read a mutated file."""
+    binaries: frozenset[str] = frozenset()
+    """The user's own compiled files that the run used as they were."""
+    is_unread: bool = False
+    """No process opened a mutated file."""
     is_guess: bool = False
     """`running` names the first test only because no result had come."""
 
@@ -48,6 +50,9 @@ class CommandRunner:
         self._builds = Builds(bench)
         self._parsed: Contents = {}
         self._prompt: set[Suite] = set()
+        self._spare: dict[Suite, frozenset[str]] = {}
+        """The user's binaries that each suite can make for itself."""
+        self._needed: set[tuple[Suite, frozenset[str]]] = set()
 
     def expect(self, job: Job) -> None:
         """Nothing stays warm between runs but the build."""
@@ -62,8 +67,12 @@ class CommandRunner:
                 return _run(Events(self._tree), ending="unbuilt", problem=problem, limit=job.seconds)
             self._parsed = job.contents
         attempt = self._attempt(plan, job)
-        if attempt.suspects:
-            return self._without(attempt.suspects, plan, job)
+        # With no build step to fail, a compile error may leave the user's binary to run in place of the mutant's.
+        if job.contents and attempt.binaries and (attempt.is_unread or not plan.build.argv):
+            if self._can_spare(attempt.binaries, plan, job):
+                attempt = self._attempt(plan, job)
+            if attempt.binaries and attempt.is_unread:
+                return with_fields(attempt.run, ending="crashed", problem=_untouched(job, attempt), running={})
         if attempt.is_guess and not self._is_prompt(plan, job):
             return with_fields(attempt.run, running={})
         return attempt.run
@@ -71,20 +80,18 @@ class CommandRunner:
     def close(self) -> None:
         self._builds.start_over()
 
-    def _without(self, binaries: frozenset[str], plan: Plan, job: Job) -> Run:
-        """Run again with the user's binaries gone, provided that the commands can make them anew."""
-        self._builds.start_over(binaries)
-        try:
-            control = self._attempt(plan, replace(job, contents={})).run
-            if control.is_green and control.results.keys() >= set(job.expected):
-                return self._attempt(plan, job).run
-        finally:
-            self._builds.start_over()
-        problem = (
-            f"nothing read {code(min(job.contents))}, and the tests used {code(min(binaries))}, which was built "
-            "before the edit: give the runner a `build` that makes it"
-        )
-        return _run(Events(self._tree), ending="crashed", problem=problem, limit=job.seconds)
+    def _can_spare(self, binaries: frozenset[str], plan: Plan, job: Job) -> bool:
+        """Whether the unmutated suite passes with these removed. If so, it does without them from now on."""
+        if (job.suite, binaries) in self._needed:
+            return False
+        before = self._spare.get(job.suite, frozenset())
+        self._spare[job.suite] = before | binaries
+        control = self._attempt(plan, replace(job, contents={})).run
+        if control.is_green and control.results.keys() >= set(job.expected):
+            return True
+        self._spare[job.suite] = before
+        self._needed.add((job.suite, binaries))
+        return False
 
     def _is_prompt(self, plan: Plan, job: Job) -> bool:
         """Whether the unmutated suite prints results as it goes. Quick ones can arrive together by chance."""
@@ -95,6 +102,7 @@ class CommandRunner:
         return job.suite in self._prompt
 
     def _attempt(self, plan: Plan, job: Job) -> _Attempt:
+        self._builds.do_without(self._spare.get(job.suite, frozenset()))
         built = self._builds.make(plan.build, job.contents, job.seconds)
         if built.ending != "finished":
             fields = {"problem": built.problem, "output": built.output, "limit": built.limit}
@@ -130,13 +138,10 @@ class CommandRunner:
             limit=job.seconds,
         )
         is_guess = bool(inferred) and not report.results and len(job.expected) > 1 and not reader.is_prompt
-        return _Attempt(run, self._suspects(job, events), is_guess)
-
-    def _suspects(self, job: Job, events: Events) -> frozenset[str]:
-        if not job.contents or "unwatched" in events.flags or not events.opened.isdisjoint(job.contents):
-            return frozenset()
-        used = self._builds.leftovers.compiled & events.opened
-        return frozenset(filter(self._builds.leftovers.is_intact, used))
+        leftovers = self._builds.leftovers
+        binaries = frozenset(filter(leftovers.is_intact, leftovers.compiled & events.opened))
+        is_unread = "unwatched" not in events.flags and events.opened.isdisjoint(job.contents)
+        return _Attempt(run, binaries, is_unread, is_guess)
 
     def _discard(self, results_file: str) -> None:
         """Whatever is there came from the user's tree or from the build."""
@@ -150,6 +155,13 @@ def _run(events: Events, **fields: object) -> Run:
     run = events.to_run(knows_its_tests=False, **{"collected": [], "results": {}, "running": {}, **fields})
     run.footprint = with_fields(run.footprint, unseen=True, opened=None)
     return run
+
+
+def _untouched(job: Job, attempt: _Attempt) -> str:
+    return (
+        f"nothing read {code(min(job.contents))}, and the tests used {code(min(attempt.binaries))}, which was built "
+        "before the edit: give the runner a `build` that makes it"
+    )
 
 
 def _has_all(job: Job, report: Report) -> bool:

@@ -84,7 +84,7 @@ class Tree:
         entries, sources = dict(self._entries), dict(self._layers[-1].sources)
         for path, data in files.items():
             if data is None:
-                del entries[path]
+                entries.pop(path, None)
             else:
                 sources[path] = self._store(len(sources))
                 Path(sources[path]).write_bytes(data)

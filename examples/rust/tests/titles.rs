@@ -1,0 +1,4 @@
+#[test]
+fn closing_punctuation() {
+    assert_eq!(slug::slug("Ready?"), "ready");
+}
