@@ -56,8 +56,7 @@ def read(project: Project, patch: bytes) -> HandEdit:
     undone = None
     with suppress(edits.Stale):
         undone = _applied(_written(parts, tree, backwards=True), tree).files if only_modifies else None
-    # A short diff can fit both ways. Then git's hashes tell whether the files are its result.
-    if not undone or not all(_is_among(change.before or b"", hashes) for change in undone.values()):
+    if not undone or not all(_looks_edited(change, hashes) for change in undone.values()):
         try:
             return HandEdit(patch, _applied(patch, tree), tree, False)
         except edits.Stale:
@@ -71,7 +70,11 @@ def _applied(patch: bytes, sources: edits.Sources) -> edits.Mutation:
     return edits.resolve([Edit("patch", (_NAME,))], Overlay(sources, {_NAME: patch}))
 
 
-def _is_among(data: bytes, hashes: Sequence[bytes]) -> bool:
+def _looks_edited(undoing: edits.Change, hashes: Sequence[bytes]) -> bool:
+    """A short diff can fit both ways. git's hashes settle it, or else the fact that its added lines are there."""
+    data = undoing.before or b""
+    if data.count(b"\n") > (undoing.after or b"").count(b"\n") and not hashes:
+        return True
     blob = sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False)
     return blob.hexdigest().encode().startswith(tuple(hashes))
 

@@ -86,14 +86,15 @@ def _guesses(differences: list[tuple[Nodes, Nodes]]) -> Iterator[Guess]:
         yield from _removals(olds, news)
         if len(olds) == len(news) > 1:
             yield "swap", (_code(olds[:1]), _code(olds[-1:])), olds[0]
+    if len(differences) > 1 and len(differences[0][0]) > 1:
+        [old], [new] = differences[1]
+        if isinstance(new, trees.FUNCTIONS) and isinstance(end := new.body[-1], ast.Return):
+            yield "stub", (_code([end.value]) if end.value else "None",), old
     # A lone name or number makes a poor anchor, and says little to a reader.
     telling = [pair for pair in differences if not isinstance(pair[0][0], ast.Name | ast.Constant)]
     for olds, news in [*telling[:1], *differences[:1], *telling[1:3]]:
         if not any(isinstance(node, trees.DEFS) for node in olds):
             yield "replace", (_code(olds), _code(news)), olds[0]
-    for olds, news in differences:
-        if news and isinstance(news[0], trees.FUNCTIONS) and isinstance(end := news[0].body[-1], ast.Return):
-            yield "stub", (_code([end.value]) if end.value else "None",), olds[0]
 
 
 def _removals(olds: Nodes, news: Nodes) -> Iterator[Guess]:

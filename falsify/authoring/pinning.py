@@ -1,5 +1,6 @@
 """`falsify pin`: run mutants, and write in each claim that was proved."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -72,6 +73,10 @@ def _run(project: Project, mutants: Sequence[Mutant], outcomes: dict[str, Outcom
                 meter.advance(name, outcome.action if outcome.row.verdict == "proved" else outcome.row.verdict)
 
 
+def _tell(step: str) -> None:
+    sys.stderr.write(f"falsify: {step}\n")
+
+
 def _setting(mutant: Mutant) -> Suite:
     return replace(mutant.suite, args=(), timeout=None)
 
@@ -83,7 +88,7 @@ def _in_suite(mutant: Mutant, files: Iterable[str]) -> Mutant:
 
 class _Pinner:
     def __init__(self, mutants: Sequence[Mutant], targets: Sequence[str]) -> None:
-        self._scouts = {setting: scouting.Scout(setting, targets) for setting in map(_setting, mutants)}
+        self._scouts = {setting: scouting.Scout(setting, targets, _tell) for setting in map(_setting, mutants)}
 
     def decide(self, worker: Worker, mutant: Mutant) -> Outcome:
         if mutant.claim.is_pinned:

@@ -3,7 +3,7 @@
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace as with_fields
 from pathlib import PurePosixPath
 
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from falsify.edits import Mutation
 from falsify.engine.pool import Worker
+from falsify.report.words import code
 from falsify.run import Run
 from falsify.runners.base import Job
 from falsify.spec.model import Suite
@@ -37,7 +38,8 @@ def likeness(test_file: str, sources: Iterable[str]) -> int:
 class Scout:
     """What is known of the project's pytest files. Each is run once at most, however many mutants ask."""
 
-    def __init__(self, suite: Suite, targets: Iterable[str]) -> None:
+    def __init__(self, suite: Suite, targets: Iterable[str], tell: Callable[[str], None]) -> None:
+        self._tell = tell
         self._suite = replace(suite, timeout=None)  # that limit is meant for a focused suite
         self._targets = tuple(targets)
         self._lock = threading.Lock()
@@ -65,12 +67,19 @@ class Scout:
         green = tuple(file for file in files if file in self.green)
         if green and green != usable:
             noticing = self._noticing(worker, green, mutation) if len(green) > 1 else green
-            if noticing or not usable:
-                yield tuple(sorted(ranked(noticing, mutation)[:MOST_FILES])) or green
+            if noticing:
+                yield tuple(ranked(noticing, mutation)[:MOST_FILES])
+            elif not usable:
+                yield self._users(green, mutation) if wanted & self._lines[""] else green
         # With one of these in it the verdict is `baseline-red`, which is truer than `survived`.
         suspects = [file for file in sorted(self.red) if file in reaching or likeness(file, mutation.files) == 2]
         if suspects or not green:
             yield tuple(suspects)
+
+    def _users(self, files: Sequence[str], mutation: Mutation) -> tuple[str, ...]:
+        """Enough files to show that code which runs at import went unnoticed."""
+        users = [file for file in files if mutation.files.keys() <= {path for path, _ in self._lines[file]}]
+        return tuple(ranked(users, mutation)[:1] or files)
 
     def _collect(self, worker: Worker) -> list[str]:
         """The tests that a plain `pytest` would run, so that none is run which the project keeps out."""
@@ -83,10 +92,12 @@ class Scout:
 
     def _survey(self, worker: Worker, files: Sequence[str]) -> None:
         while waiting := [file for file in files if file not in self.green and file not in self.red]:
+            if len(waiting) > MOST_FILES:
+                self._tell(f"running {len(waiting)} test files to see which reach the code; a `suite` would save this")
             run = worker.run(with_fields(self._job(worker, [*waiting, _CARRY_ON]), trace=self._targets), alone=True)
             self._seconds += run.seconds
             for test, lines in run.lines.items():
-                self._lines[file_of(test)] |= lines
+                self._lines[file_of(test)] = self._lines[file_of(test)] | lines  # other workers read it
             # A test that ends the process or hangs keeps the later files from running, so those go round again.
             unfinished = {file_of(test) for test in run.collected if test not in run.results}
             red = _troubled(run).intersection(waiting)
@@ -96,6 +107,8 @@ class Scout:
 
     def _noticing(self, worker: Worker, files: Sequence[str], mutation: Mutation) -> Sequence[str]:
         """The files in which the mutant makes anything go wrong."""
+        if len(files) > MOST_FILES:
+            self._tell(f"trying the mutant of {code(min(mutation.files))} on all {len(files)} green test files")
         contents = {path: change.after for path, change in mutation.files.items()}
         job = self._job(worker, files, Run(seconds=self._seconds))
         run = worker.run(with_fields(job, contents=contents, changes_imports=mutation.changes_imports), alone=True)
