@@ -135,10 +135,11 @@ def _draft(project: Project, request: Request, wanted: _Break, existing: Sequenc
     site = wanted.mutation.sites[0]
     siblings = anchors.siblings(site.file, existing)
     name = _spec_name(project, request) if request.spec else None
-    usual = writing.inherited(project, name or siblings[-1].spec) if name or siblings else Mutant("", "", ())
+    model = name or (siblings[0].spec if siblings else anchors.spec_for(project, site.file, existing))
+    usual = writing.inherited(project, model)
     suite, is_declared = usual.suite, usual.suite_declared
-    if siblings and suite.runner == "pytest" != siblings[-1].suite.runner:
-        suite, is_declared = siblings[-1].suite, siblings[-1].suite_declared
+    if siblings and suite.runner == "pytest" != siblings[0].suite.runner:
+        suite, is_declared = siblings[0].suite, siblings[0].suite_declared
     if request.runner and (chosen := runner.named(request.runner, project.config)) != suite.runner:
         suite, is_declared = replace(suite, runner=chosen), False
     suite = suite if is_declared else replace(suite, args=())

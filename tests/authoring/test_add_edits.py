@@ -128,3 +128,10 @@ def test_a_new_mutant_runs_as_its_spec_says_and_avoids_a_default_claim(tmp_path)
     mutant = written(tmp_path, target="cart.py:20").mutant
     assert (mutant.spec, mutant.suite.env, mutant.claim.is_pinned) == ("mutants/cart-2.toml", (("A", "1"),), False)
     assert (tmp_path / "mutants/cart.toml").read_text() == text
+
+
+def test_a_spec_of_nothing_but_defaults_is_used(tmp_path):
+    (tmp_path / "mutants").mkdir()
+    (tmp_path / "mutants/cart.toml").write_text('suite = ["quick"]\n')
+    assert written(tmp_path, target="cart.py:20").mutant.suite.args == ("quick",)
+    assert (tmp_path / "mutants/cart.toml").read_text().startswith('suite = ["quick"]\n')

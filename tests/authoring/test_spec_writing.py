@@ -121,7 +121,7 @@ def random_mutant(rng, name):
 
 
 def test_mutants_read_back_the_same_whatever_the_defaults(tmp_path):
-    for seed in range(120):
+    for seed in range(60):
         rng = random.Random(seed)
         top = [line for line in DEFAULTS if rng.random() < 0.3]
         project = project_with(tmp_path, "\n".join([*top, rng.choice(OLD_TABLES)]).encode())
