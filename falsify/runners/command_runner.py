@@ -122,7 +122,7 @@ class CommandRunner:
         ending, problem = _ending(plan, job, reader, report, events, end)
         running, inferred = report.running, {}
         if ending == "timeout" and not running:
-            running = inferred = reader.next_in_line(job.expected)
+            running = inferred = reader.next_in_line()
         if reader.is_prompt and not job.contents:
             self._prompt.add(job.suite)
         run = _run(

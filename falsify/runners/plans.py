@@ -38,10 +38,10 @@ def for_command(command: Command, bench: Bench, job: Job) -> Plan:
     test = _inside(bench, [*command.test, *job.suite.args])
     results = command.results
     if results == "tap":
-        return Plan(build, test, TapReader)
+        return Plan(build, test, lambda: TapReader(job.expected))
     if file := results.junit:
         return Plan(build, test, lambda: JUnitReader(bench.tree.root, file), file)
-    return Plan(build, test, lambda: PatternReader(results))
+    return Plan(build, test, lambda: PatternReader(results, job.expected))
 
 
 def _env(bench: Bench, job: Job) -> dict[str, str]:

@@ -103,9 +103,17 @@ def test_patterns_prefer_a_failure_and_leave_the_name_out_of_its_message():
     ids=["in order", "the only one left", "out of order", "none left", "a full buffer"],
 )
 def test_stuck_test_is_inferred_only_where_that_is_sound(text, stuck):
-    reader = PatternReader(ROWS)
+    reader = PatternReader(ROWS, ["a", "b", "c"])
     read(reader, text)
-    assert list(reader.next_in_line(["a", "b", "c"])) == stuck
+    assert list(reader.next_in_line()) == stuck
+
+
+def test_endless_results_are_cut_off():
+    reader = TapReader(["1"])
+    reader.feed(b"ok\n" * 50_000)
+    report = reader.report()
+    assert report.problem == "over 10,001 results were printed"
+    assert len(report.results) == 10_002
 
 
 def junit(tmp_path, body):

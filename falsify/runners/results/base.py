@@ -13,7 +13,9 @@ from falsify.run import Result
 LONGEST_LINE = 1 << 16
 MOST_LINES = 400
 """Of one failure's message."""
-MOST_TESTS = 500_000
+MOST_TESTS = 200_000
+MOST_NEW_TESTS = 10_000
+"""Beyond the baseline's. A mutant that prints results in an endless loop must not stall the reader."""
 _BUFFER = 1024  # every stdio buffer is a multiple of this
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\x1b\(B")
 
@@ -59,7 +61,7 @@ class Reader(ABC):
     def report(self) -> Report:
         """The results so far."""
 
-    def next_in_line(self, expected: Sequence[str]) -> dict[str, float]:
+    def next_in_line(self) -> dict[str, float]:
         """The test that a stalled run is in, by the baseline's order, and when it began. Empty if that is unsound."""
         return {}
 
@@ -70,7 +72,10 @@ class Reader(ABC):
 
 
 class LineReader(Reader):
-    def __init__(self) -> None:
+    def __init__(self, expected: Sequence[str] = ()) -> None:
+        """`expected` has the baseline's tests in order, and is empty in a baseline."""
+        self._order = list(expected)
+        self._most = len(expected) + MOST_NEW_TESTS if expected else MOST_TESTS
         self.partial = b""
         self.count = 0
         """How many results have been printed."""
@@ -88,29 +93,31 @@ class LineReader(Reader):
         self._bytes += len(data)
         *lines, partial = (self.partial + (data or b"\n")).split(b"\n")
         self.partial = partial[:LONGEST_LINE]
-        for line in lines if self.count < MOST_TESTS else ():
+        for line in lines:
+            if self.count > self._most:
+                break
             self.read_line(plain(line[:LONGEST_LINE]))
         if before and self.count > before and not self.partial:
             self._has_flushed_result |= (self._bytes - len(data)) % _BUFFER != 0
 
-    def tick(self) -> float:
+    def tick(self, is_test: bool = True) -> float:
         """Count a result, and return the seconds since the one before."""
-        self.count += 1
+        self.count += is_test
         before, self._last_result = self._last_result, time.monotonic()
         return self._last_result - before
 
     def new_report(self) -> Report:
-        return Report(problem=f"over {MOST_TESTS:,} tests were reported" if self.count >= MOST_TESTS else "")
+        return Report(problem=f"over {self._most:,} results were printed" if self.count > self._most else "")
 
-    def next_in_line(self, expected: Sequence[str]) -> dict[str, float]:
-        seen = list(self.report().results)
+    def next_in_line(self) -> dict[str, float]:
+        seen, expected = list(self.report().results), self._order
         missing = set(expected).difference(seen)
         ends_at_buffer = self._bytes > 0 and self._bytes % _BUFFER == 0
         if not self.tells_order or not missing or ends_at_buffer:
             return {}
         if len(missing) == 1 and len(seen) == len(expected) - 1:
             return {missing.pop(): self._last_result}
-        return {expected[len(seen)]: self._last_result} if seen == list(expected[: len(seen)]) else {}
+        return {expected[len(seen)]: self._last_result} if seen == expected[: len(seen)] else {}
 
     @property
     def is_prompt(self) -> bool:

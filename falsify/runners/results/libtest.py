@@ -50,7 +50,7 @@ class LibtestReader(LineReader):
     source = "by `cargo test`"
 
     def __init__(self, expected: Sequence[str] = ()) -> None:
-        super().__init__()
+        super().__init__(expected)
         self.tells_order = False
         self._expected = set(expected)
         self._tests: list[_Test] = []

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from falsify.run import Failure, Outcome, Result
@@ -20,8 +21,8 @@ class _Row(NamedTuple):
 class PatternReader(LineReader):
     source = "in a line that matches `passed` or `failed`"
 
-    def __init__(self, results: Results) -> None:
-        super().__init__()
+    def __init__(self, results: Results, expected: Sequence[str] = ()) -> None:
+        super().__init__(expected)
         # A line that fits several patterns takes the first, so a loose `passed` cannot hide a failure.
         texts: dict[Outcome, str | None] = {"failed": results.failed, "skipped": results.skipped}
         texts["passed"] = results.passed

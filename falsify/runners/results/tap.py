@@ -1,12 +1,12 @@
 """Results in the Test Anything Protocol, versions 12 to 14."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from textwrap import dedent
 
 from falsify.run import Failure, Outcome, Result
-from falsify.runners.results.base import MOST_LINES, LineReader, Report
+from falsify.runners.results.base import MOST_LINES, MOST_TESTS, LineReader, Report
 
 _POINT = re.compile(r"(not )?ok(?:\s+(\d+)(?!\S))?(?:\s+-(?!\S))?(?:\s+(.*))?")
 _DIRECTIVE = re.compile(r"(?:^|\s)#\s*(skip|todo(?![a-z]))\S*\s*(.*)", re.IGNORECASE)
@@ -51,8 +51,8 @@ class _Point:
 class TapReader(LineReader):
     source = "as TAP"
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, expected: Sequence[str] = ()) -> None:
+        super().__init__(expected)
         self._levels: dict[int, list[_Point]] = {0: []}
         """By indentation. The deeper ones wait for the test that they belong to."""
         self._planned: int | None = None
@@ -113,10 +113,12 @@ class TapReader(LineReader):
         children = [child for level in deeper for child in self._levels.pop(level)]
         siblings = self._levels.setdefault(indent, [])
         name = re.sub(r"\\([\\#])", r"\1", _TIMING.sub("", description)).strip() or match[2] or str(len(siblings) + 1)
-        seconds = self.tick() + sum(child.seconds for child in children)
+        # The baseline's list has no subtests, so they do not count towards the limit that comes from it.
+        seconds = self.tick(is_test=not indent) + sum(child.seconds for child in children)
         self._last = _Point(name, outcome, reason, seconds, children)
         self._may_open_yaml = True
-        siblings.append(self._last)
+        if not indent or len(siblings) < MOST_TESTS or outcome == "failed":
+            siblings.append(self._last)
 
     def report(self) -> Report:
         report = self.new_report()
