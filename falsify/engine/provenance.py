@@ -1,5 +1,6 @@
 """Which commit a tree is, and how it differs from it."""
 
+import os
 from typing import NamedTuple
 
 from falsify import git
@@ -18,10 +19,11 @@ class Provenance(NamedTuple):
 
 def describe(digests: Digests) -> Provenance:
     folder, entries = digests.listing.folder, digests.listing.entries
-    answer = git.ask(folder, "rev-parse", "--show-prefix", "HEAD", "HEAD:./") if top_of(folder) else None
-    if answer is None:  # no repository, or no commit that has this folder
-        return Provenance(None, False, "", _contents(digests.unignored, digests))
-    prefix, commit, tree = answer.rsplit("\n", 2)
+    # If HEAD does not have this folder, git fails on the last question and still answers the others.
+    done = git.call(folder, "rev-parse", "--show-prefix", "HEAD", "HEAD:./") if top_of(folder) else None
+    prefix, commit, tree, *_ = os.fsdecode(done.stdout if done else b"").split("\n") + [""] * 3
+    if commit in ("", "HEAD"):  # no repository, or no commit yet
+        return Provenance(None, False, prefix, _contents(digests.unignored, digests))
     status = git.paths(folder, "status", "--porcelain", "--no-renames", "--untracked-files=all", "-z", "--", ".")
     changed = {line[3:].removeprefix(prefix).rstrip("/"): line[:2] for line in status}
     # What is untracked and not even copied, such as bytecode, has no bearing on a run.

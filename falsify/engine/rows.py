@@ -81,7 +81,7 @@ def fill_row(row: Row, trial: Trial, judgement: verdict.Judgement, scrub: Scrubb
     run = trial.runs[0] if trial.runs else None
     shown = run or trial.baseline
     cast = Cast(trial.claim, trial.baseline, shown.failed)
-    tests = {*shown.failed, *shown.running, *trial.claim.falsifiers}
+    tests = {*trial.baseline.collected, *shown.failed, *trial.claim.falsifiers}
     return replace(
         row,
         verdict=judgement.verdict,

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-_SECRET_NAME = re.compile("TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH", re.IGNORECASE)
+_SECRET_NAME = re.compile("TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH(?!OR_)", re.IGNORECASE)
 _ABSOLUTE = re.compile(r"""(?<![\w.>~/-])(?:/[^\s/:;,'"`()<>\[\]]+){2,}""")
 _LIBRARY = re.compile(r".*/(?:(site-packages|dist-packages)|lib/python3[.\d]*t?)(?=/|$)")
 
@@ -30,7 +30,9 @@ class Scrubber:
 
     def values(self, text: str) -> str:
         for value in self._values:
-            text = text.replace(value, f"${self._names[value]}")
+            if value in text:
+                whole = re.escape(value) if len(value) >= 16 else rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"
+                text = re.sub(whole, f"${self._names[value]}".replace("\\", r"\\"), text)
         return text
 
     def __call__(self, text: str, keep: Collection[str] = ()) -> str:
@@ -38,7 +40,7 @@ class Scrubber:
         text = self.paths(text).encode(errors="backslashreplace").decode()
         kept = sorted((word for word in keep if word and word in text), key=len, reverse=True)
         parts = re.split(f"({'|'.join(map(re.escape, kept))})", text) if kept else [text]
-        parts[::2] = [_ABSOLUTE.sub(_shorten, self.values(part)) for part in parts[::2]]
+        parts[::2] = [self.values(_ABSOLUTE.sub(_shorten, part)) for part in parts[::2]]
         return "".join(parts)
 
 

@@ -45,6 +45,7 @@ class Warm:
 
     on_capture: Callable[[], None] | None = None
     on_collected: Callable[[], None] | None = None  # returns in each forked child
+    leave: Callable[[], None] | None = None
 
 
 def read_job() -> dict[str, Any]:
@@ -138,10 +139,13 @@ class Reporter:
             self._choose(session)
         emit("begun")
         try:
-            return (yield)
+            result = yield
         finally:
             if not hasattr(session.config, "workerinput"):
                 os.close(os.open(settings.home + "/done", os.O_CREAT))
+        if Warm.leave and _only_pytest_is_left(session.config):
+            Warm.leave()
+        return result
 
     def _choose(self, session: pytest.Session) -> None:
         for item in session.items:
@@ -187,6 +191,12 @@ class Reporter:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.reports.append(report)
+
+
+def _only_pytest_is_left(config: pytest.Config) -> bool:
+    """Whether no plugin or conftest has anything to do at the end. pytest's own summary is of no use here."""
+    hooks = (config.hook.pytest_sessionfinish, config.hook.pytest_unconfigure)
+    return all(each.function.__module__.startswith("_pytest.") for hook in hooks for each in hook.get_hookimpls())
 
 
 def _now(clock: Callable[[], float] = time.monotonic) -> float:

@@ -30,6 +30,7 @@ from . import audit, forking, swap
 from .channel import emit, receive, send, settings
 
 PLUGIN = f"{__package__}.plugin"
+_IMPORTED_LATE = ("pdb", "faulthandler")  # by pytest, as it configures any run
 _WHILE_IMPORTING = (1_000_000, 10, 10)  # imports make many objects and little garbage
 
 
@@ -47,7 +48,8 @@ def main() -> NoReturn:
     _import_pytest()
     for name in import_module("_pytest.config").default_plugins:
         import_module(f"_pytest.{name}")
-    import_module(PLUGIN)
+    for name in (PLUGIN, *_IMPORTED_LATE):
+        import_module(name)
     gc.enable()
     _run_pytest(_serve(int(args[0]), forking.obstacle(known)))
 
@@ -85,12 +87,16 @@ def _run_pytest(args: list[str]) -> NoReturn:
     except BaseException:
         traceback.print_exc()
     finally:
-        # A normal exit would wait for every thread that a test has left.
-        with suppress(BaseException):
-            atexit._run_exitfuncs()
-            sys.stdout.flush()
-            sys.stderr.flush()
-        os._exit(status)
+        _leave(status)
+
+
+def _leave(status: int = 0) -> NoReturn:
+    """A normal exit would wait for every thread that a test has left."""
+    with suppress(BaseException):
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(status)
 
 
 def _serve(link: int, obstacle: str, history: swap.History | None = None, loaded: object = ()) -> list[str]:
@@ -165,6 +171,7 @@ def _collect(link: int, args: list[str]) -> NoReturn:
 
     warm = import_module(PLUGIN).Warm
     warm.on_capture, warm.on_collected = lambda: known.update(forking.shared_state()), on_collected
+    warm.leave = _leave
     _run_pytest(args)
 
 

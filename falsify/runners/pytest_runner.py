@@ -45,7 +45,8 @@ class PytestRunner:
         self._tree = bench.tree
         self._servers: Servers | None = None
         self._suite = Suite()
-        self._refused: set[tuple[Route, Suite]] = set()
+        self._refused: dict[tuple[Route, Suite], str] = {}
+        self._objection = ""
         self._imported: Modules = []
         self._recollections = 0
         self._admitted: Contents | None = None
@@ -77,6 +78,13 @@ class PytestRunner:
         yield "fresh"
 
     def run(self, job: Job) -> Run:
+        run = self._run(job)
+        if job.contents and job.route != "swap":
+            reasons = [why for (_, suite), why in self._refused.items() if suite == job.suite] or [self._objection]
+            run.output = "".join(f"falsify: no quicker route, since {why}\n" for why in reasons if why) + run.output
+        return run
+
+    def _run(self, job: Job) -> Run:
         server = None
         if job.route != "fresh":
             # The job's files may not be those for which the route was chosen. A fresh run is sound for any.
@@ -100,7 +108,7 @@ class PytestRunner:
         events = server.events.forked().gather()
         if name == "preload" and "environment" in events.flags:
             # The project has set a variable that the preloaded modules may have needed to see.
-            return self.run(replace(job, route="fresh"))
+            return self._run(replace(job, route="fresh"))
         if end.status is None:
             self.close()
         elif name in ("swap", "recollect") and not is_done():
@@ -116,13 +124,15 @@ class PytestRunner:
         server = None if job.trace else self._child("swap", ("collect", job.suite.args), job)
         if server is None or not job.contents:
             return server
+        self._objection = ""
         entries, events = self._tree.snapshot.listing.entries, server.events
         for path, data in job.contents.items():
             # A file that comes or goes would change a folder that collection may have listed.
             if data is None or path not in entries or (path in events.opened and path not in events.loaded):
                 return None
         if self._admitted != job.contents:
-            self._admitted = job.contents if server.admits(job.contents, self._limits(job)) else None
+            self._objection = server.objection(job.contents, self._limits(job))
+            self._admitted = None if self._objection else job.contents
         return server if self._admitted else None
 
     def _recollect(self, job: Job) -> Server | None:
@@ -136,7 +146,7 @@ class PytestRunner:
             self._recollections += 1
             self._servers.start("recollect", ("collect", job.suite.args), self._limits(job))
         server = self._servers.children["recollect"]
-        if server.is_sound or (server.has_ended and _did_not_load(server.events)):  # then it was the run
+        if not server.obstacle or (server.has_ended and _did_not_load(server.events)):  # then it was the run
             return server
         self._give_up("recollect", server)
         return None
@@ -151,8 +161,8 @@ class PytestRunner:
         if self._servers is None:
             return None
         base = self._servers.await_base(self._limits(job))
-        if not base.is_sound:
-            self._refused.add(("fork", job.suite))
+        if base.obstacle:
+            self._refused["fork", job.suite] = base.obstacle
             self.close()
             return None
         # pytest itself may have imported the file, as it does for a project like pluggy.
@@ -167,8 +177,8 @@ class PytestRunner:
             self._prepare(unmutated)
             server = self._servers.start(route, request, self._limits(job))
             self._admitted, self._imported = None, self._imported or server.imported
-            if not server.is_sound:
-                self._refused.add((route, job.suite))
+            if server.obstacle:
+                self._refused[route, job.suite] = server.obstacle
                 self._give_up(route, server)
                 return None
         return self._servers.children[route]

@@ -20,17 +20,18 @@ class Server:
     events: Events
     """All that it did before it was ready, which every fork inherits."""
     output: str
-    is_sound: bool
-    """It is ready, and its forks behave as new processes would."""
+    obstacle: str
+    """Why its forks would not behave as new processes do, or nothing."""
     has_ended: bool
     """It is gone, and has started nothing."""
     imported: Modules
     """What its collection imported from outside the project, if that may be done ahead of time."""
 
-    def admits(self, contents: Mapping[str, bytes | None], limits: Limits) -> bool:
-        """Ask a collecting server to have this code ready to swap in."""
+    def objection(self, contents: Mapping[str, bytes | None], limits: Limits) -> str:
+        """Ask a collecting server to have this code ready to swap in. It answers with why not, or nothing."""
         self.process.send(("admit", dict(contents)))
-        return bool(self.process.answer(limits)[1] == "")
+        answer = self.process.answer(limits)[1]
+        return "the server has gone" if answer is None else str(answer)
 
 
 class Servers:
@@ -51,7 +52,7 @@ class Servers:
         return self.base
 
     def start(self, name: str, request: tuple[str, object], limits: Limits) -> Server:
-        """Start a server in place of the one called `name`. If it is neither sound nor ended, only `close` is left."""
+        """Start a server in place of the one called `name`. If it has an obstacle and has not ended, `close`."""
         self.retire(name)
         base = self.await_base(limits)
         ours, theirs = socket.socketpair()
@@ -76,14 +77,19 @@ def _greet(process: Parent, events: Events, limits: Limits, is_forked: bool = Fa
     cause, greeting = process.answer(limits)
     output = process.output.take()
     events.gather()
-    process.pid, obstacle, modules = greeting or (0, "it did not start", [])
+    process.pid, obstacle, modules = greeting or (0, "pytest did not get as far as running a test in that process", [])
     started_process = "unseen" in events.flags or (is_forked and "process" in events.flags)
-    reached_out = started_process or "network" in events.flags or events.resources or events.escapes
+    findings = {
+        "a process was started": started_process,
+        "the network was used": "network" in events.flags,
+        "a port or an outside file was used": events.resources or events.escapes,
+        "a file was written": events.left_state,
+    }
     return Server(
         process,
         events,
         output,
-        is_sound=not (obstacle or reached_out or events.left_state),
+        obstacle=obstacle or next((text for text, found in findings.items() if found), ""),
         has_ended=cause == "exit" and greeting is None and not started_process,
         imported=[] if "environment" in events.flags else list(modules),
     )

@@ -81,7 +81,7 @@ class Builder:
             self._complain(path, f"{names} cannot share a table. Give each a `[[mutant.edit]]` table.")
             return []
         kind = kinds[0]
-        if kind in _WITHOUT_SNIPPET and table.occurrence is not None:
+        if kind == "patch" and table.occurrence is not None:
             self._complain((*path, "occurrence"), f"`{kind}` has no matches for `occurrence` to choose from.")
         with self._at((*path, kind)):
             edit = self._patch(table, path) if kind == "patch" else self._in_file(kind, table, path)
@@ -110,8 +110,13 @@ class Builder:
                 (*path, "in") if table.scope else self._where("in"),
                 f"`in` takes names joined by dots, such as `Cart.total`, not {quoted(scope)}.",
             )
-        occurrence = self._get("occurrence") if table is self._table else table.occurrence
-        return Edit(kind, args, file, scope, None if kind in _WITHOUT_SNIPPET else occurrence)
+        # With no snippet, `occurrence` picks among defs of one name, which a file's default is not meant for.
+        inherits = table is self._table and kind not in _WITHOUT_SNIPPET
+        if kind == "revert" and scope is None and table.occurrence is not None:
+            self._complain(
+                (*path, "occurrence"), "`revert` has no matches for `occurrence` to choose from without `in`."
+            )
+        return Edit(kind, args, file, scope, self._get("occurrence") if inherits else table.occurrence)
 
     def _patch(self, table: MutantTable | EditTable, path: KeyPath) -> Edit:
         typed, folder = str(table.patch), self._document.name.rpartition("/")[0]

@@ -49,7 +49,6 @@ def refusal(box):
         ('id = "m"\nswap = ["a", "b", "c"]', 5, "a list of two strings, not a list of 3"),
         ('id = "m"\nstub = "None"', 5, "`stub` needs `in`"),
         ('id = "m"\nstub = false\nin = "f"', 5, "not `false`"),
-        ('id = "m"\nstub = "0"\nin = "f"\noccurrence = 1', 7, "`stub` has no matches"),
         ('id = "m"\nrevert = "HEAD"\noccurrence = "all"', 6, "`revert` has no matches"),
         ('id = "m"\nrevert = "--output=x"', 5, "would be an option"),
         ('id = "m"\npatch = "gone.diff"', 5, "no file `mutants/gone.diff`"),

@@ -1,0 +1,152 @@
+"""Time `falsify check` beside the manual loop and mutgate. Usage: speed.py WORK_FOLDER [published] [made-up]"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import projects
+from projects import ENV
+
+from falsify import edits, spec
+from falsify.sources import Folder
+
+ROUNDS = 3
+
+
+class Timing(NamedTuple):
+    seconds: float
+    per_mutant: float
+    """From the first result to the last, so without the first copy."""
+    megabytes: float
+    """The peak of the largest single process."""
+
+
+class Break(NamedTuple):
+    id: str
+    suite: tuple[str, ...]
+    file: str
+    before: bytes
+    after: bytes
+    falsifiers: tuple[str, ...]
+
+
+def breaks(root: Path) -> list[Break]:
+    found = []
+    for mutant in spec.load(spec.open_project(root)):
+        [(file, (before, after))] = edits.resolve(mutant.edits, Folder(root, root)).files.items()
+        found.append(Break(mutant.id, mutant.suite.args, file, before or b"", after or b"", mutant.claim.falsifiers))
+    return found
+
+
+def timed(command: Sequence[object], root: Path) -> tuple[float, int]:
+    started = time.monotonic()
+    done = subprocess.run([str(word) for word in command], cwd=root, env=ENV, capture_output=True, check=False)
+    return time.monotonic() - started, done.returncode
+
+
+def manual_loop(root: Path, python: Path) -> tuple[float, set[str]]:
+    """One cold pytest for each baseline and each mutant, with warm bytecode. Also says which mutants went red."""
+
+    def write(each: Break, data: bytes) -> None:
+        (path := root / each.file).write_bytes(data)
+        for bytecode in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+            bytecode.unlink()
+
+    every, red = breaks(root), set()
+    for _ in ("to warm the bytecode", "timed"):
+        total = sum(timed([python, "-m", "pytest", "-q", *suite], root)[0] for suite in {each.suite for each in every})
+    for each in every:
+        write(each, each.after)
+        seconds, status = timed([python, "-m", "pytest", "-q", *each.suite], root)
+        write(each, each.before)
+        total += seconds
+        red |= {each.id} if status else set()
+    return total, red
+
+
+def mutgate(root: Path, python: Path, program: Path) -> float:
+    """It takes one suite a file, and literal text: here each whole source file."""
+    every, total = breaks(root), 0.0
+    for suite in {each.suite for each in every}:
+        lines = ["from mutgate import Mutation", f"ROOT = {str(root)!r}", f"TESTS = {list(suite)!r}", "MUTATIONS = ["]
+        for each in (each for each in every if each.suite == suite):
+            texts = f"{each.file!r}, {each.before.decode()!r}, {each.after.decode()!r}"
+            lines.append(f"    Mutation({each.id!r}, {texts}, fires={each.falsifiers!r}),")
+        (declaration := root.parent / "mutations.py").write_text("\n".join([*lines, "]\n"]), encoding="utf-8")
+        seconds, status = timed([program, "run", declaration, "--python", python], root)
+        if status > 1:
+            raise SystemExit(f"mutgate could not judge {suite}")
+        total += seconds
+    return total
+
+
+def falsify(root: Path, python: Path, cached: bool = False) -> Timing:
+    if not cached:
+        shutil.rmtree(root / ".falsify", ignore_errors=True)
+    command = [str(Path(sys.executable).with_name("falsify")), "check", "--python", str(python)]
+    started = time.monotonic()
+    process = subprocess.Popen(command, cwd=root, env=ENV, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    results = [time.monotonic() for _ in process.stderr or ()] or [started]
+    peak = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+    return Timing(time.monotonic() - started, (results[-1] - results[0]) / max(1, len(results) - 1), peak)
+
+
+def median_of(root: Path, python: Path, cached: bool = False, rounds: int = ROUNDS) -> Timing:
+    runs = [falsify(root, python, cached) for _ in range(rounds)]
+    if any(row["cached"] != cached for row in rows(root)):
+        raise SystemExit(f"{root.name}: the cache did not do as it should")
+    return Timing(*map(statistics.median, zip(*runs, strict=True)))
+
+
+def rows(root: Path) -> list[dict[str, object]]:
+    found: list[dict[str, object]] = json.loads((root / "reports" / "falsify.json").read_bytes())["mutants"]
+    return found
+
+
+def side_by_side(name: str, root: Path, python: Path, rival: Path) -> tuple[float, Timing, Timing]:
+    (manual, red), theirs = manual_loop(root, python), mutgate(root, python, rival)
+    ours, again = median_of(root, python), median_of(root, python, cached=True)
+    if red != {row["id"] for row in rows(root) if row["verdict"] == "proved"}:
+        raise SystemExit(f"{name}: falsify and plain pytest disagree")
+    cells = [name, len(rows(root)), *(f"{seconds:.1f} s" for seconds in (manual, theirs, ours.seconds))]
+    print(
+        "|", " | ".join(map(str, [*cells, f"{manual / ours.seconds:.1f}×", f"{again.seconds:.2f} s"])), "|", flush=True
+    )
+    return manual / ours.seconds, ours, again
+
+
+def main(work: Path, parts: Sequence[str]) -> None:
+    rival = projects.environment(work / "mutgate", "mutgate==0.1.1").with_name("mutgate")
+    print("| project | mutants | manual loop | mutgate | falsify | speed-up | falsify again |\n|" + "---|" * 7)
+    notes = []
+    if "published" in parts:
+        ratios = [side_by_side(name, *projects.published(work, name), rival)[0] for name in projects.PUBLISHED]
+        notes.append(f"Published packages, geometric mean: {statistics.geometric_mean(ratios):.1f}× the manual loop.")
+    if "made-up" in parts:
+        python = projects.environment(work / "plain", "pytest")
+        small = projects.made_up(work / "small", 10)
+        _, hundred, again = side_by_side("ten suites of ten quick tests", small, python, rival)
+        cold = statistics.median(
+            timed([python, "-m", "pytest", "-q", "tests/test_part0.py"], small)[0] for _ in range(5)
+        )
+        many = median_of(projects.made_up(work / "many", 100), python, rounds=1)
+        large = median_of(projects.made_up(work / "large", 10, ballast=20_000), python)
+        notes += [
+            f"Nothing changed: {again.seconds:.2f} s, against {cold:.2f} s for one cold pytest run.",
+            f"1,000 mutants: {many.seconds:.1f} s, {many.seconds / hundred.seconds:.1f}× the time of 100, "
+            f"with no process over {many.megabytes:.0f} MB.",
+            f"20,000 files: {large.per_mutant * 1000:.0f} ms a mutant, {large.per_mutant / hundred.per_mutant:.2f}× "
+            f"the small tree's {hundred.per_mutant * 1000:.0f} ms; {large.seconds:.1f} s in all.",
+        ]
+    print("", *(f"- {note}" for note in notes), sep="\n")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve(), sys.argv[2:] or ("published", "made-up"))

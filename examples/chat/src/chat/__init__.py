@@ -1,0 +1,1 @@
+"""Splits a model's reply into its reasoning and its answer."""

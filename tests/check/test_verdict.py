@@ -1,0 +1,282 @@
+"""The verdict table, on made-up runs."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from falsify import verdict
+from falsify.claims import matching
+from falsify.run import Break, Failure, Result, Run
+from falsify.spec.model import Claim
+from falsify.verdict import Edited, judge
+
+A, B, P1, P2 = "t.py::test_a", "t.py::test_b", "t.py::test_p[1]", "t.py::test_p[2]"
+P = "t.py::test_p"
+TESTS = [A, B, P1, P2]
+EDITED = Edited({"m.py": (b"old kept", b"new kept")}, frozenset({"m.py"}))
+NAMES_A = Claim(falsifiers=(A,))
+HANG = Claim("hang", (A,))
+GREEN = Claim("green")
+
+
+def red(phase="call", kind="AssertionError", message="assert 1 == 2", statement="assert f() == 2"):
+    return Result("failed", failures=(Failure(phase, kind, message, statement=statement),))
+
+
+def run(*failed, results=None, without=(), **fields):
+    every = dict.fromkeys(TESTS, Result("passed", seconds=0.1)) | dict.fromkeys(failed, red()) | (results or {})
+    kept = {test: result for test, result in every.items() if test not in without}
+    return Run(**{"collected": list(kept), "results": kept, "loaded": frozenset({"m.py"}), "limit": 10, **fields})
+
+
+def hung(*failed, test=A, seconds=9.0):
+    return run(*failed, without=[test], ending="timeout", running={test: seconds})
+
+
+def sign(kind, name="", file="m.py"):
+    return frozenset({Break(kind, file, "SomeError", "it broke", name)})
+
+
+def of(claim, *runs, baseline=None, edited=EDITED):
+    return judge(claim, edited, baseline or run(), runs)
+
+
+def test_the_declared_failure_is_a_proof():
+    assert of(NAMES_A, run(A)).verdict == "proved"
+
+
+def test_a_falsifier_that_is_not_in_the_suite_is_stale():
+    found = of(Claim(falsifiers=("t.py::test_aa",)), run(A))
+    assert (found.verdict, f"`{A}`" in found.fix) == ("stale", True)
+
+
+def test_a_missing_file_is_stale_and_names_the_nearest():
+    found = verdict.missing_file("tests/test_carts.py::test_a", "tests/test_carts.py", ["tests/test_cart.py"])
+    assert (found.verdict, found.fix) == ("stale", "Did you mean `tests/test_cart.py::test_a`?")
+
+
+def test_a_failure_in_the_baseline_is_red():
+    found = of(NAMES_A, run(A), baseline=run(B))
+    assert (found.verdict, found.excerpt) == ("baseline-red", f"{B}: assert 1 == 2")
+
+
+def test_a_baseline_that_overruns_says_so():
+    found = of(NAMES_A, run(A), baseline=hung(test=B))
+    assert (found.verdict, "`timeout`" in found.fix) == ("baseline-red", True)
+
+
+def test_a_baseline_that_does_not_finish_is_red():
+    for ending in ("unbuilt", "crashed", "memory"):
+        assert of(NAMES_A, run(A), baseline=run(without=[A], ending=ending)).verdict == "baseline-red"
+
+
+def test_a_falsifier_that_does_not_pass_in_the_baseline_is_red():
+    for outcome in ("skipped", "xfailed", "xpassed"):
+        assert of(NAMES_A, run(A), baseline=run(results={A: Result(outcome)})).verdict == "baseline-red"
+
+
+def test_a_falsifier_in_a_skipped_module_is_red():
+    for module, falsifier in (("u.py", "u.py::test_c"), ("sub", "sub/u.py::test_c")):
+        found = of(Claim(falsifiers=(falsifier,)), run(), baseline=run(skipped_modules={module: "needs x"}))
+        assert (found.verdict, found.excerpt) == ("baseline-red", "needs x")
+
+
+def test_one_skipped_case_does_not_spoil_a_parametrised_falsifier():
+    skip = {P2: Result("skipped")}
+    assert of(Claim(falsifiers=(P,)), run(P1, results=skip), baseline=run(results=skip)).verdict == "proved"
+
+
+def test_an_empty_suite_cannot_show_a_green_control():
+    assert of(GREEN, run(without=TESTS), baseline=run(without=TESTS)).verdict == "baseline-red"
+
+
+def test_a_defect_is_unviable_without_a_run():
+    assert of(NAMES_A, run(A), edited=EDITED._replace(defect="It does not compile.")).verdict == "unviable"
+
+
+def test_a_failed_build_is_unviable():
+    found = of(NAMES_A, run(A, ending="unbuilt", problem="the build failed\nerror: x"))
+    assert (found.verdict, found.excerpt) == ("unviable", "error: x")
+
+
+def test_broken_code_is_unviable():
+    for breaks in (sign("import"), sign("unbound"), sign("uses", "new"), sign("lacks", "old")):
+        assert of(NAMES_A, run(A, breaks=breaks)).verdict == "unviable"
+
+
+def test_a_missing_name_that_the_edit_does_not_explain_is_a_finding():
+    for breaks in (sign("uses", "kept"), sign("uses", "old"), sign("lacks", "kept"), sign("uses", "new", "other.py")):
+        assert of(NAMES_A, run(A, breaks=breaks)).verdict == "proved"
+
+
+def test_a_break_that_the_baseline_has_too_is_provoked_on_purpose():
+    assert of(NAMES_A, run(A, breaks=sign("import")), baseline=run(breaks=sign("import"))).verdict == "proved"
+
+
+def test_an_early_end_is_a_crash():
+    assert of(NAMES_A, run(A, ending="crashed")).verdict == "crashed"
+    assert "--memory-limit" in of(NAMES_A, run(A, ending="memory")).fix
+
+
+def test_a_runner_that_leaves_out_a_test_has_crashed():
+    assert of(NAMES_A, run(A, without=[B], knows_its_tests=False)).verdict == "crashed"
+
+
+def test_an_overrun_is_a_timeout():
+    assert of(NAMES_A, hung(A, test=B)).verdict == "timeout"
+    assert of(NAMES_A, hung()).verdict == "timeout"
+
+
+def test_a_declared_hang_is_a_proof():
+    assert of(HANG, hung()).verdict == "proved"
+
+
+def test_a_hang_in_another_test_is_a_timeout():
+    assert of(HANG, hung(test=B)).verdict == "timeout"
+
+
+def test_a_hang_with_a_failure_is_a_timeout():
+    assert of(HANG, hung(B)).verdict == "timeout"
+
+
+def test_a_test_that_had_just_begun_has_not_hung():
+    assert of(HANG, hung(seconds=0.5)).verdict == "timeout"
+    assert of(HANG, hung(seconds=5), baseline=run(results={A: Result("passed", seconds=3)})).verdict == "timeout"
+
+
+def test_a_failure_in_place_of_a_hang_is_the_wrong_test():
+    assert of(HANG, run(A)).verdict == "wrong-test"
+
+
+def test_the_tests_after_a_hang_must_be_green():
+    assert verdict.after_hang(HANG, run(), run(without=[A])) is None
+    for rest in (run(B, without=[A]), hung(test=B), run(ending="crashed")):
+        assert verdict.after_hang(HANG, run(), rest).verdict == "timeout"
+
+
+def test_a_file_that_was_not_loaded_has_not_survived():
+    elsewhere = run(loaded=frozenset({"/lib/m.py"}))
+    for claim in (NAMES_A, GREEN):
+        found = of(claim, elsewhere)
+        assert (found.verdict, "/lib/m.py" in found.fix) == ("not-loaded", True)
+
+
+def test_runs_that_disagree_are_flaky():
+    for other in (run(), run(A, B), run(results={A: red("setup")})):
+        assert of(NAMES_A, run(A), other).verdict == "flaky"
+
+
+def test_runs_that_agree_are_not():
+    assert of(NAMES_A, run(A), run(A), run(A)).verdict == "proved"
+
+
+def test_a_pass_on_a_rerun_is_flaky():
+    assert of(NAMES_A, run(A, results={B: Result("passed", reran=True)})).verdict == "flaky"
+
+
+def test_no_failure_is_a_survivor():
+    assert of(NAMES_A, run()).verdict == "survived"
+    assert of(NAMES_A, run(without=[A])).verdict == "survived"
+
+
+def test_another_failure_is_the_wrong_test():
+    found = of(NAMES_A, run(B))
+    assert (found.verdict, found.excerpt) == ("wrong-test", f'falsifier = "{B}"')
+
+
+def test_too_few_failures_is_the_wrong_test():
+    found = of(Claim(falsifiers=(P,), failures=2), run(P1))
+    assert (found.verdict, found.excerpt) == ("wrong-test", "failures = 1")
+
+
+def test_too_many_cases_are_extra():
+    for failures in (None, 1):
+        found = of(Claim(falsifiers=(P,), failures=failures), run(P1, P2))
+        assert (found.verdict, found.excerpt) == ("extra-failures", "failures = 2")
+
+
+def test_counted_cases_are_a_proof():
+    for failures in (2, "any"):
+        assert of(Claim(falsifiers=(P,), failures=failures), run(P1, P2)).verdict == "proved"
+
+
+def test_an_undeclared_failure_is_extra():
+    found = of(NAMES_A, run(A, B))
+    assert (found.verdict, found.excerpt) == ("extra-failures", f'also_fails = ["{B}"]')
+
+
+def test_also_fails_may_fail_or_not():
+    claim = Claim(falsifiers=(A,), also_fails=("*::test_b",))
+    assert (of(claim, run(A, B)).verdict, of(claim, run(A)).verdict) == ("proved", "proved")
+
+
+def test_a_test_that_no_longer_runs_is_extra():
+    for mutant in (run(A, without=[B]), run(A, results={B: Result("skipped")})):
+        assert of(NAMES_A, mutant).verdict == "extra-failures"
+
+
+def test_a_green_control_is_a_proof():
+    assert of(GREEN, run()).verdict == "proved"
+
+
+def test_a_green_control_allows_no_failure():
+    assert [of(GREEN, each).verdict for each in (run(A), run(without=[B]))] == ["extra-failures"] * 2
+
+
+def test_a_failure_in_a_fixture_is_the_wrong_reason():
+    for phase in ("setup", "teardown"):
+        found = of(NAMES_A, run(results={A: red(phase)}))
+        assert (found.verdict, phase in found.cause) == ("wrong-reason", True)
+
+
+def test_fails_with_looks_at_the_type_and_the_message():
+    mutant = run(results={A: red(kind="KeyError", message="'pen'")})
+    verdicts = [of(Claim(falsifiers=(A,), fails_with=text), mutant).verdict for text in ("KeyError", "pen", "ink")]
+    assert verdicts == ["proved", "proved", "wrong-reason"]
+
+
+def test_fails_at_looks_at_the_statement():
+    verdicts = [of(Claim(falsifiers=(A,), fails_at=text), run(A)).verdict for text in ("f()  == 2", "g()")]
+    assert verdicts == ["proved", "wrong-reason"]
+
+
+def test_a_repeat_must_fail_in_the_same_way():
+    def repeats(again, claim=NAMES_A, first=None):
+        return verdict.repeats(claim, EDITED, run(), first or run(A), again)
+
+    assert repeats(run(A, without=[B]))
+    assert repeats(hung(), HANG, hung())
+    assert not repeats(run(), HANG, hung())
+    assert not repeats(run(A, B, knows_its_tests=False))
+    for again in (run(), run(A, ending="crashed"), run(results={A: red("setup")}), run(A, breaks=sign("import"))):
+        assert not repeats(again)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        ("t.py::test", []),
+        ("test_a", []),
+        ("*::test_a", [A]),
+        (P, [P1, P2]),
+        ("t.py::test_p[*]", [P1, P2]),
+        ("t.py::test_p[12]", []),
+        ("t.py::test_?", []),
+    ],
+)
+def test_ids_match_whole(pattern, expected):
+    assert matching(pattern, TESTS, {}) == expected
+
+
+OUTCOMES = st.sampled_from([Result("passed"), Result("skipped"), Result("xfailed"), red(), red("setup")])
+
+
+@settings(derandomize=True, max_examples=200, database=None, deadline=None)
+@given(st.dictionaries(st.sampled_from(TESTS), OUTCOMES), st.sets(st.sampled_from(TESTS), min_size=1))
+def test_a_proof_is_exactly_the_named_tests_failing_and_the_rest_passing(results, named):
+    mutant = run(results=results)
+    expected = {test: red() if test in named else Result("passed") for test in TESTS}
+    is_exact = all(
+        (mutant.results[t].outcome, mutant.results[t].failures) == (r.outcome, r.failures) for t, r in expected.items()
+    )
+    assert (of(Claim(falsifiers=tuple(named)), mutant).verdict == "proved") == is_exact

@@ -1,0 +1,116 @@
+"""`--base`, `--rev`, `--gates` and `compare`, none of which may change the checkout, its index or its refs."""
+
+import pytest
+from support import CAP, GUARD, NEGATIVE, PLAIN
+
+IMPORT = "from shop.cart import total\n"
+
+
+def test_base_tells_a_closed_gap_from_what_was_already_caught(shop):
+    shop.write(
+        {".gitignore": "_version.py\n", "src/shop/_version.py": "", "src/shop/__init__.py": "from . import _version"}
+    )
+    shop.commit()
+    shop.edit("src/shop/cart.py", "    if qty < 0", "    if price is None:\n        return 0\n    if qty < 0")
+    tests = (
+        f"{IMPORT}def test_cap():\n    assert total(1, 500) == 99\ndef test_free():\n    assert total(None, 1) == 0\n"
+    )
+    free = 'id = "free"\ndelete_guard = "price is None"\nfalsifier = "tests/test_new.py::test_free"'
+    shop.write({"tests/test_new.py": tests}).spec(GUARD, CAP.replace(PLAIN, "tests/test_new.py::test_cap"), free)
+    done = shop.check("--base", "main")
+    assert done.status == 0
+    assert {name: row["base"] for name, row in done.rows.items()} == {
+        "guard": "caught",
+        "cap": "survived",
+        "free": "new-code",
+    }
+    assert shop.check().rows["guard"]["base"] is None
+
+
+def test_a_red_base_shows_no_gap(shop):
+    shop.edit("tests/test_cart.py", "total(5, -1) == 0", "False")
+    shop.commit()
+    shop.edit("tests/test_cart.py", "False", "total(5, -1) == 0")
+    assert shop.check("--base", "main").rows["guard"]["base"] == "unknown"
+
+
+def test_rev_judges_the_commit_with_its_own_specs(shop):
+    commit = shop.commit()
+    shop.write({"tests/test_cart.py": "", "tests/conftest.py": "raise Exception"}).spec(CAP)
+    done = shop.check("--rev", "HEAD")
+    assert (done.verdicts, done.json["commit"], done.json["dirty"]) == ({"guard": "proved"}, commit, False)
+
+
+def test_gates_run_on_the_unmutated_copy_and_a_failing_one_exits_1(shop):
+    gates = """
+        [gates]
+        tests = "python -m pytest -q && touch made"
+        clean = ["test", "!", "-e", "made"]
+        lint = "echo 'too long' && exit 4"
+        absent = ["no-such-program"]
+    """
+    done = shop.write({"falsify.toml": gates}).check("--gates")
+    assert (done.status, done.verdicts) == (1, {"guard": "proved"})
+    assert {gate["name"]: gate["status"] for gate in done.json["gates"]} == {
+        "tests": 0,
+        "clean": 0,
+        "lint": 4,
+        "absent": 127,
+    }
+    assert "too long" in shop.read("reports/falsify.md")
+
+
+@pytest.fixture
+def branched(shop):
+    shop.write({"tests/test_old.py": "def test_known():\n    assert False\n"}).commit()
+    shop.git("checkout", "-qb", "topic")
+    return shop
+
+
+def compare(shop, *args):
+    before = shop.contents()
+    done = shop.run("compare", "main", *args)
+    assert shop.contents() == before
+    return done
+
+
+def test_compare_sees_what_fails_only_in_the_merge(branched):
+    branched.edit("src/shop/cart.py", "99", "50")
+    branched.edit("tests/test_cart.py", "test_plain", "test_usual")
+    branched.write({"tests/test_broken.py": "import absent\n"}).commit()
+    branched.git("checkout", "-q", "main")
+    branched.write({"tests/test_new.py": f"{IMPORT}def test_bulk():\n    assert total(1, 80) == 80\n"}).commit()
+    branched.git("checkout", "-q", "topic")
+    done = compare(branched, "--format", "json")
+    assert {change["id"]: (change["before"], change["after"]) for change in done.json["changes"]} == {
+        PLAIN: ("passed", None),
+        "tests/test_broken.py": (None, "error"),
+        "tests/test_cart.py::test_usual": (None, "passed"),
+        "tests/test_new.py::test_bulk": ("passed", "failed"),
+    }
+    assert (done.status, done.json["red_on_both"]) == (1, ["tests/test_old.py::test_known"])
+    assert "| ❌ | `tests/test_new.py::test_bulk` | passed | failed |" in compare(branched, "--format", "markdown").out
+
+
+def test_compare_does_not_count_a_change_that_does_not_repeat(branched):
+    once = f"import os\n    path = {str(branched.folder / 'once')!r}\n    assert os.path.exists(path) or os.mkdir(path)"
+    branched.edit("tests/test_cart.py", "assert total(5, -1) == 0", once)
+    branched.commit()
+    done = compare(branched)
+    assert (done.status, f"Flaky, so not counted (1)\n  {NEGATIVE}" in done.out) == (0, True)
+
+
+def test_compare_says_what_to_do_about_a_conflict(branched):
+    branched.write({"notes": "ours"}).commit()
+    branched.git("checkout", "-q", "main")
+    branched.write({"notes": "theirs"}).commit()
+    branched.git("checkout", "-q", "topic")
+    done = compare(branched)
+    assert (done.status, "conflict in notes" in done.err) == (2, True)
+
+
+def test_an_unknown_revision_and_a_shallow_clone(branched):
+    assert "no revision `mian`" in branched.run("compare", "mian").err
+    branched.git("clone", "-q", "--depth", "1", branched.root.as_uri(), str(branched.folder / "shallow"))
+    done = branched.run("check", "--base", "origin/main", cwd=branched.folder / "shallow")
+    assert (done.status, "--unshallow" in done.err) == (2, True)

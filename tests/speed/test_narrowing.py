@@ -1,0 +1,51 @@
+"""`--since` and `--shard`."""
+
+import random
+
+from support import CAP, CART, GUARD, TESTS
+
+from falsify.engine.selection import share, since
+from falsify.spec import load, open_project
+from falsify.spec.model import Mutant, Suite
+
+
+def test_since_keeps_what_a_change_touches(shop):
+    other = GUARD.replace('"guard"', '"other"').replace("tests/test_cart", "more/test_other")
+    shop.write({"src/shop/other.py": CART, "more/test_other.py": TESTS.replace("shop.cart", "shop.other"), "notes": ""})
+    shop.write({"mutants/other.toml": f'file = "src/shop/other.py"\n[[mutant]]\n{other}\n'}).commit()
+    expected = {
+        "notes": [],
+        "src/shop/cart.py": ["guard"],
+        "tests/test_cart.py": ["guard"],
+        "more/conftest.py": ["other"],
+        "mutants/other.toml": ["other"],
+        "pytest.ini": ["guard", "other"],
+    }
+    for path, ids in expected.items():
+        with (shop.root / path).open("a") as file:
+            file.write("\n")
+        assert [mutant.id for mutant in since(load(open_project(shop.root)), shop.root, "HEAD")] == ids, path
+        shop.commit()
+    done = shop.check("--since", "HEAD")
+    assert (done.status, done.rows) == (0, {})
+
+
+def test_shards_cover_each_mutant_once_in_any_order():
+    chance = random.Random(1)
+    for size in range(1, 30):
+        mutants = [Mutant(f"m{n}", "a.toml", (), suite=Suite((chance.choice("abc"),))) for n in range(size)]
+        count = chance.randint(1, 6)
+        parts = [share(chance.sample(mutants, size), index, count)[0] for index in range(1, count + 1)]
+        assert sorted(mutant.id for part in parts for mutant in part) == sorted(mutant.id for mutant in mutants)
+        assert max(map(len, parts)) - min(map(len, parts)) <= 1
+
+
+def test_shards_merge_unless_one_is_missing_or_from_another_tree(shop):
+    shop.spec(GUARD, CAP)
+    for index in (1, 2):
+        shop.write({f"reports/{index}.json": shop.check("--shard", f"{index}/2").out})
+    merged = shop.run("report", "reports/1.json", "reports/2.json", "--format", "json")
+    assert merged.verdicts == {"guard": "proved", "cap": "survived"}
+    assert "2/2" in shop.run("report", "reports/1.json").err
+    shop.write({"reports/2.json": shop.write({"notes": "new"}).check("--shard", "2/2").out})
+    assert shop.run("report", "reports/1.json", "reports/2.json").status == 2

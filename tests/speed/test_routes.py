@@ -1,0 +1,173 @@
+"""Every route gives the same verdict, and a warm one is taken only where it is sound."""
+
+import iniconfig
+import pytest
+from support import CAP, GUARD
+
+from falsify import spec
+from falsify.engine.pool import Engine
+from falsify.engine.trial import Trial
+from falsify.runners import pytest_runner
+from falsify.scratch.listing import Listing
+from falsify.scratch.space import Space
+
+SOURCE = """
+    import functools, inspect, types
+
+    RATE = 20
+
+    def plain(n):
+        if n < 0:
+            return 0
+        return n
+
+    def at_import(n):
+        if n > 3:
+            return 3
+        return n
+
+    def scaler(k):
+        def scale(n):
+            if n < -1:
+                return 0
+            return n * k
+        return scale
+
+    def copied(n):
+        if n < -2:
+            return 0
+        return n
+
+    def waiting(n):
+        if n < -3:
+            n = 0
+        yield n
+
+    def default(n=4):
+        return n
+
+    def documented():
+        "Old words."
+
+    def last():
+        return inspect.currentframe().f_lineno
+
+    TABLE = [at_import(n) for n in range(6)]
+    double = scaler(2)
+    clone = types.FunctionType(copied.__code__.replace(co_name="clone"), globals())
+    pending = waiting(-9)
+"""
+TESTS = """
+    import linecache
+    from shop import cart
+
+    def test_plain(): assert cart.plain(-9) == 0
+    def test_table(): assert cart.TABLE[5] == 3
+    def test_closure(): assert cart.double(-9) == 0
+    def test_copy(): assert cart.clone(-9) == 0
+    def test_generator(): assert next(cart.pending) == 0
+    def test_default(): assert cart.default() == 4
+    def test_constant(): assert cart.RATE == 20
+    def test_doc(): assert cart.documented.__doc__ == "Old words."
+    def test_lines(): assert "currentframe" in linecache.getline(cart.__file__, cart.last())
+"""
+MUTANTS = {
+    "plain": ('delete_guard = "n < 0"', "swap"),
+    "closure": ('delete_guard = "n < -1"', "swap"),
+    "table": ('delete_guard = "n > 3"', "recollect"),
+    "copy": ('delete_guard = "n < -2"', "recollect"),
+    "generator": ('delete_guard = "n < -3"', "recollect"),
+    "default": ('replace = { from = "4", to = "5" }', "recollect"),
+    "constant": ('replace = { from = "20", to = "10" }', "recollect"),
+    "doc": ('text = { from = "Old words", to = "New words" }', "recollect"),
+}
+
+
+@pytest.fixture
+def varied(shop):
+    shop.write({"src/shop/cart.py": SOURCE, "tests/test_cart.py": TESTS})
+    return shop.spec(
+        *(f'id = "{n}"\n{edit}\nfalsifier = "tests/test_cart.py::test_{n}"' for n, (edit, _) in MUTANTS.items())
+    )
+
+
+def test_each_mutant_takes_the_cheapest_sound_route(varied):
+    rows = varied.check("--jobs", 1).rows
+    assert {name: (row["verdict"], row["route"]) for name, row in rows.items()} == {
+        name: ("proved", route) for name, (_, route) in MUTANTS.items()
+    }
+
+
+def test_every_route_gives_the_same_verdict_and_failures(varied, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setattr(pytest_runner, "HEAVY_IMPORTS", 1)
+    monkeypatch.setattr(pytest_runner, "PATIENCE", 0)
+    varied.write({"conftest.py": "import colorsys\n"})
+    project = spec.open_project(varied.root)
+    mutants = [mutant for mutant in spec.load(project) if mutant.id in ("plain", "closure")]
+    every = pytest_runner.PytestRunner.routes
+    with (
+        Space() as space,
+        Engine(project, space, Listing(project.root, project.config), ["src/shop/cart.py"]) as engine,
+    ):
+        for route in ("swap", "preload", "recollect", "fork", "fresh"):
+            only = lambda runner, job, route=route: (each for each in every(runner, job) if each == route)  # noqa: E731
+            monkeypatch.setattr(pytest_runner.PytestRunner, "routes", only)
+            for mutant in mutants:
+                trial = Trial(engine.workers[0], mutant)
+                found = (trial.route, trial.judge().verdict, trial.runs[0].failed)
+                assert found == (route, "proved", list(mutant.claim.falsifiers))
+
+
+def test_isolation_fresh_forces_a_new_interpreter(shop):
+    row = shop.check("--isolation", "fresh").rows["guard"]
+    assert (row["verdict"], row["route"]) == ("proved", "fresh")
+
+
+@pytest.mark.parametrize(
+    ("at_import", "in_test"),
+    [
+        ("threading.Thread(target=time.sleep, args=(99,), daemon=True).start()", "threading.active_count() == 2"),
+        ("log = open('pytest.ini')", "log.read()"),
+        ("open('made', 'w').close()", "os.path.exists('made')"),
+        ("child = subprocess.Popen(['sleep', '99'])", "child.poll() is None"),
+        ("shared = mmap.mmap(-1, 1)", "shared.read_byte() == 0 and not shared.__setitem__(0, 1)"),
+        ("pid = os.getpid()", "pid == os.getpid()"),
+    ],
+    ids=["thread", "open-file", "written-file", "child", "shared-memory", "red-when-warm"],
+)
+def test_state_that_a_fork_would_lose_or_share(shop, at_import, in_test):
+    head = f"import mmap, os, subprocess, threading, time\n{at_import}\n"
+    shop.write({"tests/test_cart.py": f"{head}{shop.read('tests/test_cart.py')}    assert {in_test}\n"})
+    rows = shop.spec(GUARD, CAP).check("--jobs", 1).rows
+    assert [(row["verdict"], row["route"]) for row in rows.values()] == [("proved", "fork"), ("survived", "fork")]
+
+
+def test_source_that_was_read_at_import_is_not_swapped(shop):
+    read = "import inspect\nSOURCE = inspect.getsource(total)\n\ndef test_source():\n    assert 'qty < 0' in SOURCE\n"
+    shop.write({"tests/test_cart.py": shop.read("tests/test_cart.py") + read})
+    assert shop.check().verdicts == {"guard": "extra-failures"}
+
+
+def test_data_that_was_read_at_import(shop):
+    shop.edit("src/shop/cart.py", "def total(price, qty):", "FLOOR = int(open('floor').read())\ndef total(price, qty):")
+    shop.edit("src/shop/cart.py", "return 0", "return FLOOR")
+    edit = 'file = "floor"\ntext = { from = "0", to = "1" }'
+    assert shop.write({"floor": "0"}).spec(GUARD.replace('delete_guard = "qty < 0"', edit)).check().status == 0
+
+
+def test_a_seed_set_at_import_survives_the_fork(shop):
+    seeded = (
+        "import random\nrandom.seed(7)\n\ndef test_seed():\n    assert random.random() == random.Random(7).random()\n"
+    )
+    shop.write({"tests/test_cart.py": shop.read("tests/test_cart.py") + seeded})
+    assert shop.check().rows["guard"]["route"] == "swap"
+
+
+def test_a_project_that_pytest_itself_imports(shop):
+    shop.edit("tests/test_cart.py", "shop.cart", "iniconfig.cart")
+    copy = f"import iniconfig.cart\n__path__.append({iniconfig.__path__[0]!r})\n"
+    copy += f"exec(open({iniconfig.__file__!r}).read())\n"
+    shop.write({"iniconfig/__init__.py": copy, "iniconfig/cart.py": shop.read("src/shop/cart.py")})
+    row = shop.spec(GUARD, top='file = "iniconfig/cart.py"').check().rows["guard"]
+    assert (row["verdict"], row["route"]) == ("proved", "fresh")
