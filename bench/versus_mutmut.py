@@ -80,15 +80,17 @@ def prepare(subject: Subject, work: Path) -> tuple[Path, Path]:
         call(pip, "download", "--no-deps", "--no-binary", subject.name, f"{subject.name}=={subject.version}", cwd=work)
         call("tar", "xzf", f"{stem}.tar.gz", cwd=work)
         call(pip, "install", "pytest", MUTMUT, "-e", root, cwd=work)
-        settings = {
-            "source_paths": [subject.package],
-            "only_mutate": [subject.module],
-            "pytest_add_cli_args_test_selection": [subject.tests],
-            "process_isolation": subject.isolation,
-        }
-        with (root / "pyproject.toml").open("a", encoding="utf-8") as file:
-            file.write("\n[tool.mutmut]\n" + "".join(f"{key} = {json.dumps(settings[key])}\n" for key in settings))
         ready.touch()
+    settings = {
+        "source_paths": [subject.package],
+        "only_mutate": [subject.module],
+        "pytest_add_cli_args_test_selection": [subject.tests],
+        "process_isolation": subject.isolation,
+    }
+    # Subjects may share a project, so an earlier one's table is replaced.
+    file, header = root / "pyproject.toml", "\n[tool.mutmut]\n"
+    table = "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+    file.write_text(file.read_text(encoding="utf-8").partition(header)[0] + header + table, encoding="utf-8")
     return root, home / "bin"
 
 
@@ -118,6 +120,7 @@ def main() -> int:
     parser.add_argument("work", type=Path, help="the folder for downloads and environments, which are reused")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each tool, of which the quickest counts")
     parser.add_argument("--no-fresh", action="store_true", help="skip the slow check against `--isolation fresh`")
+    parser.add_argument("--only", choices=[subject.module for subject in SUBJECTS], help="one module")
     args = parser.parse_args()
     work = args.work.resolve()
     work.mkdir(parents=True, exist_ok=True)
@@ -126,7 +129,7 @@ def main() -> int:
     )
     print("|---|---|---|---|---|")
     is_met = True
-    for subject in SUBJECTS:
+    for subject in (each for each in SUBJECTS if args.only in (None, each.module)):
         place = prepare(subject, work)
         rounds = [(run_mutmut(subject, *place), *run_falsify(subject, *place)) for _ in range(args.rounds)]
         theirs, ours = min(each[0] for each in rounds), min(each[1] for each in rounds)
