@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -37,6 +38,16 @@ NEGATIVE = "tests/test_cart.py::test_negative"
 PLAIN = "tests/test_cart.py::test_plain"
 GUARD = f'id = "guard"\ndelete_guard = "qty < 0"\nfalsifier = "{NEGATIVE}"'
 CAP = f'id = "cap"\ndelete_guard = "qty > 99"\nfalsifier = "{PLAIN}"'
+
+
+def require(*programs, header=None):
+    """Skip the test if a toolchain is missing. CI installs them all, so there it fails."""
+    missing = [program for program in programs if not shutil.which(program)]
+    folders = ("/usr/include", "/usr/local/include", "/opt/homebrew/include")
+    if header and not any(os.path.exists(f"{folder}/{header}") for folder in folders):
+        missing.append(header)
+    if missing:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {', '.join(missing)}")
 
 
 @dataclass

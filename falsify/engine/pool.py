@@ -13,7 +13,7 @@ from falsify.engine.turns import Turns
 from falsify.receipt import Route
 from falsify.run import Run
 from falsify.runners import registry
-from falsify.runners.base import Bench, Job, Runner
+from falsify.runners.base import Bench, Job, Runner, time_limit
 from falsify.runners.environment import install_probe
 from falsify.runners.interpreter import find_python
 from falsify.runners.process import Cancelled, default_memory_limit
@@ -26,9 +26,6 @@ from falsify.spec import model
 from falsify.spec.model import Mutant, Project, Suite
 
 T = TypeVar("T")
-BASELINE_SECONDS = 600.0
-FLOOR_SECONDS = 10.0
-BASELINE_MULTIPLE = 5
 
 
 class Engine:
@@ -54,6 +51,7 @@ class Engine:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.stop.set()
         closers = [threading.Thread(target=worker.close) for worker in self.workers if worker.is_open]
         for closer in closers:
             closer.start()
@@ -92,8 +90,7 @@ class Engine:
 
     def job(self, suite: Suite, baseline: Run | None = None) -> Job:
         """A run of `suite` with no mutant, within the time limit that applies."""
-        derived = FLOOR_SECONDS + BASELINE_MULTIPLE * baseline.seconds if baseline else BASELINE_SECONDS
-        return Job(suite, suite.timeout or self.project.config.timeout or derived)
+        return Job(suite, time_limit(suite, self.project.config, baseline.seconds if baseline else None))
 
     def baseline(self, key: tuple[Suite, Route], run: Callable[[], Run]) -> Run:
         """The one baseline of a suite on a route. The first worker to ask runs it, and the others wait."""

@@ -8,7 +8,17 @@ from typing import Protocol
 from falsify.receipt import Route
 from falsify.run import Run
 from falsify.scratch.tree import Contents, Tree
-from falsify.spec.model import Suite
+from falsify.spec.model import Config, Suite
+
+BASELINE_SECONDS = 600.0
+FLOOR_SECONDS = 10.0
+BASELINE_MULTIPLE = 5
+
+
+def time_limit(suite: Suite, config: Config, usual_seconds: float | None = None) -> float:
+    """The user's limit, or else one from the time that the same work takes with no mutant, if that is known yet."""
+    derived = BASELINE_SECONDS if usual_seconds is None else FLOOR_SECONDS + BASELINE_MULTIPLE * usual_seconds
+    return suite.timeout or config.timeout or derived
 
 
 @dataclass(frozen=True)

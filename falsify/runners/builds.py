@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from falsify.run import Ending
 from falsify.runners import process
-from falsify.runners.base import Bench
+from falsify.runners.base import BASELINE_MULTIPLE, FLOOR_SECONDS, Bench
 from falsify.runners.events import Events
 from falsify.runners.leftovers import Leftovers
 from falsify.runners.process import End, Limits
@@ -21,8 +21,6 @@ from falsify.runners.programs import cannot_start
 from falsify.scratch.tree import Contents
 
 FIRST_BUILD_SECONDS = 1800.0
-FLOOR_SECONDS = 10.0
-FIRST_BUILD_MULTIPLE = 5
 _DISARMED = 1  # the tree's depth with nothing built
 _ERROR = re.compile(r"\berror\b|undefined reference", re.IGNORECASE)
 
@@ -97,7 +95,7 @@ class Builds:
         self._base, self._latest, self._base_depth = None, None, _DISARMED
 
     def _rebuild(self, recipe: Recipe, contents: Contents, base: Built, seconds: float) -> Built:
-        limit = max(seconds, FLOOR_SECONDS + FIRST_BUILD_MULTIPLE * base.seconds)
+        limit = max(seconds, FLOOR_SECONDS + BASELINE_MULTIPLE * base.seconds)
         snapshot = self._tree.snapshot
         # A time stamp cannot show that a file has come or gone.
         is_edit = all(data is not None and path in snapshot.listing.entries for path, data in contents.items())
@@ -115,7 +113,9 @@ class Builds:
     def _noticed(self, contents: Contents, base: Built, built: Built) -> bool:
         """Whether a rebuild read each mutated file that a whole build reads, and made something of them."""
         inputs = contents.keys() if "unwatched" in base.events.flags else contents.keys() & base.events.opened
-        has_read = "unwatched" in built.events.flags or inputs <= built.events.opened
+        # As often, too: a makefile may list a header for only some of the objects that include it.
+        before, now = base.events.times_opened, built.events.times_opened
+        has_read = "unwatched" in built.events.flags or all(now.get(path, 0) >= before.get(path, 0) for path in inputs)
         return not inputs or (has_read and not built.written.isdisjoint(base.written))
 
     def _write(self, contents: Contents, depth: int) -> None:

@@ -20,6 +20,7 @@ class Events:
         self._tree = tree
         self.flags: set[str] = set()
         self.opened: set[str] = set()
+        self.times_opened: dict[str, int] = {}
         self.listed: set[str] = set()
         self.outside: frozenset[str] = frozenset()
         self.resources: set[str] = set()
@@ -54,7 +55,8 @@ class Events:
         self.left_state = activity.left_state
         if activity.opened is None:
             self.flags.add("unwatched")
-        self.opened |= activity.opened or set()
+        self.times_opened = activity.opened or {}
+        self.opened |= self.times_opened.keys()
         if not self._new_outside <= self.outside:  # left as it is, one set serves all the runs of a server
             self.outside |= self._new_outside
         self._new_outside = set()

@@ -8,6 +8,7 @@ fresh      start a new interpreter
 """
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ from falsify.probe import channel
 from falsify.receipt import Route
 from falsify.run import Ending, Run
 from falsify.runners import process
-from falsify.runners.base import Bench, Job
+from falsify.runners.base import Bench, Job, time_limit
 from falsify.runners.environment import translate, with_probe
 from falsify.runners.events import Events
 from falsify.runners.process import End, Limits
@@ -49,6 +50,7 @@ class PytestRunner:
         self._objection = ""
         self._imported: Modules = []
         self._recollections = 0
+        self._start_seconds = 0.0
         self._admitted: Contents | None = None
         self._recollected: Contents | None = None
         self._has_served = False
@@ -96,6 +98,8 @@ class PytestRunner:
         self._prepare(job)
         limits, is_done = self._limits(job), (self._tree.home / "done").exists
         if server is None or self._servers is None:
+            if job.route != "fresh":
+                limits = self._start_limits(job, self._start_seconds + job.seconds / 2)
             argv = [self._bench.python, "-c", ENTRY, "fresh", *job.suite.args]
             end = process.execute(argv, self._env(job.suite), self._tree.root, limits, is_done)
             events = Events(self._tree).gather()
@@ -131,7 +135,7 @@ class PytestRunner:
             if data is None or path not in entries or (path in events.opened and path not in events.loaded):
                 return None
         if self._admitted != job.contents:
-            self._objection = server.objection(job.contents, self._limits(job))
+            self._objection = server.objection(job.contents, self._start_limits(job))
             self._admitted = None if self._objection else job.contents
         return server if self._admitted else None
 
@@ -144,7 +148,7 @@ class PytestRunner:
             self._prepare(job)
             self._recollected, self._has_served = job.contents, False
             self._recollections += 1
-            self._servers.start("recollect", ("collect", job.suite.args), self._limits(job))
+            self._servers.start("recollect", ("collect", job.suite.args), self._start_limits(job, self._start_seconds))
         server = self._servers.children["recollect"]
         if not server.obstacle or (server.has_ended and _did_not_load(server.events)):  # then it was the run
             return server
@@ -160,7 +164,7 @@ class PytestRunner:
         self.expect(job)
         if self._servers is None:
             return None
-        base = self._servers.await_base(self._limits(job))
+        base = self._servers.await_base(self._start_limits(job))
         if base.obstacle:
             self._refused["fork", job.suite] = base.obstacle
             self.close()
@@ -175,7 +179,9 @@ class PytestRunner:
             return None
         if route not in self._servers.children:
             self._prepare(unmutated)
-            server = self._servers.start(route, request, self._limits(job))
+            began = time.monotonic()
+            server = self._servers.start(route, request, self._start_limits(job))
+            self._start_seconds = max(self._start_seconds, time.monotonic() - began)
             self._admitted, self._imported = None, self._imported or server.imported
             if server.obstacle:
                 self._refused[route, job.suite] = server.obstacle
@@ -204,6 +210,12 @@ class PytestRunner:
 
     def _limits(self, job: Job) -> Limits:
         return Limits(job.seconds, self._bench.memory, self._bench.stop)
+
+    def _start_limits(self, job: Job, usual_seconds: float | None = None) -> Limits:
+        """For a server's start. The job's own limit may come from a baseline that did not include one."""
+        return self._limits(job)._replace(
+            seconds=time_limit(job.suite, self._tree.snapshot.project.config, usual_seconds)
+        )
 
     def _require_pytest(self, events: Events, end: End) -> None:
         python = self._bench.python

@@ -17,9 +17,10 @@ Contents = Mapping[str, bytes | None]
 
 
 class Activity(NamedTuple):
-    """What processes did in a tree. `opened` has paths from the project root, and is None where that is unknown."""
+    """What processes did in a tree."""
 
-    opened: frozenset[str] | None
+    opened: dict[str, int] | None
+    """How often each file was opened, by its path from the project root. None where that is unknown."""
     left_state: bool
 
 
@@ -71,8 +72,8 @@ class Tree:
         left_state = any(self._is_state(path) for path in changed) or not self.temp.is_dir() or any(self.temp.iterdir())
         if seen is None:
             return Activity(None, left_state)
-        files = (path for path in seen[0] if path in self._entries)
-        return Activity(frozenset(path.removeprefix(self._prefix) for path in files), left_state)
+        opened = {path.removeprefix(self._prefix): times for path, times in seen[0].items() if path in self._entries}
+        return Activity(opened, left_state)
 
     @property
     def depth(self) -> int:

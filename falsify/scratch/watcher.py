@@ -4,6 +4,7 @@ import ctypes
 import os
 import struct
 import sys
+from collections import Counter
 from collections.abc import Iterator
 
 _MODIFY, _ATTRIB, _CLOSE_WRITE, _OPEN = 0x2, 0x4, 0x8, 0x20
@@ -33,9 +34,9 @@ class Watcher:
                 self.close()
             self._folders[number] = folder
 
-    def drain(self) -> tuple[set[str], set[str]] | None:
+    def drain(self) -> tuple[Counter[str], set[str]] | None:
         """The files opened and the entries changed since the last call, or None if some may have been missed."""
-        opened: set[str] = set()
+        opened: Counter[str] = Counter()
         changed: set[str] = set()
         complete = self._descriptor >= 0
         for number, mask, name in self._events():
@@ -43,7 +44,7 @@ class Watcher:
             if name and mask & _CHANGES:
                 changed.add(f"{self._folders[number]}/{name}")
             elif name and not mask & _IS_FOLDER:
-                opened.add(f"{self._folders[number]}/{name}")
+                opened[f"{self._folders[number]}/{name}"] += 1
         return (opened, changed) if complete else None
 
     def _events(self) -> Iterator[tuple[int, int, str]]:

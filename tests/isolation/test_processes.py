@@ -132,3 +132,8 @@ def test_a_kill_leaves_no_process_and_the_next_run_clears_up(shop):
     assert len(list((shop.folder / "tmp").iterdir())) == 2
     shop.spec(CAP).check()
     assert [path.name for path in (shop.folder / "tmp").iterdir()] == ["falsify-notes"]
+
+
+def test_a_hang_at_import_is_limited_like_any_other(shop):
+    shop.write({"src/shop/cart.py": shop.read("src/shop/cart.py") + "while total(5, -1):\n    pass\n"})
+    assert shop.check().verdicts == {"guard": "timeout"}

@@ -4,7 +4,8 @@ import os
 import subprocess
 
 import pytest
-from toolchains import mutant, require
+from support import require
+from toolchains import mutant
 
 from falsify.scratch.listing import Listing
 from falsify.scratch.snapshot import Snapshot
@@ -38,6 +39,17 @@ def test_makefile_that_omits_a_header(box):
     project(box, LIMIT, NOTE, build="['make']").write({"Makefile": b"check: main.c\n\tcc -o check main.c\n"})
     shell(box, "make")
     assert box.check("--jobs", "1").verdicts == {"limit": "proved", "note": "survived"}
+
+
+def test_makefile_that_lists_a_header_for_only_some_objects(box):
+    makefile = b"check: main.o other.o\n\tcc -o check main.o other.o\nmain.o: limit.h\n"
+    other = """
+        #include <stdio.h>
+        #include "limit.h"
+        __attribute__((constructor)) void other(void) { printf("%s other\\n", LIMIT == 9 ? "ok" : "FAIL"); }
+    """
+    project(box, LIMIT, build="['make']").write({"Makefile": makefile, "other.c": other})
+    assert box.check().rows["limit"]["failed"] == ["limit", "other"]
 
 
 def test_test_command_that_builds(box):

@@ -3,7 +3,8 @@
 import sys
 
 import pytest
-from toolchains import mutant, require
+from support import require
+from toolchains import mutant
 
 ROWS = r"results = { passed = '^ok (\S+)', failed = '^FAIL (\S+)' }"
 TABLE = """

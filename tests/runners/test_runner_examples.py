@@ -4,8 +4,8 @@ import re
 import shutil
 
 import pytest
-from support import REPOSITORY
-from toolchains import mutant, require
+from support import REPOSITORY, require
+from toolchains import mutant
 
 BLOCKS = re.findall(r"```toml\n(.*?)```", (REPOSITORY / "docs/runners.md").read_text(encoding="utf-8"), re.DOTALL)
 

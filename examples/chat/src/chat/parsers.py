@@ -15,7 +15,7 @@ class ThinkParser(PlainParser):
         opened, closed = text.rfind("<think>"), text.rfind("</think>")
         if opened > closed:
             return True
-        return text.startswith("<think>") and closed < 0
+        return closed < 0  # the prompt has already opened one
 
     def answer(self, text):
         return text.rpartition("</think>")[2]

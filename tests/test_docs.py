@@ -1,0 +1,125 @@
+"""The docs' examples work as they are written."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import CAP, GUARD, REPOSITORY, require
+
+from falsify import load
+
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(?:`([\w./]+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
+
+
+def blocks(page, language):
+    return [
+        text for _, kind, text in BLOCK.findall((REPOSITORY / page).read_text(encoding="utf-8")) if kind == language
+    ]
+
+
+def shell(box, script):
+    env = box.env | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), box.env["PATH"]])}
+    return subprocess.run(["sh", "-ec", script], cwd=box.root, env=env, capture_output=True, encoding="utf-8")
+
+
+def copy_example(box):
+    ignore = shutil.ignore_patterns("reports", ".falsify")
+    return shutil.copytree(REPOSITORY / "examples/chat", box.root / "examples/chat", ignore=ignore)
+
+
+def test_the_tutorial(box):
+    commands, box.env["COLUMNS"] = 0, "80"
+    for name, kind, text in BLOCK.findall((REPOSITORY / "docs/tutorial.md").read_text(encoding="utf-8")):
+        if kind != "console":
+            box.write({name: text})
+            continue
+        for command, _, shown in (step.partition("\n") for step in text.split("$ ")[1:]):
+            done = shell(box, command)
+            pattern = ".*".join(map(re.escape, shown.split("...\n")))
+            assert re.fullmatch(pattern, done.stdout, re.DOTALL), done.stdout + done.stderr
+            commands += 1
+    assert commands == 6
+
+
+def test_the_readme_shows_the_example_and_it_is_proved(box):
+    example = copy_example(box)
+    [spec] = blocks("README.md", "toml")
+    assert spec.partition("\n")[2] in (example / "mutants/parsers.toml").read_text()
+    assert box.run("-C", example, "check", "--format", "json").verdicts == dict.fromkeys(
+        ["reopen-guard", "sage-route"], "proved"
+    )
+
+
+def test_ci_runs_the_readmes_test_command():
+    assert blocks("README.md", "sh")[1] in (REPOSITORY / ".ci/run").read_text()
+
+
+def test_the_api_example(box):
+    copy_example(box)
+    done = shell(box.write({"example.py": blocks("docs/api.md", "python")[0]}), "python example.py")
+    assert (done.returncode, "reopen-guard proved" in done.stdout, "| ✅ |" in done.stdout) == (0, True, True)
+
+
+def test_from_a_branch_to_its_pr_body(shop):
+    shop.write({"pyproject.toml": blocks("docs/pull-requests.md", "toml")[0], ".gitignore": "reports/\n"}).commit()
+    shop.git("checkout", "-qb", "topic")
+    shop.edit("tests/test_cart.py", "total(5, 2) == 10", "total(1, 500) == 99")
+    shop.spec(GUARD, CAP).commit()
+    body = shop.folder / "body"
+    body.write_text("Pins the cap.\n")
+    stand_in = f'gh() {{ if [ "$2" = view ]; then cat {body}; else cp "$4" {body}; fi; }}\n'
+    assert shell(shop, stand_in + blocks("docs/pull-requests.md", "sh")[0] * 2).returncode == 0
+    text = body.read_text(encoding="utf-8")
+    assert (text.startswith("Pins the cap.\n"), text.count("2 of 2 proved")) == (True, 1)
+    assert all(word in text for word in ("before", "survived", "python -m pytest -q"))
+
+
+def test_the_nox_session_in_a_project_that_installs_itself(shop):
+    metadata = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
+    metadata += '[project]\nname = "shop"\nversion = "1"\n'
+    shop.write(
+        {"pyproject.toml": metadata, "pytest.ini": "[pytest]\n", "noxfile.py": blocks("docs/ci.md", "python")[0]}
+    )
+    shop.env["FALSIFY_SOURCE"] = str(REPOSITORY)
+    done = shell(shop, "nox --default-venv-backend venv -s falsify")
+    assert (done.returncode, "1 of 1 proved" in done.stdout) == (0, True), done.stderr
+    assert list(shop.root.glob(".nox/*/lib/*/site-packages/shop/cart.py"))
+
+
+def test_the_workflows_pass_actionlint(tmp_path):
+    require("actionlint")
+    files = list((REPOSITORY / ".github/workflows").glob("*.yml"))
+    for number, text in enumerate(text for text in blocks("docs/ci.md", "yaml") if "jobs:" in text):
+        files.append(tmp_path / f"{number}.yml")
+        files[-1].write_text(text)
+    done = subprocess.run(["actionlint", *files], capture_output=True, text=True)
+    assert (len(files), done.returncode, done.stdout) == (3, 0, "")
+
+
+def test_the_pre_commit_hook_stops_a_stale_edit(shop):
+    [entry] = re.findall(r"entry: (.*)", (REPOSITORY / ".pre-commit-hooks.yaml").read_text())
+    assert shell(shop, entry).returncode == 0
+    shop.edit("src/shop/cart.py", "qty < 0", "qty <= 0")
+    assert shell(shop, entry).returncode == 1
+
+
+def test_every_whole_spec_in_the_docs_loads(box):
+    specs = [text for page in PAGES for text in blocks(page, "toml") if "[[mutant]]" in text and "file = " in text]
+    assert len(specs) >= 4
+    for text in specs:
+        assert load(box.write({"mutants/spec.toml": text}).root)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
