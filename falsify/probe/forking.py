@@ -27,7 +27,7 @@ def has_children() -> bool:
     return True
 
 
-def shared_state() -> set[object]:
+def shared_state(own: int = -1) -> set[object]:
     """The open files and shared memory that every fork would share, and could change for the next."""
     found: set[object] = set()
     for name in os.listdir("/proc/self/fd"):
@@ -35,19 +35,19 @@ def shared_state() -> set[object]:
             info = os.fstat(int(name))
         except OSError:
             continue
-        if not stat.S_ISCHR(info.st_mode):
+        if not stat.S_ISCHR(info.st_mode) and int(name) != own:
             found.add((info.st_dev, info.st_ino))
     with open("/proc/self/maps", "rb") as maps:
         return found | {line.split()[0] for line in maps if b" rw-s " in line}
 
 
-def obstacle(known: set[object]) -> str:
+def obstacle(known: set[object], link: int = -1) -> str:
     """Why forks of this process would not behave as it does, or nothing. `known` is shared state that is harmless."""
     import signal
 
     if has_children():
         return "a child process is alive"
-    if shared_state() - known:
+    if shared_state(link) - known:
         return "a file, socket or shared memory is open"
     if signal.getitimer(signal.ITIMER_REAL)[0]:
         return "a timer is set"

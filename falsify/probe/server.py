@@ -2,12 +2,14 @@
 
 A server answers these requests on its socket:
 
-    ("run", (args, swap))  fork a child that runs the tests; the answer is (status, peak memory, strays)
-    ("collect", args)      start a server that has collected that suite, on the socket and pipe that follow
-    ("preload", names)     start a server that has imported those modules, likewise
-    ("admit", files)       can the loaded code be swapped for this? The answer is the obstacle, or nothing
+    ("run", (args, swap))      fork a child that runs the tests; the answer is (status, peak memory, strays)
+    ("admit", files)           can the loaded code be swapped for this? The answer is the obstacle, or nothing
+    ("collect", (args, park))  start a server that has collected that suite, on the socket and pipe that follow
+    ("preload", modules)       start a server that has imported those modules, likewise
+    ("resume", None)           start a server that has finished a parked collection, on the socket that follows
 
-A new server first sends (its pid, the obstacle to forking it, the outside modules that it has loaded).
+If asked to park, a collection stops to serve just before it imports the first file that may be mutated.
+A new server first sends (its pid, the obstacle to forking it, the outside modules that it has loaded, is it parked).
 """
 
 from __future__ import annotations
@@ -26,7 +28,7 @@ from importlib import import_module
 from importlib.machinery import ExtensionFileLoader, SourceFileLoader
 from typing import Any, NoReturn
 
-from . import audit, forking, swap
+from . import audit, forking, redirect, swap
 from .channel import emit, receive, send, settings
 
 PLUGIN = f"{__package__}.plugin"
@@ -51,7 +53,12 @@ def main() -> NoReturn:
     for name in (PLUGIN, *_IMPORTED_LATE):
         import_module(name)
     gc.enable()
-    _run_pytest(_serve(int(args[0]), forking.obstacle(known)))
+    kind, value, link = _serve(int(args[0]), forking.obstacle(known))
+    if kind == "collect":
+        _collect(link, *value)
+    if kind == "preload":
+        _, value, _ = _serve(link, _preload(value))
+    _run_pytest(value)
 
 
 def _import_pytest() -> None:
@@ -99,9 +106,11 @@ def _leave(status: int = 0) -> NoReturn:
     os._exit(status)
 
 
-def _serve(link: int, obstacle: str, history: swap.History | None = None, loaded: object = ()) -> list[str]:
-    """Answer requests until falsify hangs up. Returns, with pytest's arguments, in each child that is to run."""
-    send(link, (os.getpid(), obstacle, loaded))
+def _serve(
+    link: int, obstacle: str, history: swap.History | None = None, loaded: object = (), is_parked: bool = False
+) -> tuple[str, Any, int]:
+    """Answer requests until falsify hangs up. Returns in each new process, with its request and its own socket."""
+    send(link, (os.getpid(), obstacle, loaded, is_parked))
     gc.freeze()  # or the collector would touch, and so copy, every page in each child
     forking.adopt_orphans()
     plan: swap.Plan = []
@@ -115,7 +124,8 @@ def _serve(link: int, obstacle: str, history: swap.History | None = None, loaded
                 plan, obstacle = [], str(reason)
             send(link, obstacle)
         elif kind != "run":
-            _start_server(link, kind, value)
+            if (new_link := _fork_server(link)) is not None:
+                return kind, value, new_link
         elif pid := forking.fork():
             _, status, usage = os.wait4(pid, 0)
             send(link, (os.waitstatus_to_exitcode(status), usage.ru_maxrss * 1024, forking.has_children()))
@@ -124,51 +134,62 @@ def _serve(link: int, obstacle: str, history: swap.History | None = None, loaded
             os.close(link)
             args, is_swapped = value
             swap.apply(plan if is_swapped else [])
-            return list(args)
+            return kind, list(args), -1
     os._exit(0)
 
 
-def _start_server(link: int, kind: str, value: Any) -> None:
+def _fork_server(link: int) -> int | None:
+    """Returns the new server's socket in that server, and None in this one."""
     with socket.socket(fileno=os.dup(link)) as channel:
-        new_link, output = socket.recv_fds(channel, 1, 2)[1]
+        new_link, *outputs = socket.recv_fds(channel, 1, 2)[1]
     # Forked twice, and not adopted: then all of our descendants belong to the current run.
     forking.adopt_orphans(False)
     if pid := forking.fork():
         os.waitpid(pid, 0)
         forking.adopt_orphans()
-        os.close(new_link)
-        os.close(output)
-        return
+        for descriptor in (new_link, *outputs):
+            os.close(descriptor)
+        return None
     if forking.fork():
         os._exit(0)
     os.setsid()
-    os.dup2(output, 1)
-    os.dup2(output, 2)
-    os.close(output)
-    os.close(link)
-    os.set_inheritable(new_link, False)
+    for output in outputs:
+        os.dup2(output, 1)
+        os.dup2(output, 2)
+        os.close(output)
+    os.dup2(new_link, link, inheritable=False)
+    os.close(new_link)
     forking.adopt_orphans()
-    if kind == "collect":
-        _collect(new_link, value)
-    _preload(new_link, value)
+    return link
 
 
-def _collect(link: int, args: list[str]) -> NoReturn:
+def _collect(link: int, args: list[str], may_park: bool) -> NoReturn:
     history = swap.History()
     before = set(sys.modules)
     known: set[object] = set()
     thresholds = gc.get_threshold()
     gc.set_threshold(*_WHILE_IMPORTING)
 
+    def obstacle() -> str:
+        return "a thread has run" if audit.threads_started else forking.obstacle(known, link)
+
+    def serve(*further: Any) -> None:
+        folder = os.getcwd()
+        _serve(link, *further)
+        os.chdir(folder)  # a reset may have made it anew
+
+    def park() -> None:
+        if not obstacle():
+            serve("", None, (), True)
+
     def on_collected() -> None:
+        redirect.before_first_target.clear()
         if gc.get_threshold() == _WHILE_IMPORTING:
             gc.set_threshold(*thresholds)
         history.close()
-        obstacle = "a thread has run" if audit.threads_started else forking.obstacle(known)
-        folder = os.getcwd()
-        _serve(link, obstacle, history, _outside_modules(before))
-        os.chdir(folder)  # a reset may have made it anew
+        serve(obstacle(), history, _outside_modules(before))
 
+    redirect.before_first_target += [park] if may_park else []
     warm = import_module(PLUGIN).Warm
     warm.on_capture, warm.on_collected = lambda: known.update(forking.shared_state()), on_collected
     warm.leave = _leave
@@ -186,7 +207,8 @@ def _outside_modules(before: set[str]) -> list[tuple[str, str]]:
     return found
 
 
-def _preload(link: int, modules: list[tuple[str, str]]) -> NoReturn:
+def _preload(modules: list[tuple[str, str]]) -> str:
+    """Import the modules, and return the obstacle to forking, if any."""
     known, ours, obstacle = forking.shared_state(), set(audit.loads), ""
     with warnings.catch_warnings():  # pytest, too, undoes the filters that imports add
         warnings.simplefilter("ignore")
@@ -197,4 +219,4 @@ def _preload(link: int, modules: list[tuple[str, str]]) -> NoReturn:
             obstacle = "a module needs the project"
     if any(path.startswith(settings.home) for path in audit.loads.keys() - ours):
         obstacle = "a module imports the project"
-    _run_pytest(_serve(link, obstacle or forking.obstacle(known)))
+    return obstacle or forking.obstacle(known)

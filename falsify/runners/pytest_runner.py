@@ -1,7 +1,7 @@
 """Running pytest by the cheapest route that is sound.
 
 swap       fork after collection, and give the loaded functions their mutated code
-recollect  fork before the project is imported, collect the mutated code, and fork again for the run and its repeat
+recollect  fork before the mutated file is imported, collect the mutated code, and fork again for the run and its repeat
 preload    fork, for each run, from a process that has imported the suite's outside packages
 fork       fork, for each run, from a process that has imported only pytest
 fresh      start a new interpreter
@@ -21,7 +21,7 @@ from falsify.runners.base import Bench, Job, time_limit
 from falsify.runners.environment import translate, with_probe
 from falsify.runners.events import Events
 from falsify.runners.process import End, Limits
-from falsify.runners.servers import ENTRY, Modules, Server, Servers
+from falsify.runners.servers import ENTRY, PARKED, RESUME, Modules, Server, Servers
 from falsify.scratch.tree import Contents
 from falsify.spec.model import Suite
 
@@ -66,7 +66,7 @@ class PytestRunner:
             if job.suite.env != self._suite.env:
                 self.close()
             elif self._servers:
-                self._servers.retire(*self._routes)
+                self._servers.retire(*self._servers.children)
             self._suite, self._imported, self._recollections = job.suite, [], 0
         if CAN_FORK and self._servers is None and ("fork", job.suite) not in self._refused:
             self._prepare(Job(job.suite, job.seconds))
@@ -116,7 +116,8 @@ class PytestRunner:
         if end.status is None:
             self.close()
         elif name in ("swap", "recollect") and not is_done():
-            self._servers.retire(name)  # the capture files that its forks share may hold what this run left
+            # The capture files that these share may hold what this run left.
+            self._servers.retire("swap", "recollect", PARKED)
         return _conclude(job, events, end)
 
     def close(self) -> None:
@@ -125,15 +126,12 @@ class PytestRunner:
         self._servers = None
 
     def _swap(self, job: Job) -> Server | None:
-        server = None if job.trace else self._child("swap", ("collect", job.suite.args), job)
+        server = None if job.trace else self._child("swap", ("collect", (job.suite.args, True)), job)
         if server is None or not job.contents:
             return server
         self._objection = ""
-        entries, events = self._tree.snapshot.listing.entries, server.events
-        for path, data in job.contents.items():
-            # A file that comes or goes would change a folder that collection may have listed.
-            if data is None or path not in entries or (path in events.opened and path not in events.loaded):
-                return None
+        if not self._only_edits(job) or not server.events.loaded >= server.events.opened & job.contents.keys():
+            return None
         if self._admitted != job.contents:
             self._objection = server.objection(job.contents, self._start_limits(job))
             self._admitted = None if self._objection else job.contents
@@ -148,7 +146,10 @@ class PytestRunner:
             self._prepare(job)
             self._recollected, self._has_served = job.contents, False
             self._recollections += 1
-            self._servers.start("recollect", ("collect", job.suite.args), self._start_limits(job, self._start_seconds))
+            parked = self._servers.children.get(PARKED)
+            can_resume = parked and self._only_edits(job) and parked.events.opened.isdisjoint(job.contents)
+            request = RESUME if can_resume else ("collect", (job.suite.args, False))
+            self._servers.start("recollect", request, self._start_limits(job, self._start_seconds))
         server = self._servers.children["recollect"]
         if not server.obstacle or (server.has_ended and _did_not_load(server.events)):  # then it was the run
             return server
@@ -179,6 +180,7 @@ class PytestRunner:
             return None
         if route not in self._servers.children:
             self._prepare(unmutated)
+            self._servers.retire(*([PARKED] if route == "swap" else []))
             began = time.monotonic()
             server = self._servers.start(route, request, self._start_limits(job))
             self._start_seconds = max(self._start_seconds, time.monotonic() - began)
@@ -194,6 +196,11 @@ class PytestRunner:
             self._servers.retire(route)
         else:
             self.close()  # whatever it left running goes too
+
+    def _only_edits(self, job: Job) -> bool:
+        """A file that comes or goes would change a folder that a server may have listed."""
+        entries = self._tree.snapshot.listing.entries
+        return all(data is not None and path in entries for path, data in job.contents.items())
 
     def _is_refused(self, route: Route) -> bool:
         return (route, self._suite) in self._refused

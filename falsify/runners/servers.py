@@ -11,6 +11,8 @@ from falsify.runners.events import Events
 from falsify.runners.process import Limits, Output, Parent, Warden
 
 ENTRY = "from _falsify_probe.server import main; main()"
+PARKED = "parked"
+RESUME = ("resume", None)
 Modules = list[tuple[str, str]]
 
 
@@ -24,6 +26,8 @@ class Server:
     """Why its forks would not behave as new processes do, or nothing."""
     has_ended: bool
     """It is gone, and has started nothing."""
+    is_parked: bool
+    """Its collection has stopped short of the first file that may be mutated."""
     imported: Modules
     """What its collection imported from outside the project, if that may be done ahead of time."""
 
@@ -54,14 +58,18 @@ class Servers:
     def start(self, name: str, request: tuple[str, object], limits: Limits) -> Server:
         """Start a server in place of the one called `name`. If it has an obstacle and has not ended, `close`."""
         self.retire(name)
-        base = self.await_base(limits)
+        parent = self.children[PARKED] if request == RESUME else self.await_base(limits)
         ours, theirs = socket.socketpair()
-        reader, writer = os.pipe()
-        with theirs, open(writer, "wb"), suppress(OSError):
-            base.process.send(request)
-            socket.send_fds(self._link, [b"."], [theirs.fileno(), writer])
-        self.children[name] = _greet(Parent(0, ours, Output(reader)), base.events.forked(), limits, is_forked=True)
-        return self.children[name]
+        # A parked pytest has already saved its own output descriptors, so its forks go on writing to its pipe.
+        reader, *writer = [os.dup(parent.process.output.pipe)] if request == RESUME else os.pipe()
+        with theirs, suppress(OSError):
+            parent.process.send(request)
+            socket.send_fds(parent.process.link, [b"."], [theirs.fileno(), *writer])
+        for descriptor in writer:
+            os.close(descriptor)
+        server = _greet(Parent(0, ours, Output(reader)), parent.events.forked(), limits, is_forked=True)
+        self.children[PARKED if server.is_parked else name] = server
+        return self.start(name, RESUME, limits) if server.is_parked and not server.obstacle else server
 
     def retire(self, *names: str) -> None:
         for name in self.children.keys() & names:
@@ -77,7 +85,12 @@ def _greet(process: Parent, events: Events, limits: Limits, is_forked: bool = Fa
     cause, greeting = process.answer(limits)
     output = process.output.take()
     events.gather()
-    process.pid, obstacle, modules = greeting or (0, "pytest did not get as far as running a test in that process", [])
+    process.pid, obstacle, modules, is_parked = greeting or (
+        0,
+        "pytest did not get as far as running a test in that process",
+        [],
+        False,
+    )
     started_process = "unseen" in events.flags or (is_forked and "process" in events.flags)
     findings = {
         "a process was started": started_process,
@@ -91,5 +104,6 @@ def _greet(process: Parent, events: Events, limits: Limits, is_forked: bool = Fa
         output,
         obstacle=obstacle or next((text for text, found in findings.items() if found), ""),
         has_ended=cause == "exit" and greeting is None and not started_process,
+        is_parked=is_parked,
         imported=[] if "environment" in events.flags else list(modules),
     )
