@@ -9,8 +9,8 @@ import msgspec
 from falsify import receipts, report, spec
 from falsify.engine import check as engine
 from falsify.errors import FalsifyError
+from falsify.model import Config, Mutant
 from falsify.receipt import Receipt, Row
-from falsify.spec.model import Config, Mutant
 from falsify.version import __version__
 
 __all__ = ["FalsifyError", "Mutant", "Receipt", "Row", "__version__", "check", "load", "read_receipt", "render"]

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from falsify.model import Claim
 from falsify.run import Run
-from falsify.spec.model import Claim
 
 FLOOD = 10
 """More failing test functions than this are too many to list in a spec."""

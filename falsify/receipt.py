@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from falsify.errors import Exit, worst
-from falsify.spec.model import Claim, Edit
+from falsify.model import Claim, Edit
 
 SCHEMA = 1
 

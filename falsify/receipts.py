@@ -9,7 +9,7 @@ import msgspec
 
 from falsify.errors import FalsifyError
 from falsify.receipt import SCHEMA, Gate, Receipt, Row
-from falsify.report.words import code, one_line
+from falsify.words import code, one_line
 
 _T = TypeVar("_T")
 _Named = Sequence[tuple[str, Receipt]]

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from falsify.claims import Cast, matching
 from falsify.errors import nearest
+from falsify.model import Claim
 from falsify.receipt import Survival, Verdict
-from falsify.report.words import code
 from falsify.run import Break, Failure, Run
-from falsify.spec.model import Claim
+from falsify.words import code
 
 
 class Judgement(NamedTuple):

@@ -15,12 +15,12 @@ from falsify import edits, spec
 from falsify.authoring import anchors, diffs, inference, locating
 from falsify.errors import FalsifyError, did_you_mean
 from falsify.files import write_atomic
-from falsify.report.words import code, preformatted
+from falsify.model import Edit, EditKind, Mutant, Project
 from falsify.sources import Folder
 from falsify.spec import runner, writing
-from falsify.spec.model import Edit, EditKind, Mutant, Project
 from falsify.spec.paths import Paths
 from falsify.spec.project import SPECS
+from falsify.words import code, preformatted
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from falsify import edits
 from falsify.errors import FalsifyError
+from falsify.model import Claim, Edit, Mutant, Project, Suite
 from falsify.spec import writing
-from falsify.spec.model import Claim, Edit, Mutant, Project, Suite
 from falsify.spec.project import SPECS
 
 _ID_LENGTH = 48

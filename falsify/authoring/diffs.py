@@ -10,8 +10,8 @@ from typing import NamedTuple
 from falsify import edits, git
 from falsify.edits import patchfile
 from falsify.errors import FalsifyError
+from falsify.model import Edit, Project
 from falsify.sources import Folder
-from falsify.spec.model import Edit, Project
 
 _NAME = "the diff"
 _OPPOSITE = {"+": "-", "-": "+", " ": " "}

@@ -10,9 +10,9 @@ from falsify.authoring import anchors
 from falsify.edits import scopes
 from falsify.edits.source import exclusively, load
 from falsify.errors import FalsifyError
+from falsify.model import Edit
 from falsify.receipt import Site
-from falsify.report.words import code, shorten
-from falsify.spec.model import Edit
+from falsify.words import code, shorten
 
 _NEAREST = 5
 _MOST_SWAPS = 20

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from falsify.errors import Exit, worst
+from falsify.model import Mutant
 from falsify.receipt import Receipt, Row
-from falsify.spec.model import Mutant
 
 Action = Literal["pinned", "updated", "kept", "refused", "unpinned"]
 """`kept`: its claim is as it was. `refused`: it ran, and nothing was written. `unpinned`: it did not run."""

@@ -15,13 +15,13 @@ from falsify.engine.pool import Engine, Worker
 from falsify.engine.rows import examine
 from falsify.errors import Exit, FalsifyError
 from falsify.files import claim_state_folder
+from falsify.model import Mutant, Project, Suite
 from falsify.receipt import Row
-from falsify.report.words import code, plural
 from falsify.scratch.listing import Listing
 from falsify.scratch.space import Space
 from falsify.sources import Folder
 from falsify.spec import writing
-from falsify.spec.model import Mutant, Project, Suite
+from falsify.words import code, plural
 
 WHOLE_RUNS = 2
 """A claim is copied from one run, so only another can show that a failure in it was luck."""

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from falsify.edits import Mutation
 from falsify.engine.pool import Worker
-from falsify.report.words import code
+from falsify.model import Suite
 from falsify.run import Run
 from falsify.runners.base import Job
-from falsify.spec.model import Suite
+from falsify.words import code
 
 FEW_TESTS = 100
 """Up to this many, a run of them all costs about as much as guessing."""

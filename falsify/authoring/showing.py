@@ -11,8 +11,8 @@ from falsify.errors import Exit
 from falsify.report import gfm, rows, terminal
 from falsify.report.output import print_document
 from falsify.report.terminal import Line, Text, name, paragraph, prose
-from falsify.report.words import code, describe_edits, ends, preformatted, shorten
 from falsify.spec import rendering
+from falsify.words import code, describe_edits, ends, preformatted, shorten
 
 _NOTHING = "Nothing to pin: every mutant has a claim. `falsify pin --update` renews those that no longer hold."
 _ACTIONS = {"refused": "not pinned", "unpinned": "not pinned", "kept": "left as it was"}

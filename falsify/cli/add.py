@@ -12,9 +12,9 @@ from falsify.authoring.outcome import Outcome
 from falsify.cli import options
 from falsify.cli.pin import add_pinning_flags
 from falsify.errors import Exit, FalsifyError
+from falsify.model import EditKind
 from falsify.report.progress import Progress
-from falsify.report.words import code, one_line
-from falsify.spec.model import EditKind
+from falsify.words import code, one_line
 
 if TYPE_CHECKING:
     from falsify.authoring.adding import Added

@@ -7,9 +7,9 @@ import argparse
 from falsify.cli import options
 from falsify.engine.compare import compare
 from falsify.errors import Exit, FalsifyError, did_you_mean
+from falsify.model import Runner, Suite
 from falsify.report import comparison, json, terminal
 from falsify.report.output import print_document
-from falsify.spec.model import Runner, Suite
 
 EXAMPLES = """\
 examples:

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from falsify.edits import Stale, resolve
 from falsify.errors import Exit, FalsifyError
+from falsify.model import Claim, Edit, Mutant
 from falsify.receipt import Site
 from falsify.report import gfm, json
 from falsify.report.output import print_document
-from falsify.report.words import code, describe_edits, plural, preformatted
 from falsify.sources import Folder
 from falsify.spec import load, open_project, select
-from falsify.spec.model import Claim, Edit, Mutant
+from falsify.words import code, describe_edits, plural, preformatted
 
 EXAMPLES = """\
 examples:

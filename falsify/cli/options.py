@@ -5,8 +5,8 @@ import math
 import os
 from typing import Any
 
+from falsify.model import Project
 from falsify.spec import open_project
-from falsify.spec.model import Project
 
 _SETTINGS = ("python", "jobs", "timeout", "memory_limit", "repeat", "isolation")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from falsify import receipts, report
 from falsify.errors import Exit, FalsifyError
 from falsify.report import summary
-from falsify.report.words import one_line
+from falsify.words import one_line
 
 EXAMPLES = """\
 examples:

@@ -11,7 +11,7 @@ from falsify.engine.verify import outdated
 from falsify.errors import Exit
 from falsify.report import gfm, json
 from falsify.report.output import print_document
-from falsify.report.words import code, one_line, plural
+from falsify.words import code, one_line, plural
 
 EXAMPLES = """\
 examples:

@@ -17,7 +17,7 @@ from falsify.edits import scopes
 from falsify.edits.kinds.guard import conditions
 from falsify.edits.source import exclusively, load, too_deep, unix
 from falsify.edits.trees import FUNCTIONS
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 _WAITING = re.compile(r"sleep|wait|poll|select|recv|timeout|deadline|monotonic|time\(", re.IGNORECASE)
 _UNCONDITIONAL = (ast.BinOp, ast.UnaryOp, ast.Attribute, ast.Call, ast.keyword, ast.Subscript, ast.Tuple, ast.List)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from falsify.discover.model import Discovery, Outcome, findings
+from falsify.model import Edit
 from falsify.report import gfm, terminal
 from falsify.report.terminal import Line, Text
-from falsify.report.words import code, describe_edits, ends, plural, preformatted
-from falsify.spec.model import Edit
+from falsify.words import code, describe_edits, ends, plural, preformatted
 
 _DIFF_STYLES = {"+": "green", "-": "red"}
 _RESERVED = 4000  # of a PR body, for all but the entries

@@ -9,11 +9,11 @@ from falsify.discover.model import Candidate, Outcome, Verdict
 from falsify.engine.pool import Engine, Worker
 from falsify.engine.scrub import Scrubber
 from falsify.engine.trial import Trial
+from falsify.model import Mutant, Suite
 from falsify.receipt import Route
-from falsify.report.words import code
 from falsify.run import Run
-from falsify.spec.model import Mutant, Suite
 from falsify.verdict import Judgement
+from falsify.words import code
 
 SPIN_SECONDS = 2.0
 SPIN_MULTIPLE = 5

@@ -8,8 +8,8 @@ from itertools import takewhile
 
 from falsify.discover.model import Candidate
 from falsify.engine.pool import Worker
+from falsify.model import Suite
 from falsify.run import Run
-from falsify.spec.model import Suite
 
 WORTH_TRACING = 0.5
 """Seconds in tests. A smaller suite is run whole, since a tracing run would cost more than it saves."""

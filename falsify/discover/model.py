@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 from falsify.errors import Exit, worst
+from falsify.model import Edit
 from falsify.receipt import Counts, Route, Survival
-from falsify.spec.model import Edit
 
 Verdict = Literal["survived", "not-loaded", "flaky", "baseline-red", "timeout", "crashed", "unviable", "caught"]
 

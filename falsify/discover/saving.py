@@ -10,8 +10,8 @@ from falsify.discover.model import Candidate, Outcome, Saved
 from falsify.engine.pool import Engine, Worker
 from falsify.engine.scrub import Scrubber
 from falsify.engine.trial import Trial
+from falsify.model import Mutant, Suite
 from falsify.spec import writing
-from falsify.spec.model import Mutant, Suite
 
 
 def save(

@@ -15,10 +15,10 @@ from falsify.discover.model import Candidate, Discovery, Outcome, findings
 from falsify.engine.pool import Engine, Worker
 from falsify.engine.trial import Trial
 from falsify.errors import FalsifyError
+from falsify.model import Mutant, Project, Suite
 from falsify.receipt import Survival
 from falsify.scratch.listing import Listing
 from falsify.scratch.space import Space
-from falsify.spec.model import Mutant, Project, Suite
 from falsify.spec.project import SPECS
 
 _EARLY_WORKERS = 4

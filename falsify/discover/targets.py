@@ -8,10 +8,10 @@ from pathlib import Path
 
 from falsify import edits, git
 from falsify.errors import FalsifyError, did_you_mean
-from falsify.report.words import code
+from falsify.model import Project
 from falsify.scratch.listing import Listing
-from falsify.spec.model import Project
 from falsify.spec.paths import Paths
+from falsify.words import code
 
 Targets = dict[str, frozenset[int] | None]
 """Each file's lines. None stands for them all."""

@@ -11,7 +11,7 @@ from falsify.edits.snippets import quoted
 from falsify.edits.source import Source, printable
 from falsify.edits.trees import Index
 from falsify.errors import nearest
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 T = TypeVar("T")
 Span = tuple[int, int]

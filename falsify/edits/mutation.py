@@ -9,8 +9,8 @@ from falsify.edits.source import exclusively, printable, too_deep
 from falsify.edits.splices import Splice
 from falsify.edits.trees import same
 from falsify.edits.workspace import Draft, Workspace
+from falsify.model import Edit
 from falsify.receipt import Site
-from falsify.spec.model import Edit
 
 
 def validate(edit: Edit) -> None:

@@ -7,7 +7,7 @@ from falsify.edits import scopes
 from falsify.edits.choosing import in_order
 from falsify.edits.kinds import KINDS, guard, text
 from falsify.edits.source import Source, exclusively, load
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 
 class Place(NamedTuple):

@@ -13,7 +13,7 @@ from falsify.edits.splices import Splice, compose, spliced
 from falsify.edits.trees import Substitutions, follow, same, substituted
 from falsify.edits.windows import Window
 from falsify.edits.workspace import Draft
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 
 class Rewrite(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from falsify.edits.model import Mark, Sources, Stale
 from falsify.edits.source import Source, load
 from falsify.edits.splices import Splice, compose, spliced
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 
 class Step(NamedTuple):

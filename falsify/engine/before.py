@@ -9,9 +9,9 @@ from falsify import edits, verdict
 from falsify.engine.pool import Worker
 from falsify.engine.scrub import Scrubber
 from falsify.engine.trial import Trial
+from falsify.model import Claim, Mutant
 from falsify.receipt import OnBase
-from falsify.report.words import code
-from falsify.spec.model import Claim, Mutant
+from falsify.words import code
 
 
 def for_base(mutant: Mutant, root: Path) -> Mutant:

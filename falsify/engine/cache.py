@@ -19,10 +19,10 @@ import falsify
 from falsify import git
 from falsify.engine.inputs import PYTEST_FILES, Digests, digest_of, is_report
 from falsify.files import write_atomic
+from falsify.model import Mutant, Project
 from falsify.receipt import Row
 from falsify.runners.interpreter import inherited_environment
 from falsify.spec import declaration
-from falsify.spec.model import Mutant, Project
 from falsify.version import __version__
 
 # Tests can ask for a file's size without opening it, but hardly for that of code, specs or prose.

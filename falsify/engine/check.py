@@ -18,12 +18,12 @@ from falsify.engine.inputs import Digests, inputs_of
 from falsify.engine.scrub import Scrubber
 from falsify.errors import FalsifyError
 from falsify.files import claim_state_folder
+from falsify.model import Mutant, Project
 from falsify.receipt import Base, Receipt, Row
 from falsify.receipts import inputs_digest
 from falsify.runners.interpreter import find_python
 from falsify.scratch.listing import Listing
 from falsify.sources import Folder
-from falsify.spec.model import Mutant, Project
 from falsify.version import __version__
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ from falsify.engine.before import existing_arguments
 from falsify.engine.inputs import Digests
 from falsify.engine.pool import Engine
 from falsify.engine.scrub import Scrubber
+from falsify.model import Project, Suite
 from falsify.run import Run
 from falsify.scratch.listing import Listing
 from falsify.scratch.snapshot import list_revision
 from falsify.scratch.space import Space
-from falsify.spec.model import Project, Suite
 
 LIMIT_SECONDS = 3600.0
 Outcomes = dict[str, str]

@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from falsify import git
+from falsify.model import Mutant
 from falsify.run import Footprint
 from falsify.scratch.listing import Listing
-from falsify.spec.model import Mutant
 
 PYTEST_FILES = (
     *("conftest.py", "pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),

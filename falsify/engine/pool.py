@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from queue import SimpleQueue
 from typing import TypeVar
 
+from falsify import model
 from falsify.edits import Sources
 from falsify.engine.queue import Queue
 from falsify.engine.turns import Turns
+from falsify.model import Mutant, Project, Suite
 from falsify.receipt import Route
 from falsify.run import Run
 from falsify.runners import registry
@@ -22,8 +24,6 @@ from falsify.scratch.snapshot import Snapshot
 from falsify.scratch.space import Space
 from falsify.scratch.tree import Tree
 from falsify.sources import Folder
-from falsify.spec import model
-from falsify.spec.model import Mutant, Project, Suite
 
 T = TypeVar("T")
 

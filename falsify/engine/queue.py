@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from falsify.spec.model import Mutant, Suite
+from falsify.model import Mutant, Suite
 
 
 @dataclass

@@ -13,10 +13,10 @@ from falsify.engine.pool import Worker
 from falsify.engine.scrub import Scrubber
 from falsify.engine.trial import Trial
 from falsify.files import write_atomic
+from falsify.model import Mutant
 from falsify.receipt import FailureNote, MutatedFile, Row
 from falsify.run import Footprint, Run
 from falsify.spec import declaration
-from falsify.spec.model import Mutant
 
 LOGS = ".falsify/logs"
 NOTED_FAILURES = 10

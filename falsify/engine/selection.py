@@ -8,10 +8,10 @@ from pathlib import Path
 
 from falsify import edits, git
 from falsify.engine.inputs import PYTEST_FILES, digest_of, is_report, suite_paths
+from falsify.model import Mutant
 from falsify.receipt import Shard
 from falsify.scratch.listing import TOOL_CACHES
 from falsify.sources import Folder
-from falsify.spec.model import Mutant
 
 _TEST_FILES = ("test_*.py", "*_test.py", "test*/*", "*/test*/*")
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from falsify import claims, edits, verdict
 from falsify.engine.pool import Worker
+from falsify.model import Mutant
 from falsify.receipt import Route, Survival
 from falsify.run import Run
 from falsify.runners.base import Job
-from falsify.spec.model import Mutant
 from falsify.verdict import Edited, Judgement
 
 

@@ -2,9 +2,9 @@
 
 from falsify import spec
 from falsify.engine.inputs import Digests
+from falsify.model import Project
 from falsify.receipt import Receipt, Row
 from falsify.scratch.listing import Listing
-from falsify.spec.model import Project
 
 
 def outdated(receipt: Receipt, project: Project) -> dict[str, list[str]]:

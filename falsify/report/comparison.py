@@ -2,7 +2,7 @@
 
 from falsify.comparison import Change, Comparison, Side
 from falsify.report import gfm, terminal
-from falsify.report.words import code, plural, shorten
+from falsify.words import code, plural, shorten
 
 _SHOWN = 200
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from falsify.receipt import Gate, Receipt, Row
 from falsify.report import gfm, summary
-from falsify.report.words import code, ends, shorten
+from falsify.words import code, ends, shorten
 
 _SENTENCE_LENGTH = 1000
 _COMMAND_LENGTH = 4000

@@ -6,7 +6,7 @@ from falsify.errors import FalsifyError
 from falsify.receipt import Receipt, Row
 from falsify.report import markdown, rows, summary
 from falsify.report.output import print_document
-from falsify.report.words import ends, one_line, preformatted
+from falsify.words import ends, one_line, preformatted
 
 _MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})
 _PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})

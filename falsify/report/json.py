@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from falsify.receipt import Receipt
-from falsify.report.words import HIDDEN
+from falsify.words import HIDDEN
 
 
 def render(receipt: Receipt) -> str:

@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from falsify.receipt import Gate, Receipt, Row
 from falsify.report import rows, summary
-from falsify.report.words import ends, one_line, preformatted
+from falsify.words import ends, one_line, preformatted
 
 # JUnit's "error" is a test that could not be carried out, as opposed to one that gave the wrong answer.
 _NOT_JUDGED = ("baseline-red", "not-loaded")

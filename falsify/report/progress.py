@@ -4,7 +4,7 @@ import sys
 import threading
 from typing import TYPE_CHECKING
 
-from falsify.report.words import one_line
+from falsify.words import one_line
 
 if TYPE_CHECKING:
     import rich.progress

@@ -6,7 +6,7 @@ The prose here is all our own, and users' text is in spans, so these phrases are
 from collections.abc import Sequence
 
 from falsify.receipt import Row
-from falsify.report.words import code, describe_edits, preformatted, shorten
+from falsify.words import code, describe_edits, preformatted, shorten
 
 _SURVIVALS = {
     "not-reached": "the code was never reached",

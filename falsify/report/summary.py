@@ -3,7 +3,7 @@
 import shlex
 
 from falsify.receipt import Counts, Gate, Receipt, Row
-from falsify.report.words import code, plural, shorten
+from falsify.words import code, plural, shorten
 
 _MOST_PENDING = 10
 

@@ -14,7 +14,7 @@ from unicodedata import category, east_asian_width
 
 from msgspec import Struct
 
-from falsify.report.words import SPAN, one_line
+from falsify.words import SPAN, one_line
 
 DEFAULT_WIDTH = 100
 GAP = 2

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from falsify.receipt import Gate, Receipt, Row
 from falsify.report import rows, summary, terminal
 from falsify.report.terminal import Cell, Line, Text, measure, name, paragraph, prose
-from falsify.report.words import code, describe_edits, ends, preformatted
+from falsify.words import code, describe_edits, ends, preformatted
 
 _COLOURS = {"proved": "green", "baseline-red": "bold yellow", "not-loaded": "bold yellow"}
 _READABLE = 44

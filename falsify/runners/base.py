@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from falsify.model import Config, Suite
 from falsify.receipt import Route
 from falsify.run import Run
 from falsify.scratch.tree import Contents, Tree
-from falsify.spec.model import Config, Suite
 
 BASELINE_SECONDS = 600.0
 FLOOR_SECONDS = 10.0

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from msgspec.structs import replace as with_fields
 
 from falsify.errors import FalsifyError
+from falsify.model import Suite
 from falsify.receipt import Route
-from falsify.report.words import code
 from falsify.run import Ending, Run
 from falsify.runners import process
 from falsify.runners.base import Bench, Job
@@ -24,7 +24,7 @@ from falsify.runners.results.base import Reader, Report
 from falsify.runners.syntax import syntax_error
 from falsify.scratch import disk
 from falsify.scratch.tree import Contents
-from falsify.spec.model import Suite
+from falsify.words import code
 
 PROMPTNESS_TRIES = 5
 _UNBOUND = re.compile(r"\bReferenceError(?: \[\w+\])?: [\w$]+ is not defined")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from falsify.model import Command
 from falsify.runners import cargo
 from falsify.runners.base import Bench, Job
 from falsify.runners.builds import Recipe
@@ -12,7 +13,6 @@ from falsify.runners.results.junit import JUnitReader
 from falsify.runners.results.libtest import LibtestReader
 from falsify.runners.results.patterns import PatternReader
 from falsify.runners.results.tap import TapReader
-from falsify.spec.model import Command
 
 
 class Plan(NamedTuple):

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from falsify.report.words import code
 from falsify.runners.process import End
 from falsify.runners.warden import CANNOT_START
+from falsify.words import code
 
 
 def cannot_start(role: str, argv: Sequence[str], end: End) -> str:

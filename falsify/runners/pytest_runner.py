@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from falsify.errors import FalsifyError
+from falsify.model import Suite
 from falsify.probe import channel
 from falsify.receipt import Route
 from falsify.run import Ending, Run
@@ -23,7 +24,6 @@ from falsify.runners.events import Events
 from falsify.runners.process import End, Limits
 from falsify.runners.servers import ENTRY, PARKED, RESUME, Modules, Server, Servers
 from falsify.scratch.tree import Contents
-from falsify.spec.model import Suite
 
 CAN_FORK = sys.platform == "linux"  # on macOS, system libraries make a fork without exec unsafe
 # Preloading costs a baseline of its own, which pays only where imports are heavy and are being done again and again.

@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from falsify import model
 from falsify.runners.base import Bench, Runner
 from falsify.runners.pytest_runner import PytestRunner
-from falsify.spec import model
 
 
 def create(kind: model.Runner, bench: Bench) -> Runner:

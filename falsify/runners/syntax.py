@@ -5,11 +5,11 @@ import re
 import shutil
 from collections.abc import Mapping
 
-from falsify.report.words import code
 from falsify.runners import process
 from falsify.runners.base import Bench
 from falsify.runners.process import End, Limits
 from falsify.scratch.tree import Contents
+from falsify.words import code
 
 SECONDS = 60.0
 _SHEBANG = re.compile(rb"#![ \t]*(?:\S*/env[ \t]+(?:-\S+[ \t]+)*)?(\S+)")

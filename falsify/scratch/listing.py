@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from falsify.errors import FalsifyError
-from falsify.spec.model import Config
+from falsify.model import Config
 from falsify.spec.patterns import matcher
 
 TOOL_CACHES = frozenset(

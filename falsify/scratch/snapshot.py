@@ -10,10 +10,10 @@ from pathlib import Path
 
 from falsify import git
 from falsify.errors import FalsifyError
+from falsify.model import Config, Project
 from falsify.scratch import disk, repository
 from falsify.scratch.listing import Entry, Listing, unreadable
 from falsify.scratch.space import Space
-from falsify.spec.model import Config, Project
 
 
 class Snapshot:

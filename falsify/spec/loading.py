@@ -9,8 +9,8 @@ import msgspec
 
 from falsify import git
 from falsify.errors import FalsifyError
+from falsify.model import Mutant, Project
 from falsify.spec.document import Document, KeyPath
-from falsify.spec.model import Mutant, Project
 from falsify.spec.mutant import Builder
 from falsify.spec.paths import Paths
 from falsify.spec.problems import Problems

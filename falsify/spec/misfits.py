@@ -8,8 +8,8 @@ import msgspec
 from msgspec import inspect
 
 from falsify.errors import did_you_mean
+from falsify.model import Command, Config
 from falsify.spec.document import KeyPath
-from falsify.spec.model import Command, Config
 from falsify.spec.problems import quoted
 from falsify.spec.tables import Change, EditTable, MutantTable, Spec, TextChange
 

@@ -4,10 +4,11 @@ from collections import Counter
 from contextlib import AbstractContextManager
 from typing import Any, get_args
 
+from falsify.edits import BadSnippet, validate
 from falsify.errors import FalsifyError
+from falsify.model import Claim, Command, Config, Edit, EditKind, Mutant, Runner, Suite
 from falsify.spec import runner as runners
 from falsify.spec.document import Document, KeyPath
-from falsify.spec.model import Claim, Command, Config, Edit, EditKind, Mutant, Runner, Suite
 from falsify.spec.paths import Paths, default_suite
 from falsify.spec.problems import Problems, quoted
 from falsify.spec.tables import Change, Defaults, EditTable, MutantTable, TextChange
@@ -70,8 +71,6 @@ class Builder:
 
     def _edit(self, table: MutantTable | EditTable, path: KeyPath) -> list[Edit]:
         """The table's edit, or none if it has a problem."""
-        from falsify.edits import BadSnippet, validate  # that package imports the model from this one
-
         kinds = [kind for kind in _KINDS if getattr(table, kind) is not None]
         if not kinds:
             self._complain(path, f"no edit is given. Add one of {', '.join(_KINDS)}.")

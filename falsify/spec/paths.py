@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from itertools import accumulate
 
 from falsify.errors import FalsifyError
-from falsify.spec.model import Project
+from falsify.model import Project
 from falsify.spec.patterns import matcher
 from falsify.spec.problems import quoted
 

@@ -7,9 +7,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from falsify.errors import FalsifyError
+from falsify.model import Config, Project
 from falsify.spec import runner
 from falsify.spec.document import Document, KeyPath
-from falsify.spec.model import Config, Project
 from falsify.spec.paths import Paths
 from falsify.spec.problems import Problems, quoted
 

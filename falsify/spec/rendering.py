@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from falsify.spec.model import Claim, Command, Config, Edit, Mutant
+from falsify.model import Claim, Command, Config, Edit, Mutant
 
 Keys = dict[str, Any]
 """Values by key. None stands for a key that must not apply, even as a default."""

@@ -6,7 +6,7 @@ import re
 from msgspec.structs import replace
 
 from falsify.errors import FalsifyError, did_you_mean
-from falsify.spec.model import Claim, Command, Config, Results, Runner
+from falsify.model import Claim, Command, Config, Results, Runner
 from falsify.spec.paths import Paths
 from falsify.spec.problems import quoted
 

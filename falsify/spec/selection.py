@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from falsify.errors import FalsifyError, did_you_mean
+from falsify.model import Mutant, Project
 from falsify.spec.loading import spec_files
-from falsify.spec.model import Mutant, Project
 from falsify.spec.problems import quoted
 from falsify.spec.project import SPECS
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from falsify.spec.model import Argument, Command, Count, Expect, Seconds, Text, about
+from falsify.model import Argument, Command, Count, Expect, Seconds, Text, about
 
 Tests = Text | Annotated[tuple[Text, ...], Meta(min_length=1)]
 

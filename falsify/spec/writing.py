@@ -16,10 +16,10 @@ from tomlkit.items import AoT, InlineTable, Item, Table
 
 from falsify.errors import FalsifyError
 from falsify.files import write_atomic
+from falsify.model import Mutant, Project
 from falsify.spec import rendering
 from falsify.spec.document import Document
 from falsify.spec.loading import _mutants
-from falsify.spec.model import Mutant, Project
 from falsify.spec.paths import Paths, default_suite
 from falsify.spec.problems import Problems, quoted
 from falsify.spec.project import SPECS

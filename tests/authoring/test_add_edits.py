@@ -7,7 +7,7 @@ import pytest
 from falsify import spec
 from falsify.authoring.adding import Request, add
 from falsify.errors import FalsifyError
-from falsify.spec.model import Edit, Project
+from falsify.model import Edit, Project
 
 SOURCE = """\
 class Cart:

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from falsify import spec
 from falsify.errors import FalsifyError
+from falsify.model import Claim, Command, Edit, Mutant, Project, Results, Suite
 from falsify.spec import writing
-from falsify.spec.model import Claim, Command, Edit, Mutant, Project, Results, Suite
 
 NAME = "mutants/a.toml"
 GUARD = Edit("delete_guard", ("x < 0",), "a.py")

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from falsify import verdict
 from falsify.claims import matching
+from falsify.model import Claim
 from falsify.run import Break, Failure, Result, Run
-from falsify.spec.model import Claim
 from falsify.verdict import Edited, judge
 
 A, B, P1, P2 = "t.py::test_a", "t.py::test_b", "t.py::test_p[1]", "t.py::test_p[2]"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from falsify.edits import Stale, decode, resolve, validate
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 
 def as_bytes(text):

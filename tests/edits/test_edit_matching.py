@@ -186,7 +186,7 @@ def test_threads_share_a_file():
 
 def test_validation_does_not_import_libcst():
     script = (
-        "import sys; from falsify.edits import validate; from falsify.spec.model import Edit\n"
+        "import sys; from falsify.edits import validate; from falsify.model import Edit\n"
         "validate(Edit('delete_guard', ('a',))); validate(Edit('stub', ('a',), scope='f'))\n"
         "print('libcst' in sys.modules)"
     )

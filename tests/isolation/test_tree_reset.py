@@ -11,12 +11,12 @@ import pytest
 
 from falsify.errors import FalsifyError
 from falsify.files import write_atomic
+from falsify.model import Project
 from falsify.scratch import watcher
 from falsify.scratch.listing import Listing
 from falsify.scratch.snapshot import Snapshot
 from falsify.scratch.space import Space
 from falsify.scratch.tree import Tree
-from falsify.spec.model import Project
 
 NAMES = ["a", "a/b", "a/b/c.py", "a/d.py", "e.py", "new", "a/new", "link"]
 

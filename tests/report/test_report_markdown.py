@@ -3,9 +3,9 @@ import shlex
 import pytest
 from sample_receipts import COMMIT, Page, control, hang, proof, receipt, stale, survivor, varied
 
+from falsify.model import Claim
 from falsify.receipt import Counts, FailureNote, Gate, Shard
 from falsify.report import gfm, render
-from falsify.spec.model import Claim
 
 
 def first_line(*rows, **changes):

@@ -7,11 +7,11 @@ import pytest
 from support import require
 from toolchains import mutant
 
+from falsify.model import Config, Project
 from falsify.scratch.listing import Listing
 from falsify.scratch.snapshot import Snapshot
 from falsify.scratch.space import Space
 from falsify.scratch.tree import Tree
-from falsify.spec.model import Config, Project
 
 ROWS = r"results = { passed = '^ok (\S+)', failed = '^FAIL (\S+)' }"
 SOURCES = {

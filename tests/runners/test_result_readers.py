@@ -4,11 +4,11 @@ from textwrap import dedent
 
 import pytest
 
+from falsify.model import Results
 from falsify.runners.results.junit import JUnitReader
 from falsify.runners.results.libtest import LibtestReader
 from falsify.runners.results.patterns import PatternReader
 from falsify.runners.results.tap import TapReader
-from falsify.spec.model import Results
 
 ROWS = Results(passed=r"^ok (\w+)", failed=r"^FAIL (\w+)")
 

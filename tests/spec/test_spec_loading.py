@@ -4,8 +4,8 @@ import pytest
 from support import CAP, GUARD, NEGATIVE
 
 from falsify.errors import FalsifyError
+from falsify.model import Claim, Command, Edit, Mutant, Results, Suite
 from falsify.spec import declaration, default_suite, load, open_project, require_pinned, select, spec_files
-from falsify.spec.model import Claim, Command, Edit, Mutant, Results, Suite
 
 CART = "src/shop/cart.py"
 EDIT = 'id = "m"\ndelete_guard = "qty < 0"\n'

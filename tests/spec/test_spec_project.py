@@ -3,9 +3,9 @@
 import pytest
 
 from falsify.errors import FalsifyError
+from falsify.model import Config
 from falsify.sources import Folder
 from falsify.spec import open_project
-from falsify.spec.model import Config
 from falsify.spec.patterns import matcher
 
 

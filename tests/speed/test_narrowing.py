@@ -5,8 +5,8 @@ import random
 from support import CAP, CART, GUARD, TESTS
 
 from falsify.engine.selection import share, since
+from falsify.model import Mutant, Suite
 from falsify.spec import load, open_project
-from falsify.spec.model import Mutant, Suite
 
 
 def test_since_keeps_what_a_change_touches(shop):

@@ -7,7 +7,7 @@ from falsify.edits.kinds import delete, guard, patch, replace, reroute, revert, 
 from falsify.edits.model import Match
 from falsify.edits.trees import Index
 from falsify.edits.workspace import Workspace
-from falsify.spec.model import Edit, EditKind
+from falsify.model import Edit, EditKind
 
 
 class Kind(NamedTuple):

@@ -14,7 +14,7 @@ from falsify.edits.splices import Splice, rewrite_span
 from falsify.edits.structural import Rewrite
 from falsify.edits.trees import Index, arguments, changed
 from falsify.edits.workspace import Workspace
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 _FORMS = "a statement, a decorator, an argument, an item, an operand or a handler"
 

@@ -13,7 +13,7 @@ from falsify.edits.splices import Splice, rewrite_span
 from falsify.edits.structural import Rewrite
 from falsify.edits.trees import Index
 from falsify.edits.workspace import Workspace
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 
 def check(edit: Edit) -> ast.expr:

@@ -11,7 +11,7 @@ from falsify.edits.model import BadSnippet, Stale
 from falsify.edits.source import Source, load
 from falsify.edits.splices import Splice, spliced
 from falsify.edits.workspace import Draft, Workspace
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 if TYPE_CHECKING:
     from falsify.edits.patchfile import FilePatch, Hunk

@@ -13,7 +13,7 @@ from falsify.edits.splices import Splice, rewrite_span
 from falsify.edits.structural import Rewrite
 from falsify.edits.trees import Index, arguments, changed, is_ellipsis
 from falsify.edits.workspace import Workspace
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 _FORMS = "an expression, statements, a keyword argument or a dict item"
 

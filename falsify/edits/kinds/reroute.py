@@ -12,7 +12,7 @@ from falsify.edits.source import Source
 from falsify.edits.structural import Rewrite
 from falsify.edits.trees import Index
 from falsify.edits.workspace import Workspace
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 
 def check(edit: Edit) -> None:

@@ -12,7 +12,7 @@ from falsify.edits.splices import Splice
 from falsify.edits.structural import Rewrite
 from falsify.edits.trees import FUNCTIONS, same
 from falsify.edits.workspace import Draft, Workspace
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 
 def check(edit: Edit) -> None:

@@ -15,7 +15,7 @@ from falsify.edits.splices import Splice, rewrite_span
 from falsify.edits.structural import Rewrite
 from falsify.edits.trees import FUNCTIONS, children, is_string
 from falsify.edits.workspace import Workspace
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 
 def check(edit: Edit) -> Snippet:

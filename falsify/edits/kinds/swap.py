@@ -14,7 +14,7 @@ from falsify.edits.splices import Splice
 from falsify.edits.structural import Rewrite
 from falsify.edits.trees import Index
 from falsify.edits.workspace import Workspace
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 
 def check(edit: Edit) -> list[Snippet]:

@@ -9,7 +9,7 @@ from falsify.edits.snippets import quoted
 from falsify.edits.source import NEWLINE, Source
 from falsify.edits.splices import Splice
 from falsify.edits.workspace import Workspace
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 _ANY_ENDING = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"
 

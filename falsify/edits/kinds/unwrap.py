@@ -13,7 +13,7 @@ from falsify.edits.source import Source
 from falsify.edits.structural import Rewrite
 from falsify.edits.trees import Index, changed
 from falsify.edits.workspace import Workspace
-from falsify.spec.model import Edit
+from falsify.model import Edit
 
 
 def check(edit: Edit) -> Callable[[Index], list[Any]]:

@@ -5,9 +5,9 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from falsify.model import Results
 from falsify.run import Failure, Outcome, Result
 from falsify.runners.results.base import MOST_LINES, MOST_TESTS, LineReader, Report
-from falsify.spec.model import Results
 
 
 class _Row(NamedTuple):

@@ -6,8 +6,8 @@ A sentence is prose in which backtick spans, as `code` makes them, hold users' t
 import re
 from collections.abc import Iterator, Sequence
 
+from falsify.model import Edit
 from falsify.receipt import Site
-from falsify.spec.model import Edit
 
 # Controls, and characters that hide or reorder text. The joiners stay, because some scripts and emoji need them.
 HIDDEN = re.compile(

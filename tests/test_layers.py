@@ -1,0 +1,39 @@
+"""Data moves one way, and each outside library is known to few modules."""
+
+import ast
+from graphlib import TopologicalSorter
+
+import pytest
+from support import REPOSITORY
+
+PACKAGE = REPOSITORY / "falsify"
+PARTS = {path.stem for path in PACKAGE.iterdir()}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+IMPORTS = {path.relative_to(PACKAGE).as_posix(): set(imports(path)) for path in PACKAGE.rglob("*.py")}
+
+
+def test_the_parts_have_no_cycle_and_come_in_order():
+    needs = {}
+    for file, names in IMPORTS.items():
+        part = file.partition("/")[0].removesuffix(".py")
+        used = {name.split(".")[1] for name in names if name.startswith("falsify.")} & PARTS
+        needs.setdefault(part, set()).update(used - {part})
+    assert set(TopologicalSorter(needs).static_order()) == needs.keys()
+    assert not needs["probe"]
+    assert needs["report"].isdisjoint({"spec", "edits", "scratch", "runners", "engine", "run", "verdict"})
+    assert needs["verdict"] <= {"claims", "errors", "model", "receipt", "run", "words"}
+
+
+@pytest.mark.parametrize(("library", "home"), [("libcst", "edits/cst.py"), ("mutmut", "discover/operators.py")])
+def test_a_library_has_one_home(library, home):
+    users = {file for file, names in IMPORTS.items() if any(name.partition(".")[0] == library for name in names)}
+    assert users == {home}
