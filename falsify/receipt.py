@@ -152,6 +152,12 @@ class Receipt(Struct, kw_only=True):
     gates: list[Gate] = []
     base: Base | None = None
     shard: Shard | None = None
+    covers_all: bool = False
+    """No ids, specs or `--since` narrowed the run."""
+    carried: list[str] = []
+    """Under `--rev`: the ignored files, brought over from the working tree, that rows rest on."""
+    configuration: dict[str, str] = {}
+    """A digest of each configured key that bears on verdicts."""
     command: list[str] = []
     versions: dict[str, str] = {}
     created: str = ""
@@ -159,7 +165,7 @@ class Receipt(Struct, kw_only=True):
     prefix: str = ""
     """The project root's path within its git repository, ending in a slash unless it is empty."""
     tree: str = ""
-    """A digest of the whole working tree, apart from what git ignores and `reports/`."""
+    """A digest of the whole working tree, apart from what git ignores, receipts, tables and new `reports/`."""
     inputs_digest: str = ""
     inputs: dict[str, str | None] = {}
     """The digest of each file that a row rests on, or null where it rests on the file being absent."""

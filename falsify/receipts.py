@@ -13,7 +13,7 @@ from falsify.words import code, one_line
 
 _T = TypeVar("_T")
 _Named = Sequence[tuple[str, Receipt]]
-_SAME_TREE = "Run every part on the same checkout, and keep downloaded receipts in `reports/` or outside the project."
+_SAME_TREE = "Run every part on the same checkout, and keep other new files in `reports/` or outside the project."
 
 
 class _Header(msgspec.Struct):
@@ -77,6 +77,8 @@ def merge(receipts: Sequence[Receipt], names: Sequence[str] = ()) -> Receipt:
         pending=pending,
         gates=_gates(parts),
         shard=None,
+        covers_all=any(part.covers_all for part in parts),
+        carried=sorted({path for part in parts for path in part.carried}),
         command=_command(parts, [*(row.id for row in rows), *pending]),
         versions={tool: ", ".join(all) for tool, all in _grouped(_versions(part) for part in parts).items()},
         created=max(part.created for part in parts),
@@ -98,7 +100,7 @@ def _check_same_tree(named: _Named) -> None:
         if first.prefix != other.prefix:
             folders = " and ".join(code(part.prefix or "./") for part in (first, other))
             raise FalsifyError(f"{both} are from different trees: the projects in {folders}. Report each on its own.")
-        if first.tree != other.tree:
+        if first.tree != other.tree or first.configuration != other.configuration:
             _union([(first_name, first.inputs), (name, other.inputs)])  # names the file, if both rest on it
             raise FalsifyError(f"{both} are from different trees: their working files differ. {_SAME_TREE}")
         if (first.base and first.base.commit) != (other.base and other.base.commit):

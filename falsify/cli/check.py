@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> Exit:
     )
     receipt = check(request, Progress)
     try:
-        report.save(receipt, spec.open_project(args.folder).root)
+        report.save(receipt, spec.find_root(args.folder))
     finally:
         report.show(receipt, args.format)  # the verdicts are not lost to a full disk
     return receipt.exit_status

@@ -39,9 +39,9 @@ def run(args: argparse.Namespace) -> int:
         # Even one receipt is merged, so that a pattern that matches one shard of several is not taken for the run.
         receipt = receipts.merge([receipts.read(path) for path in paths], [str(path) for path in paths])
     else:
-        from falsify.spec import open_project  # named receipts need no project
+        from falsify.spec import find_root  # named receipts need no project
 
-        paths = [open_project(args.folder).root / report.RECEIPT_PATH]
+        paths = [find_root(args.folder) / report.RECEIPT_PATH]
         receipt = receipts.read(paths[0])
     if args.into is None:
         report.show(receipt, args.format or "text")

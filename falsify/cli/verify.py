@@ -1,15 +1,15 @@
 """Say, without running a test, whether a receipt still describes this tree.
 
-A row stands while its spec and the files that its runs read are unchanged, whatever the commit is."""
+A row stands while its spec, the configuration and the files that its runs read are unchanged, at any commit."""
 
 import argparse
 import sys
 from pathlib import Path
 
 from falsify import receipts, report, spec
-from falsify.engine.verify import outdated
+from falsify.engine.verify import audit
 from falsify.errors import Exit
-from falsify.report import gfm, json
+from falsify.report import gfm, json, summary
 from falsify.report.output import print_document
 from falsify.words import code, one_line, plural
 
@@ -18,7 +18,8 @@ examples:
   falsify verify                  is the last run's table still true?
   falsify verify receipt.json     the same, for a receipt from CI
 
-exit status: 0 if every row stands, whatever its verdict; 1 if one does not, or the receipt is incomplete
+exit status: 0 if every row stands, whatever its verdict; 1 if one does not, if the receipt is incomplete,
+or if it is of all the mutants and there are new ones
 """
 
 
@@ -31,24 +32,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Exit:
     project = spec.open_project(args.folder)
     receipt = receipts.read(args.folder / args.receipt if args.receipt else project.root / report.RECEIPT_PATH)
-    found = outdated(receipt, project)
-    stands = receipt.complete and not found
+    found, unjudged, gates = audit(receipt, project)
+    stands = receipt.complete and not found and not unjudged
+    notes = [f"New, and not judged: {summary.some(unjudged)}."] if unjudged else []
+    if gates:
+        notes.append(
+            f"The tree has changed, so these gates may be out of date: {summary.some(gates)}. "
+            "`falsify check --gates` runs them again."
+        )
     rows = plural(len(receipt.mutants), "row")
     if found:
         headline = f"The receipt is out of date in {len(found)} of {rows}. Run `falsify check` again."
     elif stands:
         proved = sum(row.verdict == "proved" for row in receipt.mutants)
         headline = f"The receipt still describes this tree: {rows}, {proved} proved."
+    elif receipt.complete:
+        headline = f"The receipt lacks {plural(len(unjudged), 'new mutant')}. Run `falsify check` again."
     else:
         headline = "The receipt is from an interrupted run. Run `falsify check` again."
     if args.format == "json":
         outdated_rows = [{"id": name, "changes": changes} for name, changes in found.items()]
-        print_document(json.dumps({"valid": stands, "complete": receipt.complete, "outdated": outdated_rows}))
+        document = {"valid": stands, "complete": receipt.complete, "outdated": outdated_rows}
+        print_document(json.dumps(document | {"unjudged": unjudged, "doubtful_gates": gates}))
     elif args.format == "markdown":
         cells = [[code(name), gfm.text("; ".join(changes))] for name, changes in found.items()]
-        print_document(headline + (f"\n\n{gfm.table(['mutant', 'what changed'], cells)}\n" if cells else "\n"))
+        table = [gfm.table(["mutant", "what changed"], cells)] if cells else []
+        print_document("\n\n".join([headline, *table, *map(gfm.sentence, notes)]) + "\n")
     else:
         for name, changes in found.items():
             sys.stdout.write("".join(f"{one_line(line)}\n" for line in (name, *(f"  {each}" for each in changes))))
-        print(headline)
+        print(*map(one_line, notes), headline, sep="\n")
     return Exit.OK if stands else Exit.NOT_PROVED

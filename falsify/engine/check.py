@@ -1,11 +1,11 @@
 """`falsify check`, as a list of steps: choose, reuse, judge, compare with a base, run the gates, and record."""
 
-import os
 import sys
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -15,7 +15,7 @@ from falsify import edits, git, spec
 from falsify.engine import provenance, selection
 from falsify.engine.cache import Cache, Group, group_key
 from falsify.engine.inputs import Digests, inputs_of
-from falsify.engine.scrub import Scrubber
+from falsify.engine.scrub import portable
 from falsify.errors import FalsifyError
 from falsify.files import claim_state_folder
 from falsify.model import Mutant, Project
@@ -28,6 +28,7 @@ from falsify.version import __version__
 
 if TYPE_CHECKING:
     from falsify.engine.pool import Engine
+    from falsify.scratch.snapshot import Revision
     from falsify.scratch.space import Space
 
 
@@ -76,39 +77,45 @@ class _Check:
         self._request, self._meters, self._stack = request, meters, stack
         self._space: Space | None = None
         self._engine: Engine | None = None
-        self.project = spec.open_project(request.start).configured(request.settings)
+        root = spec.find_root(request.start)
         self.receipt = Receipt(mutants=[], created=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
         if request.base:
-            self.receipt.base = Base(request.base, git.commit(self.project.root, request.base))
-        self._listing, self.mutants = self._choose()
+            self.receipt.base = Base(request.base, git.commit(root, request.base))
+        revision = self._check_out(root, request.revision) if request.revision else None
+        source = spec.open_project(revision.folder if revision else root)
+        self.project = Project(root, source.config).configured(request.settings)
+        self.receipt.configuration = provenance.configuration(source.config)
+        self.mutants = self._choose(source)
+        self._listing = revision or Listing(root, self.project.config)
+        self._carried = revision.carried if revision else set()
         if request.gates and not self.project.config.gates:
             raise FalsifyError('`--gates` needs commands in [tool.falsify.gates], such as `tests = "pytest -q"`.')
         python = find_python(self.project.root, self.project.config.python)
         claim_state_folder(self.project.root)
         self._sources: edits.Sources = Folder(self._listing.folder, self._listing.folder)
         self._digests = Digests(self._listing, self._listing.folder)
-        self._provenance = provenance.describe(self._digests)
+        self._provenance = provenance.describe(self._digests, is_commit=bool(revision))
         self._cache = None if request.revision else Cache(self.project, python, self._digests)
         self._rows: dict[str, Row] = {}
 
-    def _choose(self) -> tuple[Listing, list[Mutant]]:
-        request, source = self._request, self.project
-        if request.revision:
-            listing = self._list(git.commit(source.root, request.revision))
-            source = spec.open_project(listing.folder)
-            self.project = Project(self.project.root, source.config).configured(request.settings)
+    def _check_out(self, root: Path, revision: str) -> "Revision":
+        from falsify.scratch.snapshot import Revision, check_out
+
+        folder, project = check_out(root, self._scratch(), git.commit(root, revision)), Project(root)
+        with suppress(FalsifyError):  # it may name an ignored folder, so it is read in earnest once those are there
+            project = Project(root, spec.open_project(folder).config)
+        return Revision(project, self._scratch(), folder)
+
+    def _choose(self, source: Project) -> list[Mutant]:
+        request = self._request
         mutants = spec.select(source, spec.load(source), request.names, request.start)
         if request.since:
             mutants = selection.since(mutants, source.root, request.since)
         spec.require_pinned(mutants)
+        self.receipt.covers_all = not (request.names or request.since)
         if request.shard:
             mutants, self.receipt.shard = selection.share(mutants, *request.shard)
-        return listing if request.revision else Listing(source.root, source.config), mutants
-
-    def _list(self, commit: str) -> Listing:
-        from falsify.scratch.snapshot import list_revision
-
-        return list_revision(self.project, self._scratch(), commit)
+        return mutants
 
     def _scratch(self) -> "Space":
         from falsify.scratch.space import Space
@@ -142,6 +149,8 @@ class _Check:
                 inputs = {name: digests[name] for name in sorted(names)}
                 row.inputs = group_key(inputs)
                 self._record(row, inputs, finding.versions)
+                if any(footprint.opened is None for footprint in finding.footprints):
+                    self.receipt.carried = list(self._carried)  # it may have read any of them
                 if self._cache:
                     self._cache.forget(mutant)
                     if finding.is_cacheable:
@@ -164,12 +173,14 @@ class _Check:
         if not (self.receipt.base and self.mutants):
             return
         from falsify.engine.before import for_base, on_base
+        from falsify.engine.counterpart import BaseSources
+        from falsify.scratch.snapshot import list_revision
 
-        engine = self._open(self._list(self.receipt.base.commit))
-        engine.sources = _BaseSources(engine.sources, self._sources, self.mutants)
+        engine = self._open(list_revision(self.project, self._scratch(), self.receipt.base.commit))
+        engine.sources = BaseSources(engine.sources, self._sources, self.mutants)
         mutants = [for_base(mutant, engine.snapshot.root) for mutant in self.mutants]
         with self._meters(len(mutants), f"on {self.receipt.base.revision}") as meter:
-            for mutant, (outcome, cause) in engine.each(mutants, on_base):
+            for mutant, (outcome, cause) in engine.each(mutants, partial(on_base, self._sources)):
                 row = self._rows[mutant.id]
                 row.base, row.base_cause = outcome, cause
                 if meter:
@@ -195,36 +206,14 @@ class _Check:
         if self._cache:
             self._cache.save()
         receipt = self.receipt
-        receipt.commit, receipt.dirty, receipt.prefix, receipt.tree = self._provenance
+        receipt.commit, is_dirty, receipt.prefix, receipt.tree, outputs = self._provenance
+        receipt.dirty = is_dirty or not outputs.isdisjoint(receipt.inputs)
+        receipt.carried = sorted(self._carried.intersection(receipt.inputs).union(receipt.carried))
         receipt.mutants = [self._rows[mutant.id] for mutant in self.mutants if mutant.id in self._rows]
         receipt.pending = [mutant.id for mutant in self.mutants if mutant.id not in self._rows]
         receipt.inputs = dict(sorted(receipt.inputs.items()))
         receipt.inputs_digest = inputs_digest(receipt.inputs)
         receipt.versions = {"falsify": __version__, **receipt.versions, "platform": sys.platform}
-        receipt.command = _portable(self._request.command, self.project.root)
+        receipt.command = portable(self._request.command, self.project.root)
         receipt.seconds = round(time.monotonic() - self._started, 3)
         return receipt
-
-
-class _BaseSources:
-    """The base's files, but this tree's patches and history: the mutant must be the same one."""
-
-    def __init__(self, base: edits.Sources, ours: edits.Sources, mutants: Sequence[Mutant]) -> None:
-        self._base, self._ours = base, ours
-        self._patches = {edit.args[0] for mutant in mutants for edit in mutant.edits if edit.kind == "patch"}
-
-    def read(self, path: str) -> bytes | None:
-        return (self._ours if path in self._patches else self._base).read(path)
-
-    def at_revision(self, revision: str, path: str) -> bytes | None:
-        return self._ours.at_revision(revision, path)
-
-
-def _portable(command: Sequence[str], root: Path) -> list[str]:
-    """The command as it would be typed in the project root on any machine."""
-    words, scrub = list(command), Scrubber(root)
-    for place, word in reversed(list(enumerate(words))):
-        flag, _, value = word.partition("=")
-        if word.startswith("-C") or (flag == "--python" and os.path.isabs(scrub.paths(value or words[place + 1]))):
-            del words[place : place + (2 if word in ("-C", "--python") else 1)]
-    return [scrub.paths(word) for word in words]

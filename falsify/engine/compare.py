@@ -6,7 +6,7 @@ from dataclasses import replace
 from falsify import git
 from falsify.comparison import RED, Change, Comparison, Side
 from falsify.engine import provenance
-from falsify.engine.before import existing_arguments
+from falsify.engine.before import PAST_BROKEN_MODULES, existing_arguments
 from falsify.engine.inputs import Digests
 from falsify.engine.pool import Engine
 from falsify.engine.scrub import Scrubber
@@ -37,14 +37,15 @@ def compare(project: Project, revision: str, suite: Suite) -> Comparison:
         )
         if found.base.problem or found.merged.problem:
             return found
-        old, new = before.outcomes, after.outcomes
+        old, new = before.outcomes_beside(after), after.outcomes_beside(before)
         differing = {test for test in {*old, *new} if old.get(test) != new.get(test)}
         # That a test was removed, or was added and passes, is no matter of chance.
         doubtful = {test for test in differing if test in new and (test in old or new[test] in RED)}
-        found.flaky = sorted(before.unsteady(doubtful) | after.unsteady(doubtful))
-    for test in sorted(differing.difference(found.flaky)):
-        found.changes.append(Change(test, old.get(test), new.get(test), scrub(after.message(test))))
-    found.red_on_both = sorted(test for test in old.keys() - differing if old[test] in RED)
+        flaky = before.unsteady(doubtful) | after.unsteady(doubtful)
+    found.flaky = sorted(map(scrub.test, flaky))
+    for test in sorted(differing - flaky):
+        found.changes.append(Change(scrub.test(test), old.get(test), new.get(test), scrub(after.message(test))))
+    found.red_on_both = sorted(scrub.test(test) for test in old.keys() - differing if old[test] in RED)
     return found
 
 
@@ -55,10 +56,15 @@ class _Tester:
         self._worker = engine.workers[0]
         if suite.runner == "pytest":
             args = existing_arguments(suite.args, engine.snapshot.root) if is_base else suite.args
-            suite = Suite(("--continue-on-collection-errors", *args))
+            suite = Suite((PAST_BROKEN_MODULES, *args))
         self._job = replace(engine.job(suite), seconds=engine.project.config.timeout or LIMIT_SECONDS)
         self._run = self._worker.run(self._job)
         self.outcomes = _outcomes(self._run)
+
+    def outcomes_beside(self, other: "_Tester") -> Outcomes:
+        """A module that is skipped whole names no tests, so the other side says which it has."""
+        modules = tuple(f"{path}{after}" for path in self._run.skipped_modules for after in ("::", "/"))
+        return {test: "skipped" for test in other.outcomes if f"{test}::".startswith(modules)} | self.outcomes
 
     def side(self, commit: str, scrub: Scrubber) -> Side:
         run = self._run

@@ -4,10 +4,13 @@ import os
 from typing import NamedTuple
 
 from falsify import git
-from falsify.engine.inputs import Digests, digest_of, is_report
+from falsify.engine.inputs import Digests, digest_of
+from falsify.model import Config
 from falsify.scratch.repository import top_of
 
 HASHED_BYTES = 8 << 20
+# A runner is part of the declaration of each mutant that names it.
+_NO_BEARING = ("jobs", "copy_limit", "gates", "runners")
 
 
 class Provenance(NamedTuple):
@@ -15,22 +18,36 @@ class Provenance(NamedTuple):
     dirty: bool
     prefix: str
     tree: str
+    outputs: frozenset[str] = frozenset()
+    """Uncommitted files that `dirty` and `tree` leave out, which is right for as long as no run reads them."""
 
 
-def describe(digests: Digests) -> Provenance:
+def describe(digests: Digests, is_commit: bool = False) -> Provenance:
+    """`is_commit` says that the folder is falsify's own checkout, to which it has added only ignored files."""
     folder, entries = digests.listing.folder, digests.listing.entries
     # If HEAD does not have this folder, git fails on the last question and still answers the others.
     done = git.call(folder, "rev-parse", "--show-prefix", "HEAD", "HEAD:./") if top_of(folder) else None
     prefix, commit, tree, *_ = os.fsdecode(done.stdout if done else b"").split("\n") + [""] * 3
     if commit in ("", "HEAD"):  # no repository, or no commit yet
         return Provenance(None, False, prefix, _contents(digests.unignored, digests))
-    status = git.paths(folder, "status", "--porcelain", "--no-renames", "--untracked-files=all", "-z", "--", ".")
-    changed = {line[3:].removeprefix(prefix).rstrip("/"): line[:2] for line in status}
+    question = ("status", "--porcelain", "--no-renames", "--untracked-files=all", "-z", "--", ".")
+    status = [] if is_commit else git.paths(folder, *question)
+    is_tracked = {line[3:].removeprefix(prefix).rstrip("/"): line[:2] != "??" for line in status}
     # What is untracked and not even copied, such as bytecode, has no bearing on a run.
-    dirty = sorted(
-        path for path, state in changed.items() if not is_report(path) and (state != "??" or path in entries)
-    )
-    return Provenance(commit, bool(dirty), prefix, digest_of([tree, _contents(dirty, digests)]))
+    changed = {path for path, tracked in is_tracked.items() if tracked or path in entries}
+    outputs = frozenset(path for path in changed if digests.is_output(path, is_tracked[path]))
+    dirty = sorted(changed - outputs)
+    return Provenance(commit, bool(dirty), prefix, digest_of([tree, _contents(dirty, digests)]), outputs)
+
+
+def configuration(config: Config) -> dict[str, str]:
+    """A digest of each key that is set and that bears on verdicts. The values may be local paths."""
+    usual = Config()
+    return {
+        key: digest_of([repr(value)])[:16]
+        for key in Config.__struct_fields__
+        if key not in _NO_BEARING and (value := getattr(config, key)) != getattr(usual, key)
+    }
 
 
 def _contents(paths: list[str], digests: Digests) -> str:

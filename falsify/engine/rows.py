@@ -44,7 +44,10 @@ def _used_git(opened: frozenset[str]) -> bool:
 
 def examine(worker: Worker, mutant: Mutant) -> Finding:
     started = time.monotonic()
+    engine = worker.engine
+    scrub = Scrubber(engine.project.root, engine.space.path, mutant.suite.env, mutant.claim.falsifiers)
     row = blank_row(mutant)
+    row.suite, row.runner = tuple(map(scrub.argument, row.suite)), scrub.argument(row.runner)
     if missing := _missing_test_file(worker, mutant):
         return Finding(replace(row, cause=missing.cause, fix=missing.fix))
     try:
@@ -52,8 +55,6 @@ def examine(worker: Worker, mutant: Mutant) -> Finding:
     except edits.Stale as stale:
         return Finding(replace(row, cause=stale.cause, fix=stale.fix, excerpt=stale.excerpt))
     judgement = trial.judge()
-    engine = worker.engine
-    scrub = Scrubber(engine.project.root, engine.space.path, mutant.suite.env)
     row = fill_row(row, trial, judgement, scrub)
     row.seconds = round(time.monotonic() - started, 3)
     row.log = _log_path(mutant.id)
@@ -90,8 +91,8 @@ def fill_row(row: Row, trial: Trial, judgement: verdict.Judgement, scrub: Scrubb
         excerpt=scrub(judgement.excerpt, tests),
         survival=trial.survival,
         claim=trial.claim,
-        failed=sorted(map(scrub.paths, run.failed)) if run else [],
-        also_failed=sorted(map(scrub.paths, cast.allowed)) if run else [],
+        failed=sorted(map(scrub.test, run.failed)) if run else [],
+        also_failed=sorted(map(scrub.test, cast.allowed)) if run else [],
         failures=_notes(shown, [*cast.named, *cast.undeclared, *cast.allowed], scrub),
         sites=trial.mutation.sites,
         diff=trial.mutation.diff,
@@ -126,7 +127,7 @@ def _notes(run: Run, tests: list[str], scrub: Scrubber) -> list[FailureNote]:
         for failure in sorted(run.results[test].failures, key=lambda failure: failure.phase != "call")[:1]:
             # Scrubbed whole, since a value that is cut in two would no longer be recognised.
             clean = replace(failure, message=scrub(failure.message), detail=scrub(failure.detail))
-            notes.append(FailureNote(scrub.paths(test), failure.phase, clean.headline, clean.detail[-3000:]))
+            notes.append(FailureNote(scrub.test(test), failure.phase, clean.headline, clean.detail[-3000:]))
     return notes
 
 

@@ -2,25 +2,34 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 _SECRET_NAME = re.compile("TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH(?!OR_)", re.IGNORECASE)
 _ABSOLUTE = re.compile(r"""(?<![\w.>~/-])(?:/[^\s/:;,'"`()<>\[\]]+){2,}""")
 _LIBRARY = re.compile(r".*/(?:(site-packages|dist-packages)|lib/python3[.\d]*t?)(?=/|$)")
+_ON_EVERY_MACHINE = ("/etc/", "/dev/", "/proc/", "/bin/", "/usr/bin/")
 
 
 class Scrubber:
-    def __init__(self, root: Path, space: Path | None = None, variables: Iterable[tuple[str, str]] = ()) -> None:
+    """`variables` are a spec's own. `declared` are test ids that a spec spells out, and that so hide nothing."""
+
+    def __init__(
+        self,
+        root: Path,
+        space: Path | None = None,
+        variables: Iterable[tuple[str, str]] = (),
+        declared: Collection[str] = (),
+    ) -> None:
+        self._declared = declared
         worker = rf"{re.escape(str(space))}/\d+" if space else "(?!)"
         self._scratch = re.compile(rf"{worker}/(?:fs(?=/)|(tmp))")
         self._root = re.compile(rf"(?<![\w.-]){re.escape(str(root))}(?:(/)|(?![\w.-]))")
-        # A short value, such as `1` or `true`, is too common a word to replace.
-        self._names = {
-            value: name
-            for name, value in (*os.environ.items(), *variables)
-            if len(value) >= (4 if _SECRET_NAME.search(name) else 8) and not os.path.exists(value)
-        }
+        home = os.path.expanduser("~").rstrip("/")
+        self._home = re.compile(rf"(?<![\w.>~/-]){re.escape(home)}(?![\w/-]|\.\w)" if home else "(?!)")
+        telling = [(name, value) for name, value in os.environ.items() if len(value) >= _shortest(name, value)]
+        telling += [(name, value) for name, value in variables if len(value) >= 4]
+        self._names = {value: name for name, value in telling if not os.path.exists(value)}
         self._values = sorted(self._names, key=len, reverse=True)
 
     def paths(self, text: str) -> str:
@@ -35,13 +44,47 @@ class Scrubber:
                 text = re.sub(whole, f"${self._names[value]}".replace("\\", r"\\"), text)
         return text
 
+    def test(self, test: str) -> str:
+        """A test's id, which changes only where its parameters come from this machine."""
+        return self.paths(test) if test in self._declared else self._named(test, "[")
+
+    def argument(self, word: str) -> str:
+        return self._named(word, "=")
+
+    def _named(self, text: str, separator: str) -> str:
+        """A name is the project's own, even if a variable has it as its value. What follows it may not be."""
+        text = self._home.sub("~", self.paths(text))
+        text = _ABSOLUTE.sub(
+            lambda match: match[0] if match[0].startswith(_ON_EVERY_MACHINE) else _shorten(match), text
+        )
+        name, found, rest = text.partition(separator)
+        return name + found + self.values(rest)
+
     def __call__(self, text: str, keep: Collection[str] = ()) -> str:
-        """Scrub all but the strings in `keep`: test ids must stay as they are to be pasted."""
+        """Scrub any text. The test ids in `keep` stay as they are where they can, so as to be pasted."""
         text = self.paths(text).encode(errors="backslashreplace").decode()
         kept = sorted((word for word in keep if word and word in text), key=len, reverse=True)
         parts = re.split(f"({'|'.join(map(re.escape, kept))})", text) if kept else [text]
-        parts[::2] = [self.values(_ABSOLUTE.sub(_shorten, part)) for part in parts[::2]]
+        parts[::2] = [self.values(_ABSOLUTE.sub(_shorten, self._home.sub("~", part))) for part in parts[::2]]
+        parts[1::2] = map(self.test, parts[1::2])
         return "".join(parts)
+
+
+def portable(command: Sequence[str], root: Path) -> list[str]:
+    """The command as it would be typed in the project root on any machine."""
+    words, scrub = list(command), Scrubber(root)
+    for place, word in reversed(list(enumerate(words))):
+        flag, _, value = word.partition("=")
+        if word.startswith("-C") or (flag == "--python" and os.path.isabs(scrub.paths(value or words[place + 1]))):
+            del words[place : place + (2 if word in ("-C", "--python") else 1)]
+    return [scrub.paths(word) for word in words]
+
+
+def _shortest(name: str, value: str) -> int:
+    """A short value, such as `1` or `true`, is too common a word to replace. One such as `prod7` is no word."""
+    if _SECRET_NAME.search(name):
+        return 4
+    return 5 if value.isalnum() and not (value.isalpha() or value.isdigit()) else 8
 
 
 def _shorten(match: re.Match[str]) -> str:

@@ -10,7 +10,7 @@ from falsify import edits, git
 from falsify.engine.inputs import PYTEST_FILES, digest_of, is_report, suite_paths
 from falsify.model import Mutant
 from falsify.receipt import Shard
-from falsify.scratch.listing import TOOL_CACHES
+from falsify.scratch.listing import OWN_OUTPUT, TOOL_CACHES
 from falsify.sources import Folder
 
 _TEST_FILES = ("test_*.py", "*_test.py", "test*/*", "*/test*/*")
@@ -21,11 +21,15 @@ def changed_since(folder: Path, revision: str) -> set[str]:
     fork = git.merge_base(folder, revision)
     tracked = git.paths(folder, "diff", "--name-only", "--no-renames", "--relative", "-z", fork, "--")
     untracked = git.paths(folder, "ls-files", "--others", "--exclude-standard", "-z")
-    return {path for path in (*tracked, *untracked) if not is_report(path) and TOOL_CACHES.isdisjoint(path.split("/"))}
+    changed = {*tracked, *(path for path in untracked if not is_report(path))} - OWN_OUTPUT
+    return {path for path in changed if TOOL_CACHES.isdisjoint(path.split("/"))}
 
 
 def since(mutants: Sequence[Mutant], folder: Path, revision: str) -> list[Mutant]:
+    from falsify.engine.helpers import Helpers  # only `--since` pays for it
+
     changed = changed_since(folder, revision)
+    helpers = Helpers(folder, changed, {edit.file for mutant in mutants for edit in mutant.edits if edit.file})
     sources = Folder(folder, folder)
 
     def is_touched(mutant: Mutant) -> bool:
@@ -35,7 +39,7 @@ def since(mutants: Sequence[Mutant], folder: Path, revision: str) -> list[Mutant
         return any(
             path in files or any(os.fsencode(path) in patch for patch in patches) or _is_in_suite(path, mutant, folder)
             for path in changed
-        )
+        ) or (mutant.suite.runner == "pytest" and helpers.changed_for(_places(mutant, folder)))
 
     return list(filter(is_touched, mutants))
 
@@ -49,10 +53,14 @@ def targets(mutant: Mutant, sources: edits.Sources) -> set[str]:
     return files
 
 
+def _places(mutant: Mutant, root: Path) -> list[str]:
+    return [place for place in suite_paths(mutant) if (root / place).exists()]
+
+
 def _is_in_suite(path: str, mutant: Mutant, root: Path) -> bool:
     if mutant.suite.runner != "pytest":
         return not path.startswith("mutants/")  # nothing says which files such a suite is made of
-    places = [place for place in suite_paths(mutant) if (root / place).exists()]
+    places = _places(mutant, root)
     folder, name = os.path.split(path)
     if name in PYTEST_FILES and (not folder or not places or any(place.startswith(f"{folder}/") for place in places)):
         return True

@@ -5,7 +5,7 @@ import shlex
 from falsify.receipt import Counts, Gate, Receipt, Row
 from falsify.words import code, plural, shorten
 
-_MOST_PENDING = 10
+_MOST_NAMED = 10
 
 
 def headline(receipt: Receipt) -> tuple[str, str]:
@@ -71,16 +71,25 @@ def caveats(receipt: Receipt) -> list[str]:
     """Sentences on what the rows do not cover."""
     said = []
     if not receipt.complete:
-        names = [code(shorten(name, 200)) for name in receipt.pending[:_MOST_PENDING]]
-        more = f" and {len(receipt.pending) - len(names)} more" if len(receipt.pending) > len(names) else ""
-        left = f", with {plural(len(receipt.pending), 'mutant')} not judged: {', '.join(names)}{more}" if names else ""
+        pending = receipt.pending
+        left = f", with {plural(len(pending), 'mutant')} not judged: {some(pending)}" if pending else ""
         said.append(f"This run is incomplete: it was interrupted{left}. Run it again to finish.")
     if receipt.shard and receipt.shard.count > 1:
         said.append(
             f"This is only shard {receipt.shard.index}/{receipt.shard.count}. "
             f"For the whole table, give all {receipt.shard.count} receipts to `falsify report`."
         )
+    if receipt.carried:
+        said.append(
+            f"This rests on {plural(len(receipt.carried), 'ignored file')} from the working tree, "
+            f"which the commit does not have: {some(receipt.carried)}."
+        )
     return said
+
+
+def some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(code(shorten(name, 200)) for name in names[:_MOST_NAMED]) + more
 
 
 def failures_first(receipt: Receipt) -> list[Row]:

@@ -5,6 +5,7 @@ real entries, so that a relative path that leaves the project reaches what it wo
 """
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +15,11 @@ from falsify.model import Config, Project
 from falsify.scratch import disk, repository
 from falsify.scratch.listing import Entry, Listing, unreadable
 from falsify.scratch.space import Space
+
+# These decide which tests and mutants there are and how they run, so a revision must have only its own.
+_NEVER_CARRIED = re.compile(
+    r"(.*/)?(conftest\.py|test_[^/]*\.py|[^/]*_test\.py|\.?pytest\.(ini|toml))|falsify\.toml|mutants/[^/]*\.toml"
+)
 
 
 class Snapshot:
@@ -36,13 +42,20 @@ class Snapshot:
     def _mirror_ancestors(self, space: Space) -> None:
         step = Path(self.project.root.anchor)
         for name in self.project.root.parts[1:]:
-            with suppress(PermissionError):
-                for other in os.listdir(step):
-                    path = os.path.join(step, other)
-                    if other not in (name, ".git", "__pycache__") and path != str(space.path):
-                        self._add(path, Entry("link", target=path))
+            with suppress(PermissionError), os.scandir(step) as scan:
+                for other in list(scan):
+                    if other.name not in (name, ".git", "__pycache__") and other.path != str(space.path):
+                        target = self._aim_sibling(other.path) if other.is_symlink() else other.path
+                        self._add(other.path, Entry("link", target=target))
             step /= name
             self._add(str(step), Entry("folder"))
+
+    def _aim_sibling(self, path: str) -> str:
+        """A link beside the project that leads back to it, such as `current`, must lead to the copy."""
+        root, end = str(self.project.root), os.path.realpath(path)
+        inner = end[len(root) + 1 :]
+        is_copied = disk.is_within(end, root) and (inner in self.listing.entries or not os.path.lexists(end))
+        return os.path.relpath(end, os.path.dirname(path)) if is_copied or disk.is_within(root, end) else path
 
     def _copy_project(self) -> None:
         root, source = self.project.root, self.listing.folder
@@ -87,23 +100,40 @@ class Snapshot:
                     self.entries[f"{place}/.git/{path}"] = entry
 
 
-def list_revision(project: Project, space: Space, commit: str, merging: str | None = None) -> Listing:
-    """Check a commit out in `space`. Files that git ignores come along, since tests may need generated ones."""
-    folder = repository.check_out(project.root, commit, space.folder(), merging)
+class Revision(Listing):
+    """A commit that is checked out in `folder`. Files that git ignores come along, as tests may need generated ones."""
+
+    def __init__(self, project: Project, space: Space, folder: Path) -> None:
+        working = Listing(project.root, project.config, skip=str(space.path))
+        self.carried = _carry_ignored(working, folder)
+        """The files that are the working tree's, and not the commit's."""
+        super().__init__(folder, project.config)
+        self.environments = working.environments
+
+
+def check_out(root: Path, space: Space, commit: str, merging: str | None = None) -> Path:
+    """Check a commit out in `space`, and return the project's folder there."""
+    folder = repository.check_out(root, commit, space.folder(), merging)
     if not folder.is_dir():
         raise FalsifyError(f"The project's folder does not exist at {commit[:7]}.")
-    working = Listing(project.root, project.config, skip=str(space.path))
-    ignored = set(
-        git.paths(project.root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z")
-    )
+    return folder
+
+
+def list_revision(project: Project, space: Space, commit: str, merging: str | None = None) -> Revision:
+    return Revision(project, space, check_out(project.root, space, commit, merging))
+
+
+def _carry_ignored(working: Listing, folder: Path) -> set[str]:
+    root, carried = working.folder, set()
+    ignored = set(git.paths(root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"))
     for path in [*working.entries, *working.linked]:
-        entry = working.entries.get(path, Entry("link", target=f"{project.root}/{path}"))
+        entry = working.entries.get(path, Entry("link", target=f"{root}/{path}"))
         parent = os.path.dirname(path)
-        if path in ignored or f"{path}/" in ignored or f"{parent}/" in ignored:
+        if (path in ignored or f"{path}/" in ignored or f"{parent}/" in ignored) and not _NEVER_CARRIED.fullmatch(path):
             ignored.add(f"{path}/")
             target = folder / path
             if not os.path.lexists(target) and target.parent.is_dir() and target.parent.resolve() == target.parent:
-                disk.create(entry, f"{project.root}/{path}", str(target))
-    listing = Listing(folder, project.config)
-    listing.environments = working.environments
-    return listing
+                disk.create(entry, f"{root}/{path}", str(target))
+                if entry.kind != "folder":
+                    carried.add(path)
+    return carried

@@ -2,7 +2,16 @@
 
 from falsify.spec.loading import declaration, load, spec_files
 from falsify.spec.paths import default_suite
-from falsify.spec.project import open_project
+from falsify.spec.project import find_root, open_project
 from falsify.spec.selection import require_pinned, select
 
-__all__ = ["declaration", "default_suite", "load", "open_project", "require_pinned", "select", "spec_files"]
+__all__ = [
+    "declaration",
+    "default_suite",
+    "find_root",
+    "load",
+    "open_project",
+    "require_pinned",
+    "select",
+    "spec_files",
+]

@@ -17,13 +17,18 @@ SPECS = "mutants"
 
 
 def open_project(start: Path) -> Project:
-    """The project that the folder `start` is in. A folder that is in none is a project of its own."""
+    """The project that the folder `start` is in, with its configuration."""
+    root = find_root(start)
+    found = _configuration(root)
+    return Project(root, _Reader(root, *found).config()) if found else Project(root)
+
+
+def find_root(start: Path) -> Path:
+    """The root of the project that the folder `start` is in. A folder that is in none is a project of its own."""
     if not start.is_dir():
         raise FalsifyError(f"{quoted(str(start))} is not a folder. `-C` takes the folder to start in.")
     start = start.resolve()
-    root = next(filter(_is_root, (start, *start.parents)), start)
-    found = _configuration(root)
-    return Project(root, _Reader(root, *found).config()) if found else Project(root)
+    return next(filter(_is_root, (start, *start.parents)), start)
 
 
 def _is_root(folder: Path) -> bool:
