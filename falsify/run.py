@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from falsify.receipt import Counts
 
+INQUIRY = "//"
+"""Follows an outside path that was only asked about."""
 Outcome = Literal["passed", "failed", "skipped", "xfailed", "xpassed"]
 Ending = Literal["finished", "unbuilt", "crashed", "memory", "timeout"]
 """`unbuilt`: the build or the collection failed. `crashed`: the runner ended before each test had a result."""
@@ -44,15 +46,17 @@ class Result(Struct, frozen=True):
 class Break(Struct, frozen=True):
     """An exception that may show broken code, in `file` of the project.
 
-    `import`: the file failed while it was imported. `unbound`: it read an unbound name. `uses`: an attribute or import
-    called `name` was missing while it ran. `lacks`: it is the module that did not have `name`.
+    `import`: the file failed while it was imported. `unbound`: it read an unbound name. `imports`: at `line` it asked
+    for a module, or a module's member, called `name`, which is missing. `uses`: the same for any other attribute.
+    `lacks`: it is the module that did not have `name`.
     """
 
-    kind: Literal["import", "unbound", "uses", "lacks"]
+    kind: Literal["import", "unbound", "imports", "uses", "lacks"]
     file: str
     error: str
     message: str
     name: str = ""
+    line: int = 0
 
 
 class Footprint(Struct, frozen=True):
@@ -94,6 +98,8 @@ class Run(Struct, kw_only=True):
     breaks: frozenset[Break] = frozenset()
     loaded: frozenset[str] = frozenset()
     """Python files that ran: from the project root if they are the scratch tree's, and otherwise absolute."""
+    bypassed: frozenset[str] = frozenset()
+    """Files that were read from the user's tree, by an absolute path."""
     marks: frozenset[str] = frozenset()
     lines: dict[str, frozenset[tuple[str, int]]] = {}
     """Under `Job.trace`: the files and lines that each test ran. The empty id has those run outside any test."""

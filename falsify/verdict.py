@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from falsify.breakage import Edited, broken
 from falsify.claims import Cast, matching
 from falsify.errors import nearest
 from falsify.model import Claim
 from falsify.receipt import Survival, Verdict
-from falsify.run import Break, Failure, Run
+from falsify.run import Failure, Run
 from falsify.words import code
 
 
@@ -18,21 +19,6 @@ class Judgement(NamedTuple):
     cause: str
     fix: str = ""
     excerpt: str = ""
-
-
-class Edited(NamedTuple):
-    """What a verdict needs to know of the edit."""
-
-    files: Mapping[str, tuple[bytes | None, bytes | None]]
-    """Each file before and after."""
-    python_files: frozenset[str] = frozenset()
-    defect: str | None = None
-
-    def explains(self, sign: Break) -> bool:
-        """Whether a missing name is one that the edit brought in, or took out of the module that lacks it."""
-        word = re.compile(rb"\b%b\b" % re.escape(sign.name.encode(errors="replace")))
-        before, after = (len(word.findall(data or b"")) for data in self.files.get(sign.file, (None, None)))
-        return before == 0 < after if sign.kind == "uses" else after < before
 
 
 SURVIVALS: dict[Survival | None, tuple[str, str]] = {
@@ -104,6 +90,8 @@ def unrestored(control: Run) -> Judgement:
     return Judgement("flaky", cause, "Make the tests clean up the outside files or services that they use.")
 
 
+# A UUID or an address in a parameter's id differs from one collection to the next.
+_ARBITRARY = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|0x[0-9a-f]{8,}")
 _MAKE_VIABLE = "Change the edit so that the code still loads: a test that fails on broken code proves nothing."
 _LET_FINISH = "Choose an edit that fails a test and lets the run finish, or narrow `suite`."
 _RAISE_LIMIT = "raise `timeout` in the spec, or `--timeout`"
@@ -158,10 +146,8 @@ def _idle_falsifier(claim: Claim, baseline: Run) -> Judgement | None:
 
 def _cut_short(claim: Claim, edited: Edited, baseline: Run, run: Run) -> Judgement | None:
     problem, _, output = run.trouble.partition("\n")
-    if found := broken(edited, baseline, run):
-        what = "does not import" if found.kind == "import" else "uses a name that is not there"
-        cause = f"Under the mutant, {code(found.file)} {what}: {code(f'{found.error}: {found.message}'[:200])}."
-        return Judgement("unviable", cause, _MAKE_VIABLE)
+    if found := unviable(edited, baseline, run):
+        return found
     if run.ending == "unbuilt":
         return Judgement("unviable", f"Under the mutant, {problem}.", _MAKE_VIABLE, output)
     if run.ending in ("crashed", "memory"):
@@ -183,13 +169,13 @@ def _cut_short(claim: Claim, edited: Edited, baseline: Run, run: Run) -> Judgeme
     return None
 
 
-def broken(edited: Edited, baseline: Run, run: Run) -> Break | None:
-    """A sign that the mutant broke the code outright. Tests may provoke the same signs on purpose, with no mutant."""
-    usual = {(sign.kind, sign.file, sign.error, sign.name) for sign in baseline.breaks}
-    for sign in sorted(run.breaks, key=lambda sign: (sign.file not in edited.files, sign.kind, sign.file)):
-        if (sign.kind, sign.file, sign.error, sign.name) not in usual and (not sign.name or edited.explains(sign)):
-            return sign
-    return None
+def unviable(edited: Edited, baseline: Run, run: Run) -> Judgement | None:
+    found = broken(edited, baseline, run)
+    if found is None:
+        return None
+    what = "does not import" if found.kind == "import" else "uses a name that is not there"
+    cause = f"Under the mutant, {code(found.file)} {what}: {code(f'{found.error}: {found.message}'[:200])}."
+    return Judgement("unviable", cause, _MAKE_VIABLE)
 
 
 def _is_declared_hang(claim: Claim, baseline: Run, run: Run) -> bool:
@@ -207,6 +193,9 @@ def _is_declared_hang(claim: Claim, baseline: Run, run: Run) -> bool:
 
 
 def _not_loaded(edited: Edited, run: Run) -> Judgement | None:
+    for file in sorted(run.bypassed & edited.files.keys()) if run.is_green else ():
+        cause = f"Nothing failed, and the tests read {code(file)} from your working tree, by an absolute path."
+        return Judgement("not-loaded", cause, "Have them find it by a relative path, or from `__file__`.")
     for file in sorted(edited.python_files - run.loaded) if run.is_green else ():
         fix = "Add a test that imports it, or widen `suite`."
         if elsewhere := loaded_elsewhere(file, run):
@@ -301,6 +290,8 @@ def _undeclared(claim: Claim, run: Run, tests: list[str]) -> Judgement | None:
 def _vanished(baseline: Run, run: Run) -> Judgement | None:
     ran = {test for test, result in run.results.items() if result.outcome in ("passed", "failed", "xpassed")}
     gone = sorted(test for test, result in baseline.results.items() if result.outcome == "passed" and test not in ran)
+    new = {_ARBITRARY.sub("", test) for test in ran - baseline.results.keys()}
+    gone = [test for test in gone if _ARBITRARY.sub("", test) not in new]
     if not gone:
         return None
     cause = f"{_some(gone)} passed in the baseline, and did not run under the mutant."

@@ -30,10 +30,11 @@ def test_the_parts_have_no_cycle_and_come_in_order():
     assert set(TopologicalSorter(needs).static_order()) == needs.keys()
     assert not needs["probe"]
     assert needs["report"].isdisjoint({"spec", "edits", "scratch", "runners", "engine", "run", "verdict"})
-    assert needs["verdict"] <= {"claims", "errors", "model", "receipt", "run", "words"}
+    assert needs["verdict"] <= {"breakage", "claims", "errors", "model", "receipt", "run", "words"}
 
 
-@pytest.mark.parametrize(("library", "home"), [("libcst", "edits/cst.py"), ("mutmut", "discover/operators.py")])
-def test_a_library_has_one_home(library, home):
-    users = {file for file, names in IMPORTS.items() if any(name.partition(".")[0] == library for name in names)}
-    assert users == {home}
+@pytest.mark.parametrize(
+    ("library", "homes"), [("libcst", {"edits/cst.py", "discover/operators.py"}), ("mutmut", {"discover/operators.py"})]
+)
+def test_a_library_stays_in_its_place(library, homes):
+    assert {file for file, names in IMPORTS.items() if any(n.partition(".")[0] == library for n in names)} == homes

@@ -17,16 +17,18 @@ from msgspec import Struct
 
 import falsify
 from falsify import git
-from falsify.engine.inputs import PYTEST_FILES, Digests, digest_of, is_report
+from falsify.engine.inputs import PYTEST_FILES, Digests, digest_of
 from falsify.files import write_atomic
 from falsify.model import Mutant, Project
 from falsify.receipt import Row
+from falsify.run import INQUIRY
 from falsify.runners.interpreter import inherited_environment
 from falsify.spec import declaration
 from falsify.version import __version__
 
-# Tests can ask for a file's size without opening it, but hardly for that of code, specs or prose.
+# Compiled code can ask for a file's size unseen, but hardly for that of Python source or prose.
 _SIZE_IGNORED = (".py", ".pyi", ".md", ".rst")
+_OWN_FILES = {"mutants": (".toml", ".diff", ".patch"), "reports": (".json", ".md", ".xml")}
 Group = dict[str, str | None]
 
 
@@ -110,8 +112,10 @@ class Cache:
     def _signature(self, path: str) -> str | None:
         if path not in self._signatures:
             try:
-                info = os.stat(path)
-                if stat.S_ISDIR(info.st_mode):
+                info = os.stat(path.removesuffix(INQUIRY))
+                if stat.S_ISDIR(info.st_mode) and path.endswith(INQUIRY):
+                    self._signatures[path] = "folder"
+                elif stat.S_ISDIR(info.st_mode):
                     self._signatures[path] = digest_of(sorted(set(os.listdir(path)) - {"__pycache__"}))
                 else:
                     self._signatures[path] = f"{info.st_ino}:{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}"
@@ -136,8 +140,7 @@ def _setting(project: Project, python: str, digests: Digests) -> str:
 
 def _layout(digests: Digests) -> Iterable[str]:
     for path, entry in sorted(digests.listing.entries.items()):
-        is_spec = os.path.dirname(path) == "mutants" and path.endswith((".toml", ".diff", ".patch"))
-        if not (is_spec or path == "reports" or is_report(path)):
+        if path != "reports" and not path.endswith(_OWN_FILES.get(os.path.dirname(path), ())):
             size = 0 if path.endswith(_SIZE_IGNORED) else entry.size
             yield f"{path}:{entry.kind}:{entry.mode}:{size}:{entry.target}"
     yield from digests.listing.linked

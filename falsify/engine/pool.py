@@ -1,6 +1,7 @@
 """The engine: one snapshot of the project, and the workers that run suites in clones of it."""
 
 import os
+import re
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -26,6 +27,7 @@ from falsify.scratch.tree import Tree
 from falsify.sources import Folder
 
 T = TypeVar("T")
+_CHANGEABLE = re.compile(rb"\b(time|datetime|timezone|arrow|pendulum|uuid|secrets|urandom|numpy\.random|np\.random)\b")
 
 
 class Engine:
@@ -44,6 +46,7 @@ class Engine:
         self.users: defaultdict[str, set[Worker]] = defaultdict(set)
         """The workers that have used each port or outside file."""
         self.workers = [Worker(self) for _ in range(min(self.jobs, 1024))]
+        self._changeable: dict[str, bool] = {}
         self._baselines: dict[tuple[Suite, Route], Run] = {}
         self._baseline_locks: dict[tuple[Suite, Route], threading.Lock] = {}
 
@@ -91,6 +94,14 @@ class Engine:
     def job(self, suite: Suite, baseline: Run | None = None) -> Job:
         """A run of `suite` with no mutant, within the time limit that applies."""
         return Job(suite, time_limit(suite, self.project.config, baseline.seconds if baseline else None))
+
+    def is_changeable(self, file: str) -> bool:
+        """Whether a file of the project's mentions the clock, or a source of chance that has no fixed seed."""
+        if file not in self._changeable:
+            self._changeable[file] = not os.path.isabs(file) and bool(
+                _CHANGEABLE.search(self.sources.read(file) or b"")
+            )
+        return self._changeable[file]
 
     def baseline(self, key: tuple[Suite, Route], run: Callable[[], Run]) -> Run:
         """The one baseline of a suite on a route. The first worker to ask runs it, and the others wait."""

@@ -1,16 +1,19 @@
 """Trying one mutant: its baseline, its runs and their repeats."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
 from falsify import claims, edits, verdict
+from falsify.breakage import Edited, broken
 from falsify.engine.pool import Worker
 from falsify.model import Mutant
 from falsify.receipt import Route, Survival
 from falsify.run import Run
 from falsify.runners.base import Job
-from falsify.verdict import Edited, Judgement
+from falsify.verdict import Judgement
+
+_COLLECTED: tuple[Route, ...] = ("swap", "recollect")
 
 
 class Trial:
@@ -29,22 +32,30 @@ class Trial:
         if not self.mutation.defect:
             contents = {path: change.after for path, change in self.mutation.files.items()}
             unmutated = replace(unmutated, contents=contents, changes_imports=self.mutation.changes_imports)
-        self.route, self.baseline = baseline_for(worker, unmutated)
-        seconds = self._engine.job(mutant.suite, self.baseline).seconds
-        self._job = replace(
-            unmutated,
-            route=self.route,
-            seconds=seconds,
-            expected=tuple(self.baseline.collected),
-            statements=bool(self.claim.fails_at),
-        )
-        # A suite that is known to use a port or an outside file never runs beside another.
-        self._alone = bool(self.baseline.footprint.resources)
+        self._take_route(unmutated)
         self.runs: list[Run] = []
         """The runs of the whole suite on which the verdict rests."""
         self.history: list[tuple[str, Run]] = []
         """Every run, and what it was for."""
         self.survival: Survival | None = None
+        self._hidden_break: Judgement | None = None
+
+    def _take_route(self, job: Job, avoid: Collection[Route] = ()) -> None:
+        self.route, self.baseline = baseline_for(self.worker, job, avoid)
+        self._job = replace(
+            job,
+            route=self.route,
+            seconds=self._engine.job(job.suite, self.baseline).seconds,
+            expected=tuple(self.baseline.collected),
+            statements=bool(self.claim.fails_at),
+        )
+        # A suite that is known to use a port or an outside file never runs beside another.
+        self._alone = bool(self.baseline.footprint.resources)
+
+    @property
+    def may_have_aged(self) -> bool:
+        """Whether the collection that this route reuses may hold a time or a chance value that now fails a test."""
+        return self.route == "swap" and any(map(self._engine.is_changeable, self.baseline.loaded))
 
     def run(self, purpose: str, alone: bool = False, **changes: Any) -> Run:
         """Run the mutant. `changes` are fields of the Job."""
@@ -58,10 +69,18 @@ class Trial:
             return found
         self._run_whole(self._engine.project.config.repeat)
         first = self.runs[0]
+        if first.failed and self.may_have_aged:
+            control = self.run("the failed tests with no mutant", only=self._only(first.failed), contents={})
+            if not control.is_green:
+                self.runs = []
+                self._take_route(replace(self._job, seconds=self._engine.job(self.mutant.suite).seconds), _COLLECTED)
+                return self.judge()
         is_contested = self.worker.was_contested(first)
         may_have_collided = is_contested or (first.overlapped and first.footprint.is_opaque)
         if self._verdict().verdict == "proved" and not is_contested:
             if self.claim.expect != "green" and not self._repeats(first):
+                if self._hidden_break:
+                    return self._hidden_break
                 self._run_whole(2, alone=True)
         elif is_contested or (may_have_collided and not first.is_green):
             self._run_whole(1, alone=True)
@@ -96,7 +115,14 @@ class Trial:
         # What the probe cannot see may have collided with another worker, so then the repeat runs alone.
         alone = first.footprint.is_opaque or first.footprint.native
         named = [*first.running, *claims.Cast(self.claim, self.baseline, first.failed).named]
-        again = self.run("the falsifiers again", alone, only=self._only(named))
+        orders = {"only": self._only(named), "watch": tuple(self.edited.python_files)}
+        again = self.run("the falsifiers again", alone, **orders)
+        if broken(self.edited, self.baseline, again):
+            # Only this run looked at exceptions that get caught, and the unmutated code may have those too.
+            control = self.run("the falsifiers with no mutant", alone, contents={}, **orders)
+            self._hidden_break = verdict.unviable(self.edited, control, again)
+            if not self._hidden_break:
+                again.breaks = frozenset()
         if self._only(named) is None:  # it was a whole run, which must agree with the others
             self.runs.append(again)
         return verdict.repeats(self.claim, self.edited, self.baseline, first, again)
@@ -124,11 +150,11 @@ class Trial:
         return judgement
 
 
-def baseline_for(worker: Worker, job: Job) -> tuple[Route, Run]:
+def baseline_for(worker: Worker, job: Job, avoid: Collection[Route] = ()) -> tuple[Route, Run]:
     """The cheapest route that is sound for the job and on which its suite is green, or else the fresh one."""
     has_overrun = False
     for route in worker.routes(job):
-        if has_overrun and route != "fresh":
+        if route in avoid or (has_overrun and route != "fresh"):
             continue
         # With no mutant, collecting again is what the swap route has already done.
         baseline = _baseline_on(worker, replace(job, route="swap" if route == "recollect" else route, contents={}))

@@ -130,14 +130,22 @@ def _on_sqlite(database: Any) -> None:
 
 def _on_list(path: Any) -> None:
     if not isinstance(path, int):
-        _report("list", _absolute(path or "."), _is_for_project(_caller()))
+        _report("list", _absolute(path or "."), is_for_project(_caller()))
 
 
-def _is_for_project(frame: FrameType | None) -> bool:
-    """Whether the project's code asked, as against pytest or the import system."""
+def note_inquiry(path: Any) -> None:
+    try:
+        if not isinstance(path, int):
+            _report("inquiry", _absolute(path))
+    except Exception:
+        _report("unseen")
+
+
+def is_for_project(frame: FrameType | None) -> bool:
+    """Whether the project's code asked, as against pytest, the import system or the probe."""
     while frame is not None:
         name = frame.f_code.co_filename
-        if "importlib" in name or "/_pytest/" in name:
+        if "importlib" in name or "/_pytest/" in name or "/_falsify_probe/" in name:
             return False
         if name.startswith(settings.tree):
             return True
@@ -166,7 +174,7 @@ def _on_import(module: str, filename: str | None, *_: object) -> None:
 
 
 def _on_dlopen(*_: object) -> None:
-    if _is_for_project(_caller()):
+    if is_for_project(_caller()):
         _report("native")
 
 

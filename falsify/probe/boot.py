@@ -6,8 +6,8 @@ import builtins
 import os
 import sys
 
-from . import audit, redirect
-from .channel import emit, settings
+from . import audit, breaks, inquiries, redirect
+from .channel import emit, read_job, settings
 
 marked: set[str] = set()
 
@@ -17,10 +17,12 @@ def install(values: dict[str, object]) -> None:
     # When falsify checks a project whose tests run falsify, only the innermost probe is wanted.
     sys.path[:] = [entry for entry in sys.path if not os.path.isdir(os.path.join(entry, "_falsify_probe"))]
     audit.install()
+    inquiries.install()
     redirect.install()
     vars(builtins).update(__falsify_guard__=_guard, __falsify_reached__=_reached)
     sys.dont_write_bytecode = False
     emit("process")
+    breaks.watch(read_job().get("watch", []))
     _run_next_sitecustomize()
 
 

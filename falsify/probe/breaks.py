@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
-from .channel import emit, is_within, settings
+from .channel import emit, settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from types import FrameType, TracebackType
+    from typing import Any
 
+_noted: set[tuple[object, ...]] = set()
 _UNBOUND = ("is not defined", "referenced before assignment", "not associated with a value")
 
 
@@ -28,11 +29,13 @@ def frames(traceback: TracebackType | None) -> Iterator[tuple[FrameType, Traceba
         traceback = traceback.tb_next
 
 
-def note(kind: str, path: str, error: BaseException, name: str = "") -> None:
-    """Report a break in the file at `path`, if that is the project's."""
-    path = os.path.realpath(path)
-    if is_within(path, settings.tree) and os.path.isfile(path):
-        emit("break", kind, path[len(settings.tree) + 1 :], type(error).__name__, describe(error)[:500], name)
+def note(kind: str, path: str, error: BaseException, name: str = "", line: int = 0) -> None:
+    """Report a break in the file at `path`. Nothing here may rely on `os`, which the test may have mocked."""
+    if path.startswith(settings.mirror) or not path.startswith(("/", "<")):
+        event = (kind, path, type(error).__name__, describe(error)[:500], name, line)
+        if event not in _noted:
+            _noted.add(event)
+            emit("break", *event)
 
 
 def examine(error: BaseException | None, seen: set[int] | None = None) -> None:
@@ -41,32 +44,54 @@ def examine(error: BaseException | None, seen: set[int] | None = None) -> None:
     if error is None or id(error) in seen:
         return
     seen.add(id(error))
-    stack = [frame for frame, _ in frames(error.__traceback__)]
-    for frame in stack:
+    for frame, _ in frames(error.__traceback__):
         if frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__":
             note("import", frame.f_code.co_filename, error)
-    if stack:
-        _examine_name(error, stack[-1].f_code.co_filename)
-    members = vars(type(error)).get("exceptions") or "ExceptionGroup" in type(error).__name__
-    for other in (error.__cause__, error.__context__, *(getattr(error, "exceptions", ()) if members else ())):
+    _examine_name(error, error.__traceback__)
+    members = getattr(error, "exceptions", ()) if "ExceptionGroup" in type(error).__name__ else ()
+    for other in (error.__cause__, error.__context__, *members):
         if isinstance(other, BaseException):
             examine(other, seen)
 
 
-def _examine_name(error: BaseException, path: str) -> None:
+def watch(files: list[str]) -> None:
+    """Examine each exception as it passes through these files, since the code may catch it before a test sees it."""
+    names = {file.rpartition("/")[2] for file in files}
+
+    def on_call(frame: FrameType, event: str, arg: object) -> Any:
+        if frame.f_code.co_filename.rpartition("/")[2] not in names:
+            return None
+        frame.f_trace_lines = False
+        return on_event
+
+    def on_event(frame: FrameType, event: str, arg: Any) -> Any:
+        if event == "exception":
+            _examine_name(arg[1], arg[2])
+        return on_event
+
+    if names:
+        __import__("threading").settrace(on_call)
+        sys.settrace(on_call)
+
+
+def _examine_name(error: BaseException, traceback: TracebackType | None) -> None:
     """A missing attribute or import is a break only if the edit made it so, which falsify decides from the name."""
-    text = describe(error)
-    if isinstance(error, NameError):
-        if any(phrase in text for phrase in _UNBOUND):
-            note("unbound", path, error)
+    if not isinstance(error, (NameError, AttributeError, ImportError)):
         return
-    if isinstance(error, AttributeError) and getattr(error, "obj", None) is not None:
+    text = describe(error)
+    places = [(frame.f_code.co_filename, entry.tb_lineno) for frame, entry in frames(traceback)]
+    if isinstance(error, NameError):
+        if places and any(phrase in text for phrase in _UNBOUND):
+            note("unbound", places[-1][0], error)
+        return
+    if isinstance(error, AttributeError) and error.obj is not None:
         name, owner = str(error.name), error.obj
     elif isinstance(error, ImportError) and text.count("'") >= 2:
         name, owner = text.split("'")[1].rpartition(".")[2], sys.modules.get(error.name or "")
     else:
         return
-    for frame, _ in frames(error.__traceback__):
-        note("uses", frame.f_code.co_filename, error, name)
-    if isinstance(owner, type(sys)) and isinstance(vars(owner).get("__file__"), str):
+    is_module = type(owner) is type(sys)
+    for path, line in places:
+        note("imports" if is_module or isinstance(error, ImportError) else "uses", path, error, name, line)
+    if is_module and isinstance(vars(owner).get("__file__"), str):
         note("lacks", vars(owner)["__file__"], error, name)

@@ -23,6 +23,7 @@ class Settings:
     home: str  # the worker's folder: the mirror, the temp folder and the probe's own files
     writable: list[str]  # folders in `root` that tests may write to
     source_roots: list[str]  # folders in `tree` that may hold packages which are also installed as copies
+    bare_roots: list[str]  # those of them whose packages can be imported even if they are not installed
     trusted_roots: list[str]  # those of them that the user named
     distributions: list[str]  # the project's own names
     targets: list[str]  # base names of the files that are mutated
@@ -43,6 +44,16 @@ def emit(*event: object) -> None:
             close(descriptor)
     except OSError:
         pass  # a missing result makes the run `crashed`, whereas an exception here would fail an innocent test
+
+
+def read_job() -> dict[str, Any]:
+    """falsify's orders for the current run."""
+    try:
+        with open(settings.home + "/job", "rb") as file:
+            job: dict[str, Any] = marshal.loads(file.read())
+    except FileNotFoundError:  # a gate, or another runner
+        return {}
+    return job
 
 
 def pack(message: object) -> bytes:

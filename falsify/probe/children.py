@@ -51,7 +51,11 @@ def _carry(args: Any, executable: Any, rest: list[Any]) -> Any:
     boot = settings.home + "/boot"
     path = env.get("PYTHONPATH", "")
     if boot not in path.split(os.pathsep):
-        rest[_ENV] = env | {"PYTHONPATH": boot + os.pathsep + path if path else boot}
+        env["PYTHONPATH"] = boot + os.pathsep + path if path else boot
+    env.setdefault("TMPDIR", settings.home + "/tmp")
+    if not is_python and env.get("PATH", boot) == os.environ.get("PATH") and boot not in env["PATH"]:
+        env["PATH"] = f"{boot}/bin{os.pathsep}{env['PATH']}"  # a script may set PYTHONPATH for itself
+    rest[_ENV] = env
     return args
 
 

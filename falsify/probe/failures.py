@@ -23,10 +23,11 @@ _HARNESS = ("/_pytest/", "/pluggy/", "/_falsify_probe/", "/unittest/case.py")
 
 
 def describe(item: Any, error: BaseException, phase: str, with_statement: bool) -> dict[str, str]:
+    error = _unwrapped(error)
     breaks.examine(error)
     stack = list(breaks.frames(error.__traceback__))
     for frame, _ in stack:
-        if "__unittest" in frame.f_globals:
+        if str(frame.f_globals.get("__name__")).startswith("unittest."):
             phase = _UNITTEST_PHASES.get(frame.f_code.co_name, phase)
     return {
         "phase": phase,
@@ -35,6 +36,15 @@ def describe(item: Any, error: BaseException, phase: str, with_statement: bool) 
         "detail": _format(stack, error),
         "statement": _failing_statement(item, stack) if with_statement else "",
     }
+
+
+def _unwrapped(error: BaseException) -> BaseException:
+    """doctest reports an example's exception inside one of its own."""
+    inner: Any = error
+    if type(inner).__name__ == "MultipleDoctestFailures":
+        inner = inner.failures[0]
+    is_wrapper = (type(inner).__module__, type(inner).__name__) == ("doctest", "UnexpectedException")
+    return inner.exc_info[1] if is_wrapper else error
 
 
 def _format(stack: list[tuple[FrameType, TracebackType]], error: BaseException) -> str:
@@ -55,7 +65,9 @@ def _failing_statement(item: Any, stack: list[tuple[FrameType, TracebackType]]) 
     named = [pair for pair in stack if pair[0].f_code.co_name in names]
     if not (named or own):
         return ""
-    frame, entry = (named or own)[0]
+    # A wrapper may borrow the test's name and file, as Hypothesis's does, so the innermost is the test itself.
+    file = (named or own)[0][0].f_code.co_filename
+    frame, entry = [pair for pair in named or own if pair[0].f_code.co_filename == file][-1]
     source = "".join(linecache.getlines(frame.f_code.co_filename))
     line = entry.tb_lineno
     found = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt) and _holds(node, line)]

@@ -5,7 +5,6 @@ Under xdist it reports from the workers, where the exceptions are. PYTEST_DONT_R
 
 from __future__ import annotations
 
-import marshal
 import os
 import time
 from collections.abc import Callable, Generator
@@ -13,8 +12,8 @@ from typing import Any
 
 import pytest
 
-from . import boot, failures
-from .channel import emit, is_within, settings
+from . import boot, breaks, failures
+from .channel import emit, is_within, read_job, settings
 from .tracing import Tracer
 
 SEED = 1
@@ -48,12 +47,6 @@ class Warm:
     leave: Callable[[], None] | None = None
 
 
-def read_job() -> dict[str, Any]:
-    with open(settings.home + "/job", "rb") as file:
-        job: dict[str, Any] = marshal.loads(file.read())
-    return job
-
-
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     # This hook comes before any other plugin or conftest can import the project.
     pluginmanager.register(Reporter(), "falsify-reporter")
@@ -78,8 +71,7 @@ class Reporter:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
-        options = vars(config.option)
-        options.update({name: value for name, value in _FORCED.items() if name in options})
+        options = _force(config)
         if options.get("randomly_seed") in ("default", "last"):
             options["randomly_seed"] = SEED
         if str(options.get("random_order_seed")).startswith("default:"):
@@ -88,10 +80,15 @@ class Reporter:
             options["hypothesis_seed"] = str(SEED)
         if options.get("basetemp") and not is_within(os.path.realpath(options["basetemp"]), settings.home):
             options["basetemp"] = None  # pytest empties it, and all runs would share it
+        if config.pluginmanager.has_plugin("cacheprovider"):
+            cache = os.path.expandvars(os.path.expanduser(config.getini("cache_dir")))
+            if not is_within(os.path.realpath(config.rootpath / cache), settings.home):
+                config._inicache["cache_dir"] = settings.tree + "/.pytest_cache"  # or it would outlive the run
         return (yield)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
+        _force(session.config)  # again, after the conftests have had their say
         plugins = session.config.pluginmanager
         if Warm.on_collected and plugins.has_plugin("dsession"):
             os._exit(0)  # xdist collects in its workers, so there is nothing here to fork
@@ -162,6 +159,7 @@ class Reporter:
         self.reports, self.attempts, self.failed_once = [], 0, False
         if self.tracer:
             self.tracer.flush("")
+        breaks.watch(self.job["watch"])  # again for each test, since a coverage plugin may take the tracer back
         emit("start", test, started)
         result = yield
         if self.tracer:
@@ -191,6 +189,12 @@ class Reporter:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.reports.append(report)
+
+
+def _force(config: pytest.Config) -> dict[str, Any]:
+    options = vars(config.option)
+    options.update({name: value for name, value in _FORCED.items() if name in options})
+    return options
 
 
 def _only_pytest_is_left(config: pytest.Config) -> bool:

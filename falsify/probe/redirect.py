@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _machinery: Any = sys.modules["_frozen_importlib_external"]  # importlib.machinery, without importing importlib
 _find_on_path = _machinery.PathFinder.find_spec
 _exec_module = _machinery.SourceFileLoader.exec_module
+_GENERATED = ("version", "_pb2", "generated", "__config__", "_build")
 _real_folders: dict[str, str] = {}
 _copies: dict[str, list[str]] = {}  # the installed folders of each package that was redirected from a copy
 before_first_target: list[Callable[[], None]] = []  # called once, before a file that may be mutated is read
@@ -93,16 +94,23 @@ class LastResort:
         if parent in _copies:
             folders = _copies[parent]
         elif not parent:
-            folders = [root for root in settings.source_roots if root.endswith("/src")] + settings.trusted_roots
+            folders = settings.bare_roots
         elif getattr(sys.modules.get(parent), "__file__", "") is None:  # a namespace package
             folders = [os.path.join(root, *parent.split(".")) for root in settings.source_roots]
         else:
             return None
         spec: ModuleSpec | None = _find_on_path(name, folders)
+        if spec is not None and parent in _copies and not _is_built(spec):
+            return None  # it has been deleted from the project since that copy was installed
         if spec is not None and spec.origin is None:
             # A namespace's own path object would search sys.path again, and find nothing there.
             spec.submodule_search_locations = list(getattr(spec.submodule_search_locations, "_path", ()))
         return spec
+
+
+def _is_built(spec: ModuleSpec) -> bool:
+    name = spec.name.rpartition(".")[2].lower()
+    return not str(spec.origin).endswith(".py") or any(word in name for word in _GENERATED)
 
 
 def _run_module(loader: Any, module: ModuleType) -> None:
@@ -117,7 +125,7 @@ def _run_module(loader: Any, module: ModuleType) -> None:
         _exec_module(loader, module)
     except (Exception, SystemExit) as error:
         if vars(module).get("__name__") != "__main__":
-            breaks.note("import", loader.path, error)
+            breaks.note("import", str(loader.path), error)
         raise
     if loader.name == "subprocess":
         children.install(module)

@@ -48,7 +48,11 @@ class History:
         self._unused = self._usage.close()
         self._taken = {id(owner.__code__) for owner in audit.code_taken_from}
         files = {code.co_filename for codes in self._modules.values() for code in codes}
-        for thing in gc.get_objects():
+        things = gc.get_objects()
+        if not set(map(id, self._modules.values())) <= set(map(id, things)):
+            gc.unfreeze()  # the project has frozen what it loaded, which hides it
+            things = gc.get_objects()
+        for thing in things:
             kind = type(thing)
             if kind is FunctionType and thing.__globals__.get("__file__") in files:
                 self._functions.setdefault(id(thing.__code__), []).append(thing)

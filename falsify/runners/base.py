@@ -39,6 +39,8 @@ class Job:
     """The runner may stop at the first failure."""
     statements: bool = False
     """Failures must say at which statement they happened."""
+    watch: tuple[str, ...] = ()
+    """Python files in which even an exception that gets caught may show a `Break`."""
     trace: tuple[str, ...] = ()
     """Python files whose lines are to be recorded, test by test."""
 

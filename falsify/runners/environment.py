@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
@@ -19,6 +20,14 @@ if sys.version_info >= (3, 10):
     import _falsify_probe.boot
     _falsify_probe.boot.install({settings})
 """
+# Stands in for `python` in shell scripts, and hands over to the one that the script would have found.
+_SHIM = """\
+#!/bin/sh
+boot={boot}
+case ":$PYTHONPATH:" in *":$boot:"*) ;; *) export PYTHONPATH="$boot${{PYTHONPATH:+:$PYTHONPATH}}" ;; esac
+PATH="${{PATH%%"$boot/bin:"*}}${{PATH#*"$boot/bin:"}}" exec {name} "$@"
+"""
+_NOT_OURS = re.compile(r"(^|/)(tests?|testing|examples?|docs?|_?vendor(ed)?|third_party|node_modules|mutants|build)/")
 _METADATA = ("pyproject.toml", "setup.cfg", "setup.py")
 _NAME = re.compile(rb"""\bname\s*=\s*["']?([\w.-]+)""")
 
@@ -28,7 +37,8 @@ def install_probe(tree: Tree, targets: Iterable[str]) -> dict[str, str]:
     project, listing = tree.snapshot.project, tree.snapshot.listing
     env = translate(tree, inherited_environment())
     trusted = [os.path.normpath(tree.root / folder) for folder in project.config.source_roots]
-    roots = _source_roots(tree.snapshot, targets)
+    own = _source_roots(tree.snapshot, targets)
+    roots = [*own, *(root for root in _subprojects(tree.snapshot) if root not in own)]
     settings = {
         "root": str(project.root),
         "mirror": tree.mirror,
@@ -36,6 +46,7 @@ def install_probe(tree: Tree, targets: Iterable[str]) -> dict[str, str]:
         "home": str(tree.home),
         "writable": [str(project.root / folder) for folder in (*listing.environments, *listing.linked)],
         "source_roots": trusted + [str(tree.root / folder) for folder in roots],
+        "bare_roots": trusted + [str(tree.root / folder) for folder in own if os.path.basename(folder) == "src"],
         "trusted_roots": trusted,
         "distributions": _distributions(tree.snapshot, roots),
         "targets": sorted({os.path.basename(target) for target in targets}),
@@ -44,6 +55,10 @@ def install_probe(tree: Tree, targets: Iterable[str]) -> dict[str, str]:
     boot = tree.home / "boot"
     shutil.copytree(Path(probe.__file__).parent, boot / "_falsify_probe")
     (boot / "sitecustomize.py").write_text(_SITECUSTOMIZE.format(settings=ascii(settings)), encoding="ascii")
+    (boot / "bin").mkdir()
+    for name in filter(shutil.which, ("python", "python3")):
+        (boot / "bin" / name).write_bytes(os.fsencode(_SHIM.format(boot=shlex.quote(str(boot)), name=name)))
+        (boot / "bin" / name).chmod(0o755)
     (tree.home / "events").touch()
     if env.get("PYTHONHASHSEED", "random") in ("", "random"):
         env["PYTHONHASHSEED"] = "0"
@@ -82,6 +97,14 @@ def _source_roots(snapshot: Snapshot, targets: Iterable[str]) -> list[str]:
                 break
             roots.add(str(folder))
     return sorted(roots, key=lambda root: (root != ".", root.count("/"), root))
+
+
+def _subprojects(snapshot: Snapshot) -> list[str]:
+    """The other packages of a monorepo, whose installed copies may be stale."""
+    entries = snapshot.listing.entries
+    files = (path for path in entries if path.endswith(_METADATA) and os.path.basename(path) in _METADATA)
+    folders = sorted({os.path.dirname(path) for path in files if not _NOT_OURS.search(path)} - {""})
+    return [root for folder in folders for root in (folder, f"{folder}/src") if root in entries]
 
 
 def _distributions(snapshot: Snapshot, roots: Iterable[str]) -> list[str]:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from falsify.run import Break, Failure, Footprint, Result, Run
+from falsify.run import INQUIRY, Break, Failure, Footprint, Result, Run
 from falsify.scratch.listing import TOOL_CACHES
 from falsify.scratch.tree import Tree
 
@@ -21,6 +21,8 @@ class Events:
         self.flags: set[str] = set()
         self.opened: set[str] = set()
         self.times_opened: dict[str, int] = {}
+        self.inquired: set[str] = set()
+        self.bypassed: set[str] = set()
         self.listed: set[str] = set()
         self.outside: frozenset[str] = frozenset()
         self.resources: set[str] = set()
@@ -75,6 +77,7 @@ class Events:
             broken_modules=self.broken_modules,
             breaks=frozenset(self.breaks),
             loaded=frozenset(self.loaded),
+            bypassed=frozenset(self.bypassed),
             marks=frozenset(self.marks),
             lines=self.lines,
             footprint=self.footprint(),
@@ -82,10 +85,10 @@ class Events:
         )
 
     def footprint(self) -> Footprint:
-        opened: frozenset[str] | None = frozenset(self.opened)
+        opened: frozenset[str] | None = frozenset(self.opened | self.inquired)
         if "unwatched" in self.flags:  # then only Python's own reads are known
             data = (path for path in self._tree.snapshot.listing.files() if not path.endswith(".py"))
-            opened = None if "unseen" in self.flags else frozenset({*self.opened, *data})
+            opened = None if "unseen" in self.flags else frozenset({*self.opened, *self.inquired, *data})
         flags = ("unseen" in self.flags, "network" in self.flags, "native" in self.flags)
         return Footprint(opened, frozenset(self.listed), self.outside, frozenset(self.resources), *flags)
 
@@ -116,6 +119,16 @@ class Events:
             path = f"{folder}/{name.partition('.')[0]}.py"
         if place := self._place(path):
             (self._new_outside if place.startswith("/") else self.opened).add(place)
+        root = f"{self._tree.snapshot.project.root}/"
+        if path.startswith(root):
+            self.bypassed.add(os.path.normpath(path).removeprefix(root))
+
+    def _on_inquiry(self, path: str) -> None:
+        place = self._place(path)
+        if place and place.startswith("/"):
+            self._new_outside.add(place + INQUIRY)
+        elif place:
+            self.inquired.add(place)
 
     def _on_list(self, path: str, by_project: bool) -> None:
         place = self._place(path)
@@ -136,8 +149,10 @@ class Events:
     def _on_mark(self, what: str) -> None:
         self.marks.add(what)
 
-    def _on_break(self, *fields: Any) -> None:
-        self.breaks.add(Break(*fields))
+    def _on_break(self, kind: Any, path: str, *fields: Any) -> None:
+        file = (self._tree.root / path).resolve()
+        if file.is_relative_to(self._tree.root) and file.is_file():
+            self.breaks.add(Break(kind, file.relative_to(self._tree.root).as_posix(), *fields))
 
     def _on_versions(self, versions: dict[str, str]) -> None:
         self.versions = versions

@@ -210,7 +210,7 @@ class PytestRunner:
         (self._tree.home / "done").unlink(missing_ok=True)
         only = None if job.only is None else list(job.only)
         orders = {"only": only, "fail_fast": job.fail_fast, "statements": job.statements, "trace": list(job.trace)}
-        (self._tree.home / "job").write_bytes(channel.pack(orders))
+        (self._tree.home / "job").write_bytes(channel.pack(orders | {"watch": list(job.watch)}))
 
     def _env(self, suite: Suite) -> dict[str, str]:
         return with_probe(self._tree, {**self._bench.env, **translate(self._tree, dict(suite.env))})

@@ -194,3 +194,62 @@ def test_the_python_api(shop, monkeypatch):
     assert falsify.render(falsify.read_receipt(shop.folder / "receipt.json")) == falsify.render(receipt)
     with pytest.raises(falsify.FalsifyError, match="jobs"):
         falsify.check(shop.root, jobs=0)
+
+
+def test_broken_code_is_unviable_even_where_the_error_is_caught(shop):
+    source = """
+        def total(price, qty):
+            try:
+                import absent
+            except ImportError:
+                import math
+            due = 0
+            if qty > 0:
+                due = price * qty
+            return math.floor(due)
+
+        def handle(qty):
+            try:
+                return total(5, qty)
+            except Exception:
+                return None
+    """
+    tests = "from shop.cart import handle\ndef test_negative():\n    assert handle(-1) == 0\n"
+    edits = {
+        "unbound": 'delete = "due = 0"',
+        "import": 'replace = { from = "import math", to = "import mats as math" }',
+        "sound": 'replace = { from = "due = 0", to = "due = 1" }',
+    }
+    shop.write({"src/shop/cart.py": source, "tests/test_cart.py": tests})
+    shop.spec(*(f'id = "{name}"\n{edit}\nfalsifier = "{NEGATIVE}"' for name, edit in edits.items()))
+    assert shop.check().verdicts == {"unbound": "unviable", "import": "unviable", "sound": "proved"}
+
+
+def test_reasons_are_found_through_wrappers(shop):
+    tests = """
+        import unittest
+        from hypothesis import given, strategies
+        from shop.cart import total
+
+        @given(strategies.just(-1))
+        def test_negative(qty):
+            assert total(5, qty) == 0
+
+        def example():
+            ">>> 1 / (total(1, -1) + 1)\\n1.0"
+
+        class Case(unittest.IsolatedAsyncioTestCase):
+            async def asyncSetUp(self):
+                assert total(5, -1) == 0
+
+            async def test_it(self):
+                pass
+    """
+    others = 'also_fails = "*"\nsuite = ["--doctest-modules", "tests"]'
+    shop.write({"tests/test_cart.py": tests}).spec(
+        f'{GUARD}\nfails_at = "total(5, qty)"\n{others}',
+        GUARD.replace("test_negative", "test_cart.example").replace('"guard"', '"doctest"')
+        + f'\nfails_with = "ZeroDivision"\n{others}',
+        GUARD.replace("test_negative", "Case::test_it").replace('"guard"', '"set-up"') + f"\n{others}",
+    )
+    assert shop.check().verdicts == {"guard": "proved", "doctest": "proved", "set-up": "wrong-reason"}

@@ -5,10 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from falsify import verdict
+from falsify.breakage import Edited
 from falsify.claims import matching
 from falsify.model import Claim
 from falsify.run import Break, Failure, Result, Run
-from falsify.verdict import Edited, judge
+from falsify.verdict import judge
 
 A, B, P1, P2 = "t.py::test_a", "t.py::test_b", "t.py::test_p[1]", "t.py::test_p[2]"
 P = "t.py::test_p"
@@ -107,6 +108,29 @@ def test_broken_code_is_unviable():
 def test_a_missing_name_that_the_edit_does_not_explain_is_a_finding():
     for breaks in (sign("uses", "kept"), sign("uses", "old"), sign("lacks", "kept"), sign("uses", "new", "other.py")):
         assert of(NAMES_A, run(A, breaks=breaks)).verdict == "proved"
+
+
+def test_a_failed_import_on_a_line_that_the_edit_wrote_is_unviable():
+    edited = Edited({"m.py": (b"import a\nfrom b import c\n", b"import a\nfrom a import c\n")})
+    runs = [run(A, breaks=frozenset({Break("imports", "m.py", "ImportError", "", "c", line)})) for line in (1, 2)]
+    assert [of(NAMES_A, each, edited=edited).verdict for each in runs] == ["proved", "unviable"]
+
+
+def test_a_module_that_the_baseline_never_imported_may_fail_to():
+    mutant = run(A, breaks=sign("import", file="other.py"))
+    baselines = (run(), run(loaded=frozenset({"other.py"})))
+    assert [of(NAMES_A, mutant, baseline=each).verdict for each in baselines] == ["proved", "unviable"]
+
+
+def test_a_uuid_in_an_id_does_not_make_a_test_vanish():
+    old, new = (
+        run(*failed, results={f"{P}[{digit * 32}]": Result("passed")}) for digit, failed in (("a", []), ("b", [A]))
+    )
+    assert of(NAMES_A, new, baseline=old).verdict == "proved"
+
+
+def test_a_file_that_was_read_from_the_users_tree_has_not_survived():
+    assert of(GREEN, run(bypassed=frozenset({"m.py"}))).verdict == "not-loaded"
 
 
 def test_a_break_that_the_baseline_has_too_is_provoked_on_purpose():

@@ -24,9 +24,11 @@ def test_nor_does_the_environment(shop):
     assert append(shop, REFUND).check(PYTEST_ADDOPTS="-x").verdicts == {"guard": "extra-failures"}
 
 
-def test_a_conftest_that_stops_the_run_gives_no_proof(shop):
+def test_nor_does_a_conftest(shop):
     shop.write({"conftest.py": "def pytest_configure(config):\n    config.option.maxfail = 1\n"})
-    assert append(shop, REFUND).check().verdicts == {"guard": "crashed"}
+    assert append(shop, REFUND).check().verdicts == {"guard": "extra-failures"}
+    shop.write({"conftest.py": "def pytest_exception_interact(node):\n    node.session.shouldstop = 'enough'\n"})
+    assert shop.check().verdicts == {"guard": "crashed"}
 
 
 def test_deselection_holds(shop):
@@ -126,3 +128,10 @@ def test_mocks(monkeypatch):
     open("pytest.ini").close()
 """
     assert append(shop, test).check().verdicts == {"guard": "proved"}
+
+
+def test_a_cache_folder_outside_the_tree_carries_nothing_between_runs(shop):
+    test = "\ndef test_cache(cache):\n    assert cache.get('seen', None) is None\n    cache.set('seen', 1)\n"
+    assert append(configure(shop, more=f"cache_dir = {shop.folder}/cache"), test).check().verdicts == {
+        "guard": "proved"
+    }

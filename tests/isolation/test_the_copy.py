@@ -128,3 +128,8 @@ def test_two_runs_at_once(shop):
     assert shop.run("verify").status == 0
     assert shop.check().rows["guard"]["cached"]
     assert not list((shop.folder / "tmp").iterdir())
+
+
+def test_a_child_with_its_own_environment_gets_the_runs_temp_folder(shop):
+    body = """assert subprocess.check_output("echo $TMPDIR", shell=True, env={}, text=True).strip() == tempfile.gettempdir()"""
+    assert with_test(shop, body).check().verdicts == PROVED

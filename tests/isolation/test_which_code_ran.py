@@ -176,3 +176,22 @@ def test_no_bytecode_is_written_to_an_environment_in_the_project(shop):
     (shop.folder / "env").rename(shop.root / ".venv")
     shop.write({"tests/conftest.py": "import extra\n"})
     assert shop.check(VIRTUAL_ENV="").verdicts == PROVED
+
+
+def test_a_module_that_was_deleted_does_not_come_from_the_installed_copy(bare):
+    bare.write({"src/shop/__init__.py": "from shop import gone\n"})
+    shutil.copytree(bare.root / "src/shop", bare.site / "shop")
+    (bare.site / "shop/gone.py").touch()
+    assert bare.check().verdicts == {"guard": "baseline-red"}
+
+
+def test_a_sibling_package_does_not_come_from_its_stale_copy(bare):
+    bare.write({"libs/tax/pyproject.toml": "", "libs/tax/src/tax.py": "RATE = 2\n"})
+    (bare.site / "tax.py").write_text("RATE = 1\n")
+    assert bare.write({"tests/conftest.py": "import tax\nassert tax.RATE == 2\n"}).check().verdicts == PROVED
+
+
+def test_a_script_that_sets_its_own_python_path(editable):
+    test = "def test_negative():\n    assert subprocess.check_output(['sh', 'run.sh']) == b'0\\n'\n"
+    editable.write({"src/shop/__main__.py": MAIN, "tests/test_cart.py": f"import subprocess\n{test}"})
+    assert editable.write({"run.sh": "PYTHONPATH=elsewhere exec python -m shop -1\n"}).check().verdicts == PROVED

@@ -106,3 +106,11 @@ def test_a_damaged_cache(shop):
     cache.write_bytes(cache.read_bytes().replace(b"assert -5", b"assert -6"))
     assert not reused(shop)
     assert reused(shop)
+
+
+def test_a_file_that_was_only_asked_about(shop):
+    reading(shop.write({"notes.md": "1"}), "os.path.exists('../../flag'), os.path.getmtime('notes.md')")
+    assert reused(shop)
+    (shop.folder / "flag").touch()
+    assert not reused(shop)
+    assert not reused(shop.write({"notes.md": "2"}))

@@ -171,3 +171,23 @@ def test_a_project_that_pytest_itself_imports(shop):
     shop.write({"iniconfig/__init__.py": copy, "iniconfig/cart.py": shop.read("src/shop/cart.py")})
     row = shop.spec(GUARD, top='file = "iniconfig/cart.py"').check().rows["guard"]
     assert (row["verdict"], row["route"]) == ("proved", "fresh")
+
+
+def test_a_project_that_freezes_the_collector(shop):
+    row = shop.write({"tests/conftest.py": "import gc, shop.cart\ngc.freeze()\n"}).check().rows["guard"]
+    assert (row["verdict"], row["route"]) == ("proved", "swap")
+
+
+def test_a_time_from_an_old_collection_proves_nothing(shop):
+    tests = """
+        import time
+        import shop.cart
+        EXPIRY = time.monotonic() + 1
+
+        def test_plain():
+            assert time.monotonic() < EXPIRY
+
+        def test_slow():
+            time.sleep(1)
+    """
+    assert shop.write({"tests/test_cart.py": tests}).spec(CAP).check().verdicts == {"cap": "survived"}
