@@ -5,7 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from falsify import claims, edits, verdict
+from falsify import claims, edits
+from falsify.breakage import broken
 from falsify.engine import counterpart
 from falsify.engine.pool import Worker
 from falsify.engine.scrub import Scrubber
@@ -62,7 +63,7 @@ def _on_base(ours: edits.Sources, worker: Worker, mutant: Mutant) -> tuple[OnBas
     run = _apart_from_broken_modules(trial.run("the mutant"))
     breaks_more = run.broken_modules.keys() - baseline.broken_modules.keys()
     is_cut_short = run.ending not in ("finished", "timeout") or (run.broken_modules and not run.collected)
-    if is_cut_short or breaks_more or verdict.broken(trial.edited, baseline, run):
+    if is_cut_short or breaks_more or broken(trial.edited, baseline, run):
         return "unknown", "The mutant breaks the code outright there."
     # A test that is red there anyway has caught nothing.
     noticed = sorted({*run.failed, *run.running} - set(baseline.failed))

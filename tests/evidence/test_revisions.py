@@ -114,3 +114,59 @@ def test_an_unknown_revision_and_a_shallow_clone(branched):
     branched.git("clone", "-q", "--depth", "1", branched.root.as_uri(), str(branched.folder / "shallow"))
     done = branched.run("check", "--base", "origin/main", cwd=branched.folder / "shallow")
     assert (done.status, "--unshallow" in done.err) == (2, True)
+
+
+def test_compare_shows_a_skipped_module_as_skipped_and_no_local_path(branched):
+    branched.edit("tests/test_cart.py", IMPORT, "import pytest\npytest.importorskip('absent')\n")
+    paths = f"import pytest\n@pytest.mark.parametrize('path', ['{branched.folder}/a'])\ndef test_it(path):\n    pass\n"
+    branched.write({"tests/test_paths.py": paths}).commit()
+    changes = compare(branched, "--format", "json").json["changes"]
+    assert {change["id"]: change["after"] for change in changes} == {
+        NEGATIVE: "skipped",
+        PLAIN: "skipped",
+        "tests/test_paths.py::test_it[<outside>/a]": "passed",
+    }
+
+
+def test_other_red_tests_on_the_base_do_not_hide_the_gap(shop):
+    old = f"{IMPORT}def test_plain():\n    assert total(5, 2) == 10\ndef test_known():\n    assert False\n"
+    shop.write({"tests/test_old.py": old, "tests/test_gpu.py": "import absent\n"})
+    (shop.root / "tests/test_cart.py").unlink()
+    shop.commit()
+    row = shop.with_shop().check("--base", "main").rows["guard"]
+    assert row["base"] == "survived"
+    assert "`tests/test_old.py::test_known`, `tests/test_gpu.py`" in row["base_cause"]
+
+
+def test_a_falsifier_whose_module_is_broken_on_the_base_shows_no_gap(shop):
+    shop.write({"tests/test_cart.py": "import absent\n", "tests/test_other.py": "def test_it():\n    pass\n"}).commit()
+    row = shop.with_shop().spec(f'{GUARD}\nsuite = ["tests"]').check("--base", "main").rows["guard"]
+    assert (row["base"], NEGATIVE in row["base_cause"]) == ("unknown", True)
+
+
+def test_the_base_is_mutated_in_the_same_def(shop):
+    shop.commit()
+    shop.edit("src/shop/cart.py", "def total", "def fee(qty):\n    if qty < 0:\n        return 0\ndef total")
+    shop.edit("src/shop/cart.py", "    if qty > 99:\n        qty = 99\n", "")
+    shop.edit("src/shop/cart.py", "def total", "def cap(qty):\n    if qty > 99:\n        return 99\ndef total")
+    fee = GUARD.replace('"guard"', '"fee"')
+    rows = shop.spec(f"{GUARD}\noccurrence = 2", f"{fee}\noccurrence = 1", CAP).check("--base", "main").rows
+    assert {name: row["base"] for name, row in rows.items()} == {
+        "guard": "caught",
+        "fee": "new-code",
+        "cap": "new-code",
+    }
+    assert "`total`" in rows["cap"]["base_cause"]
+
+
+def test_rev_does_not_carry_an_ignored_conftest(shop):
+    shop.write({".gitignore": "conftest.py\n", "tests/conftest.py": "raise Exception"}).commit()
+    assert shop.check("--rev", "HEAD").verdicts == {"guard": "proved"}
+
+
+def test_rev_names_the_ignored_files_that_it_read_whatever_state_the_tree_is_in(shop):
+    commit = shop.write({"src/shop/__init__.py": "from . import _version"}).commit()
+    shop.write({".gitignore": "_version.py\n*.log\n", "src/shop/_version.py": "", "unread.log": ""})
+    done = shop.write({"pyproject.toml": "<<<<<<< HEAD"}).check("--rev", commit)
+    assert (done.status, done.json["dirty"], done.json["carried"]) == (0, False, ["src/shop/_version.py"])
+    assert "the commit does not have: `src/shop/_version.py`" in shop.read("reports/falsify.md")

@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 from support import CAP, CART, GUARD, TESTS
 
 from falsify.engine.selection import share, since
@@ -49,3 +50,33 @@ def test_shards_merge_unless_one_is_missing_or_from_another_tree(shop):
     assert "2/2" in shop.run("report", "reports/1.json").err
     shop.write({"reports/2.json": shop.write({"notes": "new"}).check("--shard", "2/2").out})
     assert shop.run("report", "reports/1.json", "reports/2.json").status == 2
+
+
+def test_receipts_and_tables_in_the_project_do_not_make_its_trees_differ(shop):
+    shop.spec(GUARD, CAP).commit()
+    first = shop.check("--shard", "1/2").out
+    shop.write({"1.json": first, "1.md": shop.read("reports/falsify.md"), "2.json": ""})
+    shop.write({"2.json": shop.check("--shard", "2/2").out})
+    merged = shop.run("report", "1.json", "2.json", "--format", "json")
+    assert (merged.verdicts.keys(), merged.json["dirty"]) == ({"guard", "cap"}, False)
+
+
+@pytest.mark.parametrize(
+    ("folder", "expected"),
+    [
+        ("tests/unit", {"helpers.py", "unused.py", "data.txt", "test_base.py", "test_deep.py"}),
+        ("flat", {"helpers.py", "test_base.py", "test_deep.py"}),
+    ],
+)
+def test_since_counts_a_suites_helpers(box, folder, expected):
+    files = dict.fromkeys(["helpers.py", "unused.py", "data.txt", "test_deep.py", "test_other.py"], "")
+    files |= {"test_base.py": "from . import test_deep\n"}
+    box.write({f"{folder}/{name}": text for name, text in files.items()})
+    box.write({f"{folder}/test_it.py": "import helpers\nfrom test_base import *\n"}).commit()
+    mutants = [Mutant("m", "a.toml", (), suite=Suite((f"{folder}/test_it.py",)))]
+    chosen = set()
+    for name, text in files.items():
+        if since(mutants, box.write({f"{folder}/{name}": f"{text}pass\n"}).root, "HEAD"):
+            chosen.add(name)
+        box.write({f"{folder}/{name}": text})
+    assert chosen == expected
