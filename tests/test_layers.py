@@ -3,7 +3,6 @@
 import ast
 from graphlib import TopologicalSorter
 
-import pytest
 from support import REPOSITORY
 
 PACKAGE = REPOSITORY / "falsify"
@@ -33,8 +32,6 @@ def test_the_parts_have_no_cycle_and_come_in_order():
     assert needs["verdict"] <= {"breakage", "claims", "errors", "model", "receipt", "run", "words"}
 
 
-@pytest.mark.parametrize(
-    ("library", "homes"), [("libcst", {"edits/cst.py", "discover/operators.py"}), ("mutmut", {"discover/operators.py"})]
-)
-def test_a_library_stays_in_its_place(library, homes):
-    assert {file for file, names in IMPORTS.items() if any(n.partition(".")[0] == library for n in names)} == homes
+def test_libcst_and_mutmut_stay_in_their_places():
+    users = {file for file, names in IMPORTS.items() if {n.partition(".")[0] for n in names} & {"libcst", "mutmut"}}
+    assert users == {"edits/cst.py", "discover/operators.py"}
