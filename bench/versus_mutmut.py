@@ -34,7 +34,7 @@ class Subject(NamedTuple):
 
 SUBJECTS = (
     Subject("humanize", "4.17.0", "src/humanize", "src/humanize/filesize.py", "tests/test_filesize.py", "forkserver"),
-    Subject("humanize", "4.17.0", "src/humanize", "src/humanize/number.py", "tests/test_number.py", "forkserver"),
+    Subject("humanize", "4.17.0", "src/humanize", "src/humanize/lists.py", "tests/test_lists.py", "forkserver"),
 )
 
 
