@@ -32,7 +32,7 @@ PUBLISHED = {
         {
             "src/packaging/utils.py": ["tests/test_utils.py"],
             "src/packaging/metadata.py": ["tests/test_metadata.py"],
-            "src/packaging/_elffile.py": ["tests/test_elffile.py"],
+            "src/packaging/tags.py": ["tests/test_tags.py"],
         },
     ),
     "networkx==3.4.2": (

@@ -7,6 +7,7 @@ import sys
 def start() -> None:
     # Imports and syntax trees are most of what this process allocates, and they live until it ends.
     gc.set_threshold(200_000)
+    sys.setswitchinterval(0.001)  # a worker that is parsing must not keep another from starting its next run
     from falsify.cli import main
 
     status = main()

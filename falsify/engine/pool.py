@@ -27,7 +27,10 @@ from falsify.scratch.tree import Tree
 from falsify.sources import Folder
 
 T = TypeVar("T")
-_CHANGEABLE = re.compile(rb"\b(time|datetime|timezone|arrow|pendulum|uuid|secrets|urandom|numpy\.random|np\.random)\b")
+_CHANGEABLE = re.compile(
+    rb"(?:import|from) [\w., ]*\b(?:time|datetime|timezone|arrow|pendulum|uuid|secrets)\b"
+    rb"|urandom\(|(?:numpy|np)\.random"
+)
 
 
 class Engine:
@@ -96,7 +99,7 @@ class Engine:
         return Job(suite, time_limit(suite, self.project.config, baseline.seconds if baseline else None))
 
     def is_changeable(self, file: str) -> bool:
-        """Whether a file of the project's mentions the clock, or a source of chance that has no fixed seed."""
+        """Whether a file of the project's uses the clock, or a source of chance that has no fixed seed."""
         if file not in self._changeable:
             self._changeable[file] = not os.path.isabs(file) and bool(
                 _CHANGEABLE.search(self.sources.read(file) or b"")

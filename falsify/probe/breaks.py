@@ -56,6 +56,8 @@ def examine(error: BaseException | None, seen: set[int] | None = None) -> None:
 
 def watch(files: list[str]) -> None:
     """Examine each exception as it passes through these files, since the code may catch it before a test sees it."""
+    if not files:
+        return
     names = {file.rpartition("/")[2] for file in files}
 
     def on_call(frame: FrameType, event: str, arg: object) -> Any:
@@ -69,9 +71,8 @@ def watch(files: list[str]) -> None:
             _examine_name(arg[1], arg[2])
         return on_event
 
-    if names:
-        __import__("threading").settrace(on_call)
-        sys.settrace(on_call)
+    __import__("threading").settrace(on_call)
+    sys.settrace(on_call)
 
 
 def _examine_name(error: BaseException, traceback: TracebackType | None) -> None:

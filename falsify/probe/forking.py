@@ -7,6 +7,7 @@ import stat
 import sys
 
 _SET_CHILD_SUBREAPER = 36
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
 def adopt_orphans(wanted: bool = True) -> None:
@@ -15,6 +16,15 @@ def adopt_orphans(wanted: bool = True) -> None:
         import ctypes
 
         ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, int(wanted), 0, 0, 0)
+
+
+def keep_memory() -> None:
+    """Stop malloc from handing memory back between bursts, as compiling makes it do: each page would fault again."""
+    import ctypes
+
+    tune = getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)
+    tune(_TRIM_THRESHOLD, 1 << 26)
+    tune(_MMAP_THRESHOLD, 1 << 24)
 
 
 def has_children() -> bool:

@@ -6,11 +6,17 @@ import os
 
 from .channel import settings
 
+_tops: dict[str, bool] = {}  # whether the project has anything of each top-level name
 _verdicts: dict[tuple[str, str], bool] = {}
 
 
 def source_of(name: str, origin: str) -> str | None:
     """The scratch file that the module `name`, found at `origin`, is a copy of."""
+    top = name.partition(".")[0]
+    if top not in _tops:
+        _tops[top] = any(os.path.exists(f"{root}/{top}{end}") for root in settings.source_roots for end in ("", ".py"))
+    if not _tops[top]:
+        return None
     stem = "/" + name.replace(".", "/")
     tail = next((stem + end for end in ("/__init__.py", ".py") if origin.endswith(stem + end)), None)
     if tail is None or origin.startswith(settings.home):

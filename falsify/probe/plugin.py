@@ -131,6 +131,7 @@ class Reporter:
                 os._exit(0)
             for item in session.items:
                 _ = item.location  # cached, so that no fork has to work it out
+            _remember_hook_proxies(session)
             Warm.on_collected()
             self.job = read_job()
             self._choose(session)
@@ -189,6 +190,21 @@ class Reporter:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.reports.append(report)
+
+
+def _remember_hook_proxies(session: pytest.Session) -> None:
+    """pytest works out nine times a test which conftests apply, which changes only if one more is registered."""
+    work_out, conftests = session.gethookproxy, getattr(session.config.pluginmanager, "_conftest_plugins", None)
+    known: dict[tuple[object, int], Any] = {}
+
+    def gethookproxy(path: os.PathLike[str]) -> Any:
+        key = path, len(conftests or ())
+        if key not in known:
+            known[key] = work_out(path)
+        return known[key]
+
+    if conftests is not None:
+        vars(session)["gethookproxy"] = gethookproxy
 
 
 def _force(config: pytest.Config) -> dict[str, Any]:

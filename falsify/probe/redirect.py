@@ -49,11 +49,15 @@ def twin(path: str) -> str | None:
     """The scratch tree's copy of a path in the user's tree."""
     if not path or path.startswith(settings.home):
         return None
-    folder, name = os.path.split(os.path.abspath(path))
+    folder, _, name = (path if path.startswith("/") else os.path.abspath(path)).rpartition("/")
     if folder not in _real_folders:
-        _real_folders[folder] = os.path.realpath(folder)
-    real = os.path.realpath(path) if os.path.islink(path) else os.path.join(_real_folders[folder], name)
-    return settings.mirror + real if is_within(real, settings.root) and os.path.exists(settings.mirror + real) else None
+        _real_folders[folder] = os.path.realpath(folder or "/")
+    real = f"{_real_folders[folder]}/{name}"
+    # Every import comes here, so files deep in other packages are spared a look at whether they are links.
+    if "-packages/" not in folder and (name in ("", ".", "..") or os.path.islink(path)):
+        real = os.path.realpath(path)
+    is_copied = is_within(real, settings.root) and os.path.exists(settings.mirror + real)
+    return settings.mirror + real if is_copied else None
 
 
 def _wrap(finder: Any) -> None:

@@ -46,6 +46,7 @@ def main() -> NoReturn:
         _import_pytest()
         _run_pytest(args)
     known = forking.shared_state()
+    forking.keep_memory()
     gc.disable()
     _import_pytest()
     for name in import_module("_pytest.config").default_plugins:
