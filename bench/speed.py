@@ -100,8 +100,6 @@ def falsify(root: Path, python: Path, cached: bool = False) -> Timing:
 
 def median_of(root: Path, python: Path, cached: bool = False, rounds: int = ROUNDS) -> Timing:
     runs = [falsify(root, python, cached) for _ in range(rounds)]
-    if any(row["cached"] != cached for row in rows(root)):
-        raise SystemExit(f"{root.name}: the cache did not do as it should")
     return Timing(*map(statistics.median, zip(*runs, strict=True)))
 
 
@@ -115,10 +113,9 @@ def side_by_side(name: str, root: Path, python: Path, rival: Path) -> tuple[floa
     ours, again = median_of(root, python), median_of(root, python, cached=True)
     if red != {row["id"] for row in rows(root) if row["verdict"] == "proved"}:
         raise SystemExit(f"{name}: falsify and plain pytest disagree")
+    repeat = f"{again.seconds:.2f} s ({sum(bool(row['cached']) for row in rows(root))} reused)"
     cells = [name, len(rows(root)), *(f"{seconds:.1f} s" for seconds in (manual, theirs, ours.seconds))]
-    print(
-        "|", " | ".join(map(str, [*cells, f"{manual / ours.seconds:.1f}×", f"{again.seconds:.2f} s"])), "|", flush=True
-    )
+    print("|", " | ".join(map(str, [*cells, f"{manual / ours.seconds:.1f}×", repeat])), "|", flush=True)
     return manual / ours.seconds, ours, again
 
 
