@@ -131,5 +131,7 @@ def test_two_runs_at_once(shop):
 
 
 def test_a_child_with_its_own_environment_gets_the_runs_temp_folder(shop):
-    body = """assert subprocess.check_output("echo $TMPDIR", shell=True, env={}, text=True).strip() == tempfile.gettempdir()"""
+    body = """
+said = subprocess.check_output("echo $TMPDIR", shell=True, env={}, text=True)
+assert said.strip() == tempfile.gettempdir()"""
     assert with_test(shop, body).check().verdicts == PROVED
