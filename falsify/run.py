@@ -103,6 +103,8 @@ class Run(Struct, kw_only=True):
     marks: frozenset[str] = frozenset()
     lines: dict[str, frozenset[tuple[str, int]]] = {}
     """Under `Job.trace`: the files and lines that each test ran. The empty id has those run outside any test."""
+    may_have_aged: bool = False
+    """It reused a collection that may hold a time, or a chance value, for which a test now fails."""
     footprint: Footprint = Footprint()
     versions: dict[str, str] = {}
     output: str = ""

@@ -10,7 +10,7 @@ from falsify import claims, edits
 from falsify.authoring import scouting
 from falsify.authoring.outcome import Outcome
 from falsify.engine import selection
-from falsify.engine.check import Meters
+from falsify.engine.meters import Meters
 from falsify.engine.pool import Engine, Worker
 from falsify.engine.rows import examine
 from falsify.errors import Exit, FalsifyError

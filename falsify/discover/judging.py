@@ -115,6 +115,8 @@ class Judge:
     def _conclude(
         self, trial: Trial, candidate: Candidate, run: Run, only: frozenset[str] | None
     ) -> tuple[Verdict, Judgement, list[str]]:
+        if trial.leave_aged_route(run):
+            return self._judge(trial, candidate)
         found = verdict.judge(trial.claim, trial.edited, trial.baseline, [run])
         if found.verdict in _KEPT:
             return _KEPT[found.verdict], _for_discover(found), run.failed
@@ -140,8 +142,7 @@ class Judge:
         # Without the others it may pass, if it notices through state that they leave.
         if not fails_again(failed) and not (only != failed and fails_again(only) and fails_again(only)):
             return f"{code(run.failed[0])} failed in one run of the mutant and passed in another."
-        has_aged = trial.may_have_aged and not trial.run("no mutant", only=failed, contents={}).is_green
-        if run.footprint.resources or run.footprint.is_opaque or has_aged:
+        if run.footprint.resources or run.footprint.is_opaque:
             # State outside the tree outlives a run, so it may be that which fails the test.
             control = trial.run("the restored code", alone=True, only=frozenset(run.results), contents={})
             if not control.is_green:

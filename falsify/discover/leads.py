@@ -13,8 +13,8 @@ from falsify.run import Run
 
 WORTH_TRACING = 0.5
 """Seconds in tests. A smaller suite is run whole, since a tracing run would cost more than it saves."""
-WORTH_A_RUN = 0.1
-"""The seconds that a guess must save if it is right."""
+FORK_SECONDS = 0.02
+"""About what a run costs at the least, on the quickest route."""
 TRACING_SLOWDOWN = 4
 
 
@@ -40,7 +40,8 @@ class Leads:
         catcher = self._catchers.get((file, line)) or self._catchers.get((file, scope))
         if catcher and (catcher in near or not self._is_traced):
             ahead = takewhile(lambda test: test != catcher, seconds)
-            if sum(seconds[test] for test in ahead if test in near or not is_narrow) > WORTH_A_RUN:
+            saved = sum(seconds[test] for test in ahead if test in near or not is_narrow)
+            if saved > FORK_SECONDS + baseline.seconds - total:  # what the extra run costs if the guess is wrong
                 yield frozenset({catcher})
         if is_narrow:
             yield frozenset(near)

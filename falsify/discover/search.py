@@ -1,34 +1,25 @@
 """`falsify discover`, as a list of steps: choose the code, generate, judge, explain the findings, and save."""
 
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from falsify import edits, spec, verdict
 from falsify.discover import candidates, targets
 from falsify.discover.commands import add_command
 from falsify.discover.judging import Judge
 from falsify.discover.model import Candidate, Discovery, Outcome, findings
+from falsify.engine.meters import Meters
 from falsify.engine.pool import Engine, Worker
-from falsify.engine.trial import Trial
+from falsify.engine.trial import Trial, baseline_for
 from falsify.errors import FalsifyError
 from falsify.model import Mutant, Project, Suite
 from falsify.receipt import Survival
 from falsify.scratch.listing import Listing
 from falsify.scratch.space import Space
 from falsify.spec.project import SPECS
-
-_EARLY_WORKERS = 4
-
-
-class Meter(Protocol):
-    def advance(self, name: str, verdict: str) -> None: ...
-
-
-Meters = Callable[[int, str], AbstractContextManager[Meter]]
 
 
 @dataclass(frozen=True)
@@ -85,8 +76,8 @@ class _Search:
 
     def generate(self, lines: targets.Targets, is_named: dict[str, bool]) -> None:
         engine = self._engine
-        for worker in engine.workers[:_EARLY_WORKERS] if engine.project.config.isolation != "fresh" else ():
-            worker.runner(self._suite).expect(engine.job(self._suite))  # pytest starts while libcst is imported
+        # The suite is collected, and its baseline runs, while libcst is imported.
+        engine.warm_up(self._suite, lambda worker: baseline_for(worker, engine.job(self._suite)))
         for path in lines:
             try:
                 generated = candidates.generate(path, engine.sources.read(path) or b"", lines[path])

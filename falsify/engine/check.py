@@ -2,12 +2,12 @@
 
 import sys
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -15,6 +15,7 @@ from falsify import edits, git, spec
 from falsify.engine import provenance, selection
 from falsify.engine.cache import Cache, Group, group_key
 from falsify.engine.inputs import Digests, inputs_of
+from falsify.engine.meters import Meters, silent
 from falsify.engine.scrub import portable
 from falsify.errors import FalsifyError
 from falsify.files import claim_state_folder
@@ -30,13 +31,6 @@ if TYPE_CHECKING:
     from falsify.engine.pool import Engine
     from falsify.scratch.snapshot import Revision
     from falsify.scratch.space import Space
-
-
-class Meter(Protocol):
-    def advance(self, name: str, verdict: str) -> None: ...
-
-
-Meters = Callable[[int, str], AbstractContextManager[Meter | None]]
 
 
 @dataclass(frozen=True)
@@ -55,7 +49,7 @@ class Request:
     command: Sequence[str] = ("falsify", "check")
 
 
-def check(request: Request, meters: Meters = lambda total, label: nullcontext()) -> Receipt:
+def check(request: Request, meters: Meters = silent) -> Receipt:
     """Judge the mutants. An interrupt gives a receipt of what had finished, marked as incomplete."""
     with ExitStack() as stack:
         job = _Check(request, meters, stack)
@@ -156,8 +150,7 @@ class _Check:
                     if finding.is_cacheable:
                         outside = frozenset[str]().union(*{footprint.outside for footprint in finding.footprints})
                         self._cache.add(mutant, row, inputs, outside, finding.versions)
-                if meter:
-                    meter.advance(row.id, row.verdict)
+                meter.advance(row.id, row.verdict)
 
     def _record(self, row: Row, inputs: Group, versions: dict[str, str]) -> None:
         receipt = self.receipt
@@ -183,8 +176,7 @@ class _Check:
             for mutant, (outcome, cause) in engine.each(mutants, partial(on_base, self._sources)):
                 row = self._rows[mutant.id]
                 row.base, row.base_cause = outcome, cause
-                if meter:
-                    meter.advance(mutant.id, f"{outcome} on the base")
+                meter.advance(mutant.id, f"{outcome} on the base")
 
     def run_gates(self) -> None:
         if not self._request.gates:
@@ -195,8 +187,7 @@ class _Check:
         with self._meters(len(self.project.config.gates), "gates") as meter:
             for name, command in self.project.config.gates.items():
                 self.receipt.gates.append(gate := run_gate(engine.workers[0], name, command))
-                if meter:
-                    meter.advance(f"gate {name}", "passed" if gate.status == 0 else "failed")
+                meter.advance(f"gate {name}", "passed" if gate.status == 0 else "failed")
 
     def hurry(self) -> None:
         if self._space:

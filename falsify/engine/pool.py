@@ -1,10 +1,10 @@
 """The engine: one snapshot of the project, and the workers that run suites in clones of it."""
 
 import os
-import re
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import TypeVar
 
@@ -22,15 +22,12 @@ from falsify.runners.interpreter import find_python
 from falsify.runners.process import Cancelled, default_memory_limit
 from falsify.scratch.listing import MEGABYTE, Listing
 from falsify.scratch.snapshot import Snapshot
-from falsify.scratch.space import Space
+from falsify.scratch.space import HURRIED_SECONDS, Space
 from falsify.scratch.tree import Tree
 from falsify.sources import Folder
 
 T = TypeVar("T")
-_CHANGEABLE = re.compile(
-    rb"(?:import|from) [\w., ]*\b(?:time|datetime|timezone|arrow|pendulum|uuid|secrets)\b"
-    rb"|urandom\(|(?:numpy|np)\.random"
-)
+_EARLY_WORKERS = 4
 
 
 class Engine:
@@ -49,7 +46,6 @@ class Engine:
         self.users: defaultdict[str, set[Worker]] = defaultdict(set)
         """The workers that have used each port or outside file."""
         self.workers = [Worker(self) for _ in range(min(self.jobs, 1024))]
-        self._changeable: dict[str, bool] = {}
         self._baselines: dict[tuple[Suite, Route], Run] = {}
         self._baseline_locks: dict[tuple[Suite, Route], threading.Lock] = {}
 
@@ -64,6 +60,18 @@ class Engine:
         for closer in closers:
             closer.join()
 
+    def warm_up(self, suite: Suite, work: Callable[["Worker"], object]) -> None:
+        """Have the first workers begin, in the background, what the mutants of a suite will need."""
+
+        def serve(worker: Worker) -> None:
+            with suppress(Exception):  # the first mutant will meet it again, and can report it
+                work(worker)
+
+        for worker in self.workers[:_EARLY_WORKERS]:
+            worker.expect(suite)  # here, since a thread that copies files gets few turns beside one that imports
+            worker.warming = threading.Thread(target=serve, args=(worker,), daemon=True)
+            worker.warming.start()
+
     def each(self, mutants: Sequence[Mutant], work: Callable[["Worker", Mutant], T]) -> Iterator[tuple[Mutant, T]]:
         """Do `work` for each mutant, in parallel, and yield the results as they come."""
         queue = Queue(mutants)
@@ -71,6 +79,7 @@ class Engine:
 
         def serve(worker: Worker) -> None:
             try:
+                worker.await_warmth()
                 for mutant in queue.stream():
                     results.put((mutant, work(worker, mutant)))
             except Cancelled:
@@ -92,19 +101,11 @@ class Engine:
             raise
         finally:
             for thread in filter(threading.Thread.is_alive, threads):
-                thread.join(0.8 / len(threads) if self.stop.is_set() else None)
+                thread.join(HURRIED_SECONDS / len(threads) if self.stop.is_set() else None)
 
     def job(self, suite: Suite, baseline: Run | None = None) -> Job:
         """A run of `suite` with no mutant, within the time limit that applies."""
         return Job(suite, time_limit(suite, self.project.config, baseline.seconds if baseline else None))
-
-    def is_changeable(self, file: str) -> bool:
-        """Whether a file of the project's uses the clock, or a source of chance that has no fixed seed."""
-        if file not in self._changeable:
-            self._changeable[file] = not os.path.isabs(file) and bool(
-                _CHANGEABLE.search(self.sources.read(file) or b"")
-            )
-        return self._changeable[file]
 
     def baseline(self, key: tuple[Suite, Route], run: Callable[[], Run]) -> Run:
         """The one baseline of a suite on a route. The first worker to ask runs it, and the others wait."""
@@ -119,6 +120,7 @@ class Worker:
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
+        self.warming: threading.Thread | None = None
         self._bench: Bench | None = None
         self._runners: dict[model.Runner, Runner] = {}
 
@@ -130,6 +132,10 @@ class Worker:
     @property
     def is_open(self) -> bool:
         return self._bench is not None
+
+    def await_warmth(self) -> None:
+        if self.warming:
+            self.warming.join(HURRIED_SECONDS if self.engine.space.hurry else None)
 
     def _make_bench(self) -> Bench:
         engine = self.engine
@@ -143,6 +149,11 @@ class Worker:
             self.release()  # runners share the tree, and each assumes that it alone has used it
             self._runners[suite.runner] = registry.create(suite.runner, self.bench)
         return self._runners[suite.runner]
+
+    def expect(self, suite: Suite) -> None:
+        runner = self.runner(suite)
+        if self.engine.project.config.isolation != "fresh":
+            runner.expect(self.engine.job(suite))
 
     def routes(self, job: Job) -> Iterator[Route]:
         if self.engine.project.config.isolation == "fresh":
@@ -177,6 +188,7 @@ class Worker:
             self._runners.popitem()[1].close()
 
     def close(self) -> None:
+        self.await_warmth()
         self.release()
         if self._bench:
             self._bench.tree.close()

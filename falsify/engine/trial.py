@@ -25,8 +25,7 @@ class Trial:
         self.claim = mutant.claim
         self._engine = worker.engine
         unmutated = self._engine.job(mutant.suite)
-        if self._engine.project.config.isolation != "fresh":
-            worker.runner(mutant.suite).expect(unmutated)
+        worker.expect(mutant.suite)
         self.mutation = edits.resolve(mutant.edits, self._engine.sources)
         self.edited = _summarise(self.mutation)
         if not self.mutation.defect:
@@ -52,16 +51,22 @@ class Trial:
         # A suite that is known to use a port or an outside file never runs beside another.
         self._alone = bool(self.baseline.footprint.resources)
 
-    @property
-    def may_have_aged(self) -> bool:
-        """Whether the collection that this route reuses may hold a time or a chance value that now fails a test."""
-        return self.route == "swap" and any(map(self._engine.is_changeable, self.baseline.loaded))
-
     def run(self, purpose: str, alone: bool = False, **changes: Any) -> Run:
         """Run the mutant. `changes` are fields of the Job."""
-        run = self.worker.run(replace(self._job, **changes), alone or self._alone)
+        job = replace(self._job, **changes)
+        run = self.worker.run(job if job.contents else _unmutated(job), alone or self._alone)
         self.history.append((purpose, run))
         return run
+
+    def leave_aged_route(self, run: Run) -> bool:
+        """If tests failed because the collection that they reused has aged, take a route that reuses none."""
+        if not (run.failed and run.may_have_aged):
+            return False
+        if self.run("the failed tests with no mutant", only=self._only(run.failed), contents={}).is_green:
+            return False
+        self.runs = []
+        self._take_route(replace(self._job, seconds=self._engine.job(self.mutant.suite).seconds), _COLLECTED)
+        return True
 
     def judge(self) -> Judgement:
         """Do the runs that a verdict needs. A mutant with no falsifier gets the claim that its first run bears out."""
@@ -69,12 +74,8 @@ class Trial:
             return found
         self._run_whole(self._engine.project.config.repeat)
         first = self.runs[0]
-        if first.failed and self.may_have_aged:
-            control = self.run("the failed tests with no mutant", only=self._only(first.failed), contents={})
-            if not control.is_green:
-                self.runs = []
-                self._take_route(replace(self._job, seconds=self._engine.job(self.mutant.suite).seconds), _COLLECTED)
-                return self.judge()
+        if self.leave_aged_route(first):
+            return self.judge()
         is_contested = self.worker.was_contested(first)
         may_have_collided = is_contested or (first.overlapped and first.footprint.is_opaque)
         if self._verdict().verdict == "proved" and not is_contested:
@@ -156,12 +157,16 @@ def baseline_for(worker: Worker, job: Job, avoid: Collection[Route] = ()) -> tup
     for route in worker.routes(job):
         if route in avoid or (has_overrun and route != "fresh"):
             continue
-        # With no mutant, collecting again is what the swap route has already done.
-        baseline = _baseline_on(worker, replace(job, route="swap" if route == "recollect" else route, contents={}))
+        baseline = _baseline_on(worker, _unmutated(replace(job, route=route)))
         if baseline.is_green:
             break
         has_overrun = baseline.ending == "timeout"
     return route, baseline
+
+
+def _unmutated(job: Job) -> Job:
+    """With no mutant, collecting again is what the swap route has already done."""
+    return replace(job, route="swap" if job.route == "recollect" else job.route, contents={})
 
 
 def _baseline_on(worker: Worker, job: Job) -> Run:

@@ -23,9 +23,10 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__)
 _ONLY_COMPUTE = ("numpy", "scipy", "pandas", "matplotlib", "coverage", "markupsafe", "yaml", "pydantic_core", "tomli")
 _reported: set[tuple[object, ...]] = set()
 
-# What `swap` must know of the time before a fork.
+# What `swap` and `ageing` must know of the time before a fork.
 loads: dict[str, int] = {}  # how often each scratch file has been run
 on_load: list[Callable[[str, CodeType], None]] = []
+on_exec: list[Callable[[CodeType], None]] = []  # for every file, the outside ones too
 read_as_data: set[str] = set()
 code_taken_from: list[Any] = []
 threads_started: list[bool] = []
@@ -48,6 +49,11 @@ def install() -> None:
                 _report("unseen")
 
     sys.addaudithook(hook)
+
+
+def stop_listening() -> None:
+    on_load.clear()
+    on_exec.clear()
 
 
 def _report(*event: object) -> None:
@@ -157,6 +163,8 @@ def _on_exec(code: Any) -> None:
     name = str(getattr(code, "co_filename", "<"))
     if name.startswith("<"):
         return
+    for watcher in on_exec:
+        watcher(code)
     if name.startswith(settings.mirror) or name.rpartition("/")[2] in settings.targets or not name.startswith("/"):
         path = os.path.realpath(name)
         loads[path] = loads.get(path, 0) + 1

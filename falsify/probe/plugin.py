@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Generator
+from functools import cache
 from typing import Any
 
 import pytest
@@ -36,6 +37,7 @@ _FORCED: dict[str, object] = {
     "fulltrace": False,
     "color": "no",
 }
+_ENOUGH = "falsify has seen enough"
 _PROGRESS_HOOKS = ("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish")
 
 
@@ -43,7 +45,7 @@ class Warm:
     """Set by `server` in a process that is to be forked after collection."""
 
     on_capture: Callable[[], None] | None = None
-    on_collected: Callable[[], None] | None = None  # returns in each forked child
+    on_collected: Callable[[list[pytest.Item]], None] | None = None  # returns in each forked child
     leave: Callable[[], None] | None = None
 
 
@@ -56,6 +58,7 @@ class Reporter:
     def __init__(self) -> None:
         self.job = read_job()
         self.ids: dict[pytest.Item, str] = {}
+        self.item: pytest.Item | None = None
         self.reports: list[Any] = []
         self.attempts = 0
         self.failed_once = False
@@ -106,15 +109,14 @@ class Reporter:
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         # Taken now, before xdist appends a group; and from the path, since pytest's rootdir may not be the project's.
         name = item.nodeid.partition("::")[2].replace(settings.mirror, "").replace(settings.home, "")
-        self.ids[item] = os.path.relpath(item.path, settings.tree) + (f"::{name}" if name else "")
+        self.ids[item] = _from_root(item.path) + (f"::{name}" if name else "")
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
         report = yield
         if not report.passed:
             reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
-            path = os.path.relpath(collector.path, settings.tree)
-            emit("uncollected", path, report.failed, str(reason)[-failures.DETAIL_LIMIT :])
+            emit("uncollected", _from_root(collector.path), report.failed, str(reason)[-failures.DETAIL_LIMIT :])
         return report
 
     @pytest.hookimpl(tryfirst=True)
@@ -129,21 +131,22 @@ class Reporter:
         if Warm.on_collected:
             if session.testsfailed:
                 os._exit(0)
-            for item in session.items:
-                _ = item.location  # cached, so that no fork has to work it out
             _remember_hook_proxies(session)
-            Warm.on_collected()
+            Warm.on_collected(session.items)
             self.job = read_job()
             self._choose(session)
         emit("begun")
+        is_orderly = True
         try:
-            result = yield
+            return (yield)
+        except BaseException as error:
+            is_orderly = isinstance(error, session.Failed) and not session._setupstate.stack  # no fixture is left
+            raise
         finally:
             if not hasattr(session.config, "workerinput"):
                 os.close(os.open(settings.home + "/done", os.O_CREAT))
-        if Warm.leave and _only_pytest_is_left(session.config):
-            Warm.leave()
-        return result
+            if is_orderly and Warm.leave and _only_pytest_is_left(session.config):
+                Warm.leave()
 
     def _choose(self, session: pytest.Session) -> None:
         for item in session.items:
@@ -157,7 +160,7 @@ class Reporter:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
         test, started = self.ids.get(item, item.nodeid), _now()
-        self.reports, self.attempts, self.failed_once = [], 0, False
+        self.item, self.reports, self.attempts, self.failed_once = item, [], 0, False
         if self.tracer:
             self.tracer.flush("")
         breaks.watch(self.job["watch"])  # again for each test, since a coverage plugin may take the tracer back
@@ -170,8 +173,8 @@ class Reporter:
             found = [_failure(report) for report in self.reports if report.failed]
             reran = self.failed_once and self.attempts > 1
             emit("result", test, outcome, reason, found[:20], reran, _now() - started)
-        if (outcome == "failed" and self.job["fail_fast"]) or "fired" in boot.marked:
-            item.session.shouldfail = "falsify has seen enough"
+        if "fired" in boot.marked:
+            item.session.shouldfail = _ENOUGH
         return result
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -190,6 +193,8 @@ class Reporter:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.reports.append(report)
+        if report.failed and self.job["fail_fast"] and self.item:  # now, so that pytest tears all its fixtures down
+            self.item.session.shouldfail = _ENOUGH
 
 
 def _remember_hook_proxies(session: pytest.Session) -> None:
@@ -205,6 +210,11 @@ def _remember_hook_proxies(session: pytest.Session) -> None:
 
     if conftests is not None:
         vars(session)["gethookproxy"] = gethookproxy
+
+
+@cache
+def _from_root(path: os.PathLike[str]) -> str:
+    return os.path.relpath(path, settings.tree)
 
 
 def _force(config: pytest.Config) -> dict[str, Any]:

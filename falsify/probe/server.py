@@ -4,11 +4,12 @@ A server answers these requests on its socket:
 
     ("run", (args, swap))      fork a child that runs the tests; the answer is (status, peak memory, strays)
     ("admit", files)           can the loaded code be swapped for this? The answer is the obstacle, or nothing
-    ("collect", (args, park))  start a server that has collected that suite, on the socket and pipe that follow
+    ("collect", (args, swap))  start a server that has collected that suite, on the socket and pipe that follow
     ("preload", modules)       start a server that has imported those modules, likewise
-    ("resume", None)           start a server that has finished a parked collection, on the socket that follows
+    ("resume", swap)           start a server that has finished a parked collection, on the socket that follows
 
-If asked to park, a collection stops to serve just before it imports the first file that may be mutated.
+A collection with `swap` serves all of a suite's mutants, and one without it serves one. On its way, the first kind
+parks: it stops to serve just before it imports the first file that may be mutated.
 A new server first sends (its pid, the obstacle to forking it, the outside modules that it has loaded, is it parked).
 """
 
@@ -29,7 +30,9 @@ from importlib.machinery import ExtensionFileLoader, SourceFileLoader
 from typing import Any, NoReturn
 
 from . import audit, forking, redirect, swap
+from .ageing import Ageing
 from .channel import emit, receive, send, settings
+from .usage import Usage
 
 PLUGIN = f"{__package__}.plugin"
 _IMPORTED_LATE = ("pdb", "faulthandler")  # by pytest, as it configures any run
@@ -164,8 +167,9 @@ def _fork_server(link: int) -> int | None:
     return link
 
 
-def _collect(link: int, args: list[str], may_park: bool) -> NoReturn:
-    history = swap.History()
+def _collect(link: int, args: list[str], is_for_swap: bool) -> NoReturn:
+    usage = Usage()
+    history, ageing = swap.History(usage), Ageing(usage)
     before = set(sys.modules)
     known: set[object] = set()
     thresholds = gc.get_threshold()
@@ -174,23 +178,36 @@ def _collect(link: int, args: list[str], may_park: bool) -> NoReturn:
     def obstacle() -> str:
         return "a thread has run" if audit.threads_started else forking.obstacle(known, link)
 
-    def serve(*further: Any) -> None:
+    def serve(*further: Any) -> Any:
         folder = os.getcwd()
-        _serve(link, *further)
+        _, value, _ = _serve(link, *further)
         os.chdir(folder)  # a reset may have made it anew
+        return value
 
     def park() -> None:
+        nonlocal is_for_swap
         if not obstacle():
-            serve("", None, (), True)
+            ageing.report()
+            if not (is_for_swap := serve("", None, (), True)):
+                audit.stop_listening()
 
-    def on_collected() -> None:
+    def on_collected(items: list[Any]) -> None:
         redirect.before_first_target.clear()
+        audit.stop_listening()
         if gc.get_threshold() == _WHILE_IMPORTING:
             gc.set_threshold(*thresholds)
-        history.close()
-        serve(obstacle(), history, _outside_modules(before))
+        if is_for_swap:
+            for item in items:
+                _ = item.location  # cached, so that no fork has to work it out
+            ageing.report()
+            history.close()
+        usage.close()
+        serve(obstacle(), history if is_for_swap else None, _outside_modules(before) if is_for_swap else ())
 
-    redirect.before_first_target += [park] if may_park else []
+    if is_for_swap:
+        redirect.before_first_target.append(park)
+    else:
+        audit.stop_listening()
     warm = import_module(PLUGIN).Warm
     warm.on_capture, warm.on_collected = lambda: known.update(forking.shared_state()), on_collected
     warm.leave = _leave

@@ -16,7 +16,7 @@ from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, Gen
 
 from . import audit
 from .channel import settings
-from .usage import Usage, inner
+from .usage import Usage, inner, walk
 
 _SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
 Plan = list[tuple[FunctionType, CodeType]]
@@ -29,8 +29,8 @@ class Unsound(Exception):
 class History:
     """What happens to the code of the files that may be mutated, from now until `close`."""
 
-    def __init__(self) -> None:
-        self._usage = Usage()
+    def __init__(self, usage: Usage) -> None:
+        self._usage = usage
         self._modules: dict[str, list[CodeType]] = {}
         self._unused: set[int] = set()
         self._taken: set[int] = set()
@@ -40,12 +40,12 @@ class History:
 
     def _watch(self, path: str, code: CodeType) -> None:
         if os.path.basename(path) in settings.targets:
-            self._usage.watch(code)
+            for each in walk(code):
+                self._usage.watch(each)
             self._modules.setdefault(path, []).append(code)
 
     def close(self) -> None:
-        audit.on_load.clear()
-        self._unused = self._usage.close()
+        self._unused = self._usage.unused()
         self._taken = {id(owner.__code__) for owner in audit.code_taken_from}
         files = {code.co_filename for codes in self._modules.values() for code in codes}
         things = gc.get_objects()

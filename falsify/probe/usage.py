@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ctypes
 import sys
-from collections.abc import Iterator
 from types import CodeType
 
 _TOOL = 4  # of the six ids, one that no kind of tool has a claim on
@@ -16,13 +15,14 @@ _HEADER = object.__basicsize__
 
 
 def inner(code: CodeType) -> list[CodeType]:
-    return [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return [constant for constant in code.co_consts if type(constant) is CodeType]
 
 
-def _walk(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for each in inner(code):
-        yield from _walk(each)
+def walk(module: CodeType) -> list[CodeType]:
+    found = [module]
+    for code in found:
+        found += inner(code)
+    return found
 
 
 class Usage:
@@ -33,25 +33,26 @@ class Usage:
             sys.monitoring.use_tool_id(_TOOL, "falsify")
             sys.monitoring.register_callback(_TOOL, sys.monitoring.events.PY_START, self._on_start)
 
-    def watch(self, module: CodeType) -> None:
-        """Call this before the module's code runs."""
-        for code in _walk(module):
-            self._watched.append((code, _state(code)))
-            if sys.version_info >= (3, 12):
-                sys.monitoring.set_local_events(_TOOL, code, sys.monitoring.events.PY_START)
+    def watch(self, code: CodeType) -> None:
+        """Call this before the code can run."""
+        self._watched.append((code, _state(code)))
+        if sys.version_info >= (3, 12):
+            sys.monitoring.set_local_events(_TOOL, code, sys.monitoring.events.PY_START)
 
-    def close(self) -> set[int]:
+    def unused(self) -> set[int]:
         """The ids of the watched code objects that have certainly not run."""
         # On an interpreter where a call leaves no trace, nothing is certain.
         control = eval("lambda: None")
         self.watch(control.__code__)
         control()
         unused = {id(code) for code, state in self._watched if state == _state(code)} - self._started
+        return set() if id(control.__code__) in unused else unused
+
+    def close(self) -> None:
         if sys.version_info >= (3, 12):
             for code, _ in self._watched:
                 sys.monitoring.set_local_events(_TOOL, code, 0)
             sys.monitoring.free_tool_id(_TOOL)
-        return set() if id(control.__code__) in unused else unused
 
     if sys.version_info >= (3, 12):
 

@@ -40,6 +40,10 @@ class Events:
         self.left_state = False
         self._new_outside: set[str] = set()
 
+    @property
+    def did_not_load(self) -> bool:
+        return bool(self.broken_modules) or any(sign.kind == "import" for sign in self.breaks)
+
     def forked(self) -> "Events":
         child = copy.copy(self)
         vars(child).update({name: value.copy() for name, value in vars(self).items() if isinstance(value, set | dict)})
@@ -80,6 +84,7 @@ class Events:
             bypassed=frozenset(self.bypassed),
             marks=frozenset(self.marks),
             lines=self.lines,
+            may_have_aged="ageing" in self.flags,
             footprint=self.footprint(),
             versions=self.versions,
         )

@@ -12,11 +12,10 @@ from falsify.runners.process import Limits, Output, Parent, Warden
 
 ENTRY = "from _falsify_probe.server import main; main()"
 PARKED = "parked"
-RESUME = ("resume", None)
 Modules = list[tuple[str, str]]
 
 
-@dataclass
+@dataclass(eq=False)
 class Server:
     process: Parent
     events: Events
@@ -30,6 +29,7 @@ class Server:
     """Its collection has stopped short of the first file that may be mutated."""
     imported: Modules
     """What its collection imported from outside the project, if that may be done ahead of time."""
+    has_run_whole: bool = False
 
     def objection(self, contents: Mapping[str, bytes | None], limits: Limits) -> str:
         """Ask a collecting server to have this code ready to swap in. It answers with why not, or nothing."""
@@ -58,10 +58,11 @@ class Servers:
     def start(self, name: str, request: tuple[str, object], limits: Limits) -> Server:
         """Start a server in place of the one called `name`. If it has an obstacle and has not ended, `close`."""
         self.retire(name)
-        parent = self.children[PARKED] if request == RESUME else self.await_base(limits)
+        is_resumed = request[0] == "resume"
+        parent = self.children[PARKED] if is_resumed else self.await_base(limits)
         ours, theirs = socket.socketpair()
         # A parked pytest has already saved its own output descriptors, so its forks go on writing to its pipe.
-        reader, *writer = [os.dup(parent.process.output.pipe)] if request == RESUME else os.pipe()
+        reader, *writer = [os.dup(parent.process.output.pipe)] if is_resumed else os.pipe()
         with theirs, suppress(OSError):
             parent.process.send(request)
             socket.send_fds(parent.process.link, [b"."], [theirs.fileno(), *writer])
@@ -69,7 +70,7 @@ class Servers:
             os.close(descriptor)
         server = _greet(Parent(0, ours, Output(reader)), parent.events.forked(), limits, is_forked=True)
         self.children[PARKED if server.is_parked else name] = server
-        return self.start(name, RESUME, limits) if server.is_parked and not server.obstacle else server
+        return self.start(name, ("resume", True), limits) if server.is_parked and not server.obstacle else server
 
     def retire(self, *names: str) -> None:
         for name in self.children.keys() & names:

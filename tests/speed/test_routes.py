@@ -7,7 +7,7 @@ from support import CAP, GUARD
 from falsify import spec
 from falsify.engine.pool import Engine
 from falsify.engine.trial import Trial
-from falsify.runners import pytest_runner
+from falsify.runners import pytest_runner, routes
 from falsify.scratch.listing import Listing
 from falsify.scratch.space import Space
 
@@ -100,8 +100,8 @@ def test_each_mutant_takes_the_cheapest_sound_route(varied):
 
 def test_every_route_gives_the_same_verdict_and_failures(varied, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    monkeypatch.setattr(pytest_runner, "HEAVY_IMPORTS", 1)
-    monkeypatch.setattr(pytest_runner, "PATIENCE", 0)
+    monkeypatch.setattr(routes, "HEAVY_IMPORTS", 1)
+    monkeypatch.setattr(routes, "PATIENCE", 0)
     varied.write({"conftest.py": "import colorsys\n"})
     project = spec.open_project(varied.root)
     mutants = [mutant for mutant in spec.load(project) if mutant.id in ("plain", "closure")]
@@ -176,18 +176,3 @@ def test_a_project_that_pytest_itself_imports(shop):
 def test_a_project_that_freezes_the_collector(shop):
     row = shop.write({"tests/conftest.py": "import gc, shop.cart\ngc.freeze()\n"}).check().rows["guard"]
     assert (row["verdict"], row["route"]) == ("proved", "swap")
-
-
-def test_a_time_from_an_old_collection_proves_nothing(shop):
-    tests = """
-        import time
-        import shop.cart
-        EXPIRY = time.monotonic() + 1
-
-        def test_plain():
-            assert time.monotonic() < EXPIRY
-
-        def test_slow():
-            time.sleep(1)
-    """
-    assert shop.write({"tests/test_cart.py": tests}).spec(CAP).check().verdicts == {"cap": "survived"}

@@ -1,0 +1,40 @@
+"""Noticing that a collection has read the clock or drawn an unseeded value, which every fork of it then inherits.
+
+Compiled functions such as `datetime.now` raise no audit event. So the sign is that code which names one has run.
+"""
+
+from __future__ import annotations
+
+from types import CodeType
+
+from . import audit
+from .channel import emit, settings
+from .usage import Usage, walk
+
+_SOURCES = frozenset(
+    {
+        *("time", "time_ns", "monotonic", "monotonic_ns", "perf_counter", "gmtime", "localtime"),
+        *("now", "utcnow", "today", "arrow", "pendulum", "Timestamp", "datetime64"),
+        *("uuid1", "uuid4", "uuid6", "uuid7", "secrets", "urandom", "random", "numpy.random", "SystemRandom"),
+    }
+)
+_IS_FUNCTION = 0x1  # inspect.CO_OPTIMIZED
+
+
+class Ageing:
+    def __init__(self, usage: Usage) -> None:
+        self._usage = usage
+        self._suspects: set[int] = set()
+        audit.on_exec.append(self._watch)
+
+    def _watch(self, module: CodeType) -> None:
+        is_ours = module.co_filename.startswith(settings.mirror)
+        for code in walk(module):
+            # Most outside modules import `time`, so there it counts only in a function.
+            if (is_ours or code.co_flags & _IS_FUNCTION) and not _SOURCES.isdisjoint(code.co_names):
+                self._usage.watch(code)
+                self._suspects.add(id(code))
+
+    def report(self) -> None:
+        if not self._suspects <= self._usage.unused():
+            emit("ageing")
