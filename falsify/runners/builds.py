@@ -18,6 +18,7 @@ from falsify.runners.events import Events
 from falsify.runners.leftovers import Leftovers
 from falsify.runners.process import End, Limits
 from falsify.runners.programs import cannot_start
+from falsify.scratch.layers import Layers
 from falsify.scratch.tree import Contents
 
 FIRST_BUILD_SECONDS = 1800.0
@@ -49,7 +50,8 @@ class Builds:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self._tree = bench.tree
-        self.leftovers = Leftovers(bench.tree)
+        self._layers = Layers(bench.tree)
+        self.leftovers = Leftovers(bench.tree, self._layers)
         self._removed: frozenset[str] = frozenset()
         self._base: tuple[Recipe, Built] | None = None
         self._base_depth = _DISARMED
@@ -60,7 +62,7 @@ class Builds:
 
     def make(self, recipe: Recipe, contents: Contents, seconds: float) -> Built:
         """Leave the tree with `contents`, their build, and nothing else. `seconds` is the tests' limit."""
-        if not self._tree.depth:
+        if not self._layers.depth:
             self._settled = self.leftovers.disarm(self._removed)
         if not recipe.argv:
             self._write(contents, _DISARMED)
@@ -73,7 +75,7 @@ class Builds:
             base = self._build(recipe, {}, depth, max(seconds, FIRST_BUILD_SECONDS))
             if base.ending != "finished":
                 return base._replace(ending="crashed", problem=_before_mutant(base)) if contents else base
-            self._base, self._base_depth, self._latest = (recipe, base), self._tree.depth, ({}, base)
+            self._base, self._base_depth, self._latest = (recipe, base), self._layers.depth, ({}, base)
             self._settled = time.time()
         if self._latest is None or self._latest[0] != contents:
             self._latest = None
@@ -91,7 +93,7 @@ class Builds:
             self.start_over()
 
     def start_over(self) -> None:
-        self._tree.rewind(0)
+        self._layers.rewind(0)
         self._base, self._latest, self._base_depth = None, None, _DISARMED
 
     def _rebuild(self, recipe: Recipe, contents: Contents, base: Built, seconds: float) -> Built:
@@ -103,12 +105,12 @@ class Builds:
             built = self._build(recipe, contents, self._base_depth, limit)
             if built.ending != "finished" or self._noticed(contents, base, built):
                 return built
-        self._tree.rewind(self._base_depth)
-        self._tree.revisit(_DISARMED)
+        self._layers.rewind(self._base_depth)
+        self._layers.revisit(_DISARMED)
         # A script that ignores a compile error would otherwise leave the user's binary in place.
         outputs = (f"{snapshot.project.root}/{path}" for path in base.written & self.leftovers.compiled)
-        self._tree.amend(dict.fromkeys(outputs), {})
-        return self._build(recipe, contents, self._tree.depth, limit)
+        self._layers.amend(dict.fromkeys(outputs), {})
+        return self._build(recipe, contents, self._layers.depth, limit)
 
     def _noticed(self, contents: Contents, base: Built, built: Built) -> bool:
         """Whether a rebuild read each mutated file that a whole build reads, and made something of them."""
@@ -119,7 +121,7 @@ class Builds:
         return not inputs or (has_read and not built.written.isdisjoint(base.written))
 
     def _write(self, contents: Contents, depth: int) -> None:
-        self._tree.rewind(depth)
+        self._layers.rewind(depth)
         if contents:
             # Some tools compare whole seconds, and a time in the future would make others rebuild for ever.
             self._bench.stop.wait(min(1.02, int(self._settled) + 1.02 - time.time()))
@@ -139,7 +141,7 @@ class Builds:
         built = Built(events, ending, problem, end.output, end.seconds, seconds)
         if ending != "finished":
             return built
-        written = self._tree.save() - self._restored
+        written = self._layers.save() - self._restored
         self._restored = set(contents)
         return built._replace(written=written)
 

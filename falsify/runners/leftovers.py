@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from falsify import git
 from falsify.scratch import disk
+from falsify.scratch.layers import Layers
 from falsify.scratch.tree import Contents, Tree
 
 _FOLDER_MARKS = ("CMakeCache.txt", "build.ninja", "config.status")
@@ -25,8 +26,9 @@ _PROGRAM_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 class Leftovers:
     """No one can list a build's outputs for sure. So what looks like one is kept, but made older than every source."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, layers: Layers) -> None:
         self._tree = tree
+        self._layers = layers
         self._snapshot = snapshot = tree.snapshot
         self._root = str(snapshot.project.root)
         self._files = [path for path in snapshot.listing.files() if "node_modules" not in path.split("/")]
@@ -65,7 +67,7 @@ class Leftovers:
                 data = (self._snapshot.root / path).read_bytes()
                 if (moved := self._relocate(data)) != data:
                     files[place] = None if b"\0" in data else moved
-        self._tree.amend(files, mtimes)
+        self._layers.amend(files, mtimes)
         return min(now, max((entries[path].mtime_ns for path in self._files), default=0)) / 1e9
 
     def relocated(self, contents: Contents) -> Contents:

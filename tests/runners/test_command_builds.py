@@ -8,6 +8,7 @@ from support import require
 from toolchains import mutant
 
 from falsify.model import Config, Project
+from falsify.scratch.layers import Layers
 from falsify.scratch.listing import Listing
 from falsify.scratch.snapshot import Snapshot
 from falsify.scratch.space import Space
@@ -112,6 +113,7 @@ def test_tree_goes_back_to_each_saved_state(box, is_watched):
     box.write({"source": "text", "spare": "text"})
     with Space() as space:
         tree = Tree(Snapshot(Project(box.root), space, Listing(box.root, Config())), space.folder())
+        layers = Layers(tree)
         if not is_watched:
             tree.close()
 
@@ -125,13 +127,13 @@ def test_tree_goes_back_to_each_saved_state(box, is_watched):
             tree.activity()
 
         run("mkdir -p out/deep; printf one > out/deep/object; rm spare")
-        assert tree.save() == {"out/deep/object"}
+        assert layers.save() == {"out/deep/object"}
         run("printf two > out/deep/object; printf new > out/extra")
-        tree.save()
+        layers.save()
         run("rm -r out/deep; touch out/stray")
         assert state() == {"source": "text", "object": "two", "extra": "new"}
-        tree.rewind(1)
+        layers.rewind(1)
         assert state() == {"source": "text", "object": "one"}
-        tree.rewind(0)
+        layers.rewind(0)
         assert state() == {"source": "text", "spare": "text"}
         tree.close()

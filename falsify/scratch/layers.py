@@ -1,0 +1,90 @@
+"""States that lie over a tree's snapshot, such as a finished build, so that a reset goes back to one of those."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from falsify.scratch import disk
+from falsify.scratch.tree import BYTECODE, State, Tree
+
+
+class Layers:
+    """A stack whose bottom is the snapshot. Paths are as in `Snapshot.entries`. The files follow at `prepare`."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._states = [tree.state]
+        self._changes: list[frozenset[str]] = [frozenset()]
+        """The paths at which each state differs from the one below."""
+
+    @property
+    def depth(self) -> int:
+        """How many states lie over the snapshot."""
+        return len(self._states) - 1
+
+    def amend(self, files: Mapping[str, bytes | None], mtimes: Mapping[str, int]) -> None:
+        """Lay other contents and times over the files."""
+        entries, sources = dict(self._states[-1].entries), dict(self._states[-1].sources)
+        for path, data in files.items():
+            if data is None:
+                entries.pop(path, None)
+            else:
+                sources[path] = self._store(len(sources))
+                Path(sources[path]).write_bytes(data)
+        for path in mtimes.keys() & entries.keys():
+            entries[path] = entries[path]._replace(mtime_ns=mtimes[path])
+        self._push(State(entries, sources), {*files, *mtimes})
+
+    def save(self) -> frozenset[str]:
+        """Keep the tree as the last `activity` found it. Returns the files that this adds or changes, from the root."""
+        tree, below = self._tree, self._states[-1]
+        changed = frozenset(path for path in tree.dirty if BYTECODE not in path.split("/"))
+        entries = {path: entry for path, entry in below.entries.items() if not _is_under(path, changed)}
+        sources = dict(below.sources)
+        pending = [path for path in changed if not _is_under(os.path.dirname(path), changed)]
+        files: list[str] = []
+        while pending:
+            path = pending.pop()
+            if (entry := tree.adopt(path)) is None:
+                continue
+            entries[path] = entry
+            if entry.kind == "folder":
+                pending += [f"{path}/{name}" for name in os.listdir(tree.mirror + path) if name != BYTECODE]
+            elif entry.kind == "file":
+                sources[path] = self._store(len(files))
+                disk.create(entry, tree.mirror + path, sources[path])
+                files.append(path)
+        self._push(State(entries, sources), changed)
+        tree.settle(changed)
+        return frozenset(path.removeprefix(f"{tree.snapshot.project.root}/") for path in files)
+
+    def revisit(self, depth: int) -> None:
+        """Lay the state at `depth` on top again, without losing those between."""
+        self._push(self._states[depth], frozenset[str]().union(*self._changes[depth + 1 :]))
+
+    def rewind(self, depth: int) -> None:
+        """Drop the states above `depth`."""
+        while self.depth > depth:
+            self._states.pop()
+            self._tree.aim(self._states[-1], self._changes.pop())
+            disk.remove(self._folder)
+
+    def _push(self, state: State, changed: Iterable[str]) -> None:
+        self._states.append(state)
+        self._changes.append(frozenset(changed))
+        self._tree.aim(state, self._changes[-1])
+
+    @property
+    def _folder(self) -> str:
+        """Where the next state's files are stored."""
+        return f"{self._tree.home}/layers/{len(self._states)}"
+
+    def _store(self, number: int) -> str:
+        os.makedirs(self._folder, exist_ok=True)
+        return f"{self._folder}/{number}"
+
+
+def _is_under(path: str, tops: frozenset[str]) -> bool:
+    while path and path not in tops:
+        path = path.rpartition("/")[0]
+    return bool(path)
