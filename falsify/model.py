@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-EditKind = Literal["delete_guard", "reroute", "replace", "delete", "unwrap", "swap", "stub", "revert", "text", "patch"]
+from falsify.forms import EditKind
+
 Expect = Literal["red", "hang", "green"]
 Isolation = Literal["auto", "fresh"]
 

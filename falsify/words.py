@@ -6,6 +6,7 @@ A sentence is prose in which backtick spans, as `code` makes them, hold users' t
 import re
 from collections.abc import Iterator, Sequence
 
+from falsify.forms import FORMS
 from falsify.model import Edit
 from falsify.receipt import Site
 
@@ -18,15 +19,6 @@ SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", re.DOTALL)
 
 _SNIPPET_LENGTH = 48
 _MOST_EDITS = 3
-_PHRASES = {
-    "delete_guard": "delete guard {}",
-    "reroute": "reroute {} → {}",
-    "replace": "replace {} → {}",
-    "swap": "swap {} and {}",
-    "stub": "stub {scope} to return {}",
-    "revert": "revert {scope} to {}",
-    "text": "replace text {} → {}",
-}
 
 
 def printable(text: str) -> str:
@@ -76,6 +68,12 @@ def code(text: str) -> str:
     return f"{fence}{text}{fence}"
 
 
+def some(names: Sequence[str], most: int, length: int = 200) -> str:
+    """The first few names, each in a span, and how many more there are."""
+    shown = ", ".join(code(shorten(name, length)) for name in names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
+
+
 def pieces(sentence: str) -> Iterator[tuple[str, bool]]:
     """The parts of a sentence in order, each with whether it was a span. A backtick with no partner is prose."""
     at = 0
@@ -100,7 +98,7 @@ def describe_edits(edits: Sequence[Edit], sites: Sequence[Site] = ()) -> str:
         phrases.append(f"and {len(edits) - _MOST_EDITS} more")
     places = [f"{_file_name(file)}:{line}" for file, line in dict.fromkeys((site.file, site.line) for site in sites)]
     places = places or [_file_name(file) for file in dict.fromkeys(edit.file for edit in edits) if file]
-    where = ", ".join(map(code, places[:2])) + (f" and {len(places) - 2} more" if len(places) > 2 else "")
+    where = some(places, 2)
     return ("; ".join(phrases) + (f" ({where})" if where else "")).lstrip()
 
 
@@ -110,7 +108,7 @@ def _describe(edit: Edit) -> str:
     if len(args) == 2 and max(map(len, args)) > _SNIPPET_LENGTH:
         args = _from_first_difference(*args)
     spans = [code(shorten(arg, _SNIPPET_LENGTH)) for arg in args]
-    phrase = _PHRASES.get(edit.kind, edit.kind + " {}")
+    phrase = FORMS[edit.kind].phrase
     if phrase.count("{}") != len(spans):  # a receipt that was edited by hand
         return " ".join([edit.kind, *spans])
     return phrase.format(*spans, scope=code(edit.scope) if edit.scope else "the file")

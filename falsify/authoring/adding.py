@@ -15,7 +15,8 @@ from falsify import edits, spec
 from falsify.authoring import anchors, diffs, inference, locating
 from falsify.errors import FalsifyError, did_you_mean
 from falsify.files import write_atomic
-from falsify.model import Edit, EditKind, Mutant, Project
+from falsify.forms import EditKind
+from falsify.model import Edit, Mutant, Project
 from falsify.sources import Folder
 from falsify.spec import runner, writing
 from falsify.spec.paths import Paths

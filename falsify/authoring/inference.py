@@ -13,7 +13,8 @@ from falsify import edits
 from falsify.authoring import anchors, locating
 from falsify.edits import trees
 from falsify.edits.source import exclusively, load
-from falsify.model import Edit, EditKind
+from falsify.forms import EditKind
+from falsify.model import Edit
 
 _MOST_GUESSES = 60
 _LONGEST_SNIPPET = 300

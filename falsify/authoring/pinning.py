@@ -21,7 +21,7 @@ from falsify.scratch.listing import Listing
 from falsify.scratch.space import Space
 from falsify.sources import Folder
 from falsify.spec import writing
-from falsify.words import code, plural
+from falsify.words import code, plural, some
 
 WHOLE_RUNS = 2
 """A claim is copied from one run, so only another can show that a failure in it was luck."""
@@ -69,7 +69,7 @@ def _run(project: Project, mutants: Sequence[Mutant], outcomes: dict[str, Outcom
             except FalsifyError as error:
                 outcome = Outcome(outcomes[name].mutant, "refused", outcome.row, [str(error)], Exit.USAGE)
             outcomes[name] = outcome
-            if meter and outcome.row:
+            if outcome.row:
                 meter.advance(name, outcome.action if outcome.row.verdict == "proved" else outcome.row.verdict)
 
 
@@ -126,8 +126,9 @@ class _Pinner:
             if again.verdict in ("proved", "flaky"):
                 tried, row = narrower, again
         left_out = sorted(scout.red - set(tried.suite.args)) if row.verdict in ("survived", "not-loaded") else []
-        names = ", ".join(map(code, left_out[:3])) + (", …" if len(left_out) > 3 else "")
-        note = f"{plural(len(left_out), 'test file')} could not be tried, being red with no mutant: {names}."
+        note = (
+            f"{plural(len(left_out), 'test file')} could not be tried, being red with no mutant: {some(left_out, 3)}."
+        )
         return tried, row, [note] if left_out else []
 
 

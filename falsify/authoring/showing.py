@@ -8,11 +8,11 @@ import msgspec
 
 from falsify.authoring.outcome import Outcome
 from falsify.errors import Exit
-from falsify.report import gfm, rows, terminal
+from falsify.report import gfm, json, rows, terminal
 from falsify.report.output import print_document
-from falsify.report.terminal import Line, Text, name, paragraph, prose
+from falsify.report.terminal import Line, Text, name, paragraph, prose, verbatim
 from falsify.spec import rendering
-from falsify.words import code, describe_edits, ends, preformatted, shorten
+from falsify.words import code, describe_edits, ends, shorten
 
 _NOTHING = "Nothing to pin: every mutant has a claim. `falsify pin --update` renews those that no longer hold."
 _ACTIONS = {"refused": "not pinned", "unpinned": "not pinned", "kept": "left as it was"}
@@ -73,9 +73,9 @@ def _section(outcome: Outcome, width: int) -> list[Line]:
     mutant, row = outcome.mutant, outcome.row
     state = Text(_state(outcome), "bold red" if outcome.status else "green")
     lines: list[Line] = [[name(mutant.id, "bold"), Text(": "), state, name(f" ({mutant.spec})", "dim")]]
-    lines += paragraph(prose(_edit(outcome)), width, 2) + _verbatim(_written(outcome))
+    lines += paragraph(prose(_edit(outcome)), width, 2) + verbatim(_written(outcome))
     if row and row.verdict != "proved":
-        lines += paragraph(prose(row.cause), width, 2) + _verbatim(ends(row.excerpt))
+        lines += paragraph(prose(row.cause), width, 2) + verbatim(ends(row.excerpt))
     if row and row.counts and row.failures and outcome.action != "kept":
         lines.append([Text(f"  {row.counts}:")])
         lines += [[name(f"    {rows.short_name(one.test)}: {shorten(one.message, 200)}")] for one in row.failures]
@@ -83,10 +83,6 @@ def _section(outcome: Outcome, width: int) -> list[Line]:
     if row and row.verdict != "proved" and row.log:
         lines.append([name(f"  Log: {row.log}", "dim")])
     return lines
-
-
-def _verbatim(text: str) -> list[Line]:
-    return [[Text(f"    {line}")] for line in preformatted(text).split("\n")] if text.strip() else []
 
 
 def _markdown(outcomes: Sequence[Outcome]) -> None:
@@ -109,7 +105,7 @@ def _json(outcomes: Sequence[Outcome]) -> None:
         | {"action": outcome.action, "notes": outcome.notes}
         for outcome in outcomes
     ]
-    print_document(msgspec.json.format(msgspec.json.encode({"mutants": mutants})).decode() + "\n")
+    print_document(json.dumps({"mutants": mutants}))
 
 
 FORMATS: dict[str, Callable[[Sequence[Outcome]], None]] = {"text": _text, "markdown": _markdown, "json": _json}

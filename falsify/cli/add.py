@@ -12,7 +12,7 @@ from falsify.authoring.outcome import Outcome
 from falsify.cli import options
 from falsify.cli.pin import add_pinning_flags
 from falsify.errors import Exit, FalsifyError
-from falsify.model import EditKind
+from falsify.forms import FORMS
 from falsify.report.progress import Progress
 from falsify.words import code, one_line
 
@@ -27,26 +27,17 @@ examples:
   git diff | falsify add --diff -                            an edit made by hand
 """
 
-_EDITS: dict[EditKind, tuple[tuple[str, ...], str]] = {
-    "delete_guard": (("COND",), "remove the guard with this condition"),
-    "replace": (("FROM", "TO"), "replace an expression, statements, an argument or an item"),
-    "reroute": (("FROM", "TO"), "point one use of a name elsewhere"),
-    "delete": (("CODE",), "remove statements, a decorator, an item, an operand or a handler"),
-    "unwrap": (("HEADER",), "keep only the body of a with, if or try"),
-    "swap": (("A", "B"), "exchange two statements or expressions"),
-    "stub": (("VALUE",), "make the function return this at once"),
-    "revert": (("REV",), "take the def, or with no line the file, from a git revision"),
-    "text": (("FROM", "TO"), "replace literal text, in any file"),
-}
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EXAMPLES
     parser.add_argument("target", nargs="?", metavar="FILE[:LINE]", help="where to edit")
     edit = parser.add_argument_group("the edit (default: delete the guard on the line)")
     kinds = edit.add_mutually_exclusive_group()
-    for kind, (values, job) in _EDITS.items():
-        kinds.add_argument(f"--{kind.replace('_', '-')}", nargs=len(values), metavar=values, help=job)
+    for kind, form in FORMS.items():
+        if form.values:
+            kinds.add_argument(
+                f"--{kind.replace('_', '-')}", nargs=len(form.values), metavar=form.values, help=form.job
+            )
     kinds.add_argument("--diff", metavar="FILE", help="a unified diff, or - for standard input")
     edit.add_argument("--in", dest="scope", metavar="NAME", help="the def or class to look in")
     edit.add_argument("--occurrence", type=_occurrence, metavar="N|all", help="which match, of those on the line")
@@ -64,7 +55,7 @@ def run(args: argparse.Namespace) -> Exit:
     from falsify.authoring import adding, pinning  # `--help` has no need of the engine
 
     project = options.project(args)
-    edit = next(((kind, tuple(values)) for kind in _EDITS if (values := getattr(args, kind))), None)
+    edit = next(((kind, tuple(values)) for kind in FORMS if (values := getattr(args, kind, None))), None)
     given = {key: getattr(args, key) for key in ("scope", "occurrence", "id", "why", "suite", "spec", "runner")}
     try:
         added = adding.add(project, adding.Request(args.folder, args.target, edit, _diff(args), **given))

@@ -6,10 +6,11 @@ import argparse
 
 from falsify.cli import options
 from falsify.engine.compare import compare
-from falsify.errors import Exit, FalsifyError, did_you_mean
-from falsify.model import Runner, Suite
+from falsify.errors import Exit
+from falsify.model import Suite
 from falsify.report import comparison, json, terminal
 from falsify.report.output import print_document
+from falsify.spec import runner
 
 EXAMPLES = """\
 examples:
@@ -32,10 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Exit:
     project = options.project(args)
-    runners: dict[str, Runner] = {"pytest": "pytest", "cargo": "cargo", **project.config.runners}
-    if args.runner not in runners:
-        raise FalsifyError(f"There is no runner `{args.runner}`.{did_you_mean(args.runner, runners)}")
-    found = compare(project, args.base, Suite(tuple(args.suite), runners[args.runner]))
+    found = compare(project, args.base, Suite(tuple(args.suite), runner.named(args.runner, project.config)))
     if args.format == "text":
         terminal.print_lines(comparison.lines(found))
     else:

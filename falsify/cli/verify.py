@@ -9,9 +9,10 @@ from pathlib import Path
 from falsify import receipts, report, spec
 from falsify.engine.verify import audit
 from falsify.errors import Exit
-from falsify.report import gfm, json, summary
+from falsify.report import gfm, json
 from falsify.report.output import print_document
-from falsify.words import code, one_line, plural
+from falsify.report.summary import MOST_NAMED
+from falsify.words import code, one_line, plural, some
 
 EXAMPLES = """\
 examples:
@@ -34,10 +35,10 @@ def run(args: argparse.Namespace) -> Exit:
     receipt = receipts.read(args.folder / args.receipt if args.receipt else project.root / report.RECEIPT_PATH)
     found, unjudged, gates = audit(receipt, project)
     stands = receipt.complete and not found and not unjudged
-    notes = [f"New, and not judged: {summary.some(unjudged)}."] if unjudged else []
+    notes = [f"New, and not judged: {some(unjudged, MOST_NAMED)}."] if unjudged else []
     if gates:
         notes.append(
-            f"The tree has changed, so these gates may be out of date: {summary.some(gates)}. "
+            f"The tree has changed, so these gates may be out of date: {some(gates, MOST_NAMED)}. "
             "`falsify check --gates` runs them again."
         )
     rows = plural(len(receipt.mutants), "row")

@@ -14,7 +14,7 @@ from falsify.discover.model import Candidate
 from falsify.discover.noise import noise
 from falsify.discover.pragmas import silenced_lines
 from falsify.edits import scopes
-from falsify.edits.kinds.guard import conditions
+from falsify.edits.kinds.delete_guard import conditions
 from falsify.edits.source import exclusively, load, too_deep, unix
 from falsify.edits.trees import FUNCTIONS
 from falsify.model import Edit

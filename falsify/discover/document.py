@@ -90,7 +90,7 @@ def as_text(found: Discovery) -> list[Line]:
             lines += terminal.paragraph(terminal.prose(entry.says.strip()), width, 4) if entry.says else []
             for line in preformatted(entry.diff).splitlines():
                 lines.append([Text(f"      {line}".rstrip(), _DIFF_STYLES.get(line[:1], "dim"))])
-            lines += [[Text(f"      {line}")] for line in preformatted(entry.excerpt).splitlines()]
+            lines += terminal.verbatim(entry.excerpt, 6)
             lines += [[terminal.name(f"    {entry.command}", "cyan")]] if entry.command else []
     lines.append([])
     return lines + [line for total in _totals(found) for line in terminal.paragraph(terminal.prose(total), width)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from falsify.edits import defects, diff, markers
-from falsify.edits.kinds import KINDS
+from falsify.edits.kinds import kind_of
 from falsify.edits.model import BadSnippet, Change, Mutation, Sources, Stale, Unwritable
 from falsify.edits.source import exclusively, printable, too_deep
 from falsify.edits.splices import Splice
@@ -17,7 +17,7 @@ def validate(edit: Edit) -> None:
     """Raises BadSnippet if a snippet is not Python, or not of a form that this kind of edit takes."""
     with exclusively():
         try:
-            KINDS[edit.kind].check(edit)
+            kind_of(edit).check(edit)
         except RecursionError:
             raise BadSnippet(f"The snippet of `{edit.kind}` is nested too deeply.") from None
 
@@ -59,7 +59,7 @@ def _applied(edits: Sequence[Edit], sources: Sources) -> Workspace:
     workspace = Workspace(sources)
     for rank, edit in enumerate(edits):
         workspace.rank = rank
-        kind = KINDS[edit.kind]
+        kind = kind_of(edit)
         try:
             kind.check(edit)
             kind.apply(edit, workspace)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from falsify.edits import scopes
 from falsify.edits.choosing import in_order
-from falsify.edits.kinds import KINDS, guard, text
+from falsify.edits.kinds import delete_guard, kind_of, text
 from falsify.edits.source import Source, exclusively, load
 from falsify.model import Edit
 
@@ -36,7 +36,7 @@ def guards(path: str, data: bytes) -> list[Guard]:
     """Each guard in a file, in source order."""
     with exclusively():
         source = load(path, data)
-        tests = sorted((mark.node for mark in guard.conditions(source.index)), key=source.start)
+        tests = sorted((mark.node for mark in delete_guard.conditions(source.index)), key=source.start)
         return [Guard(ast.unparse(test), _place(source, *source.span(test))) for test in tests]
 
 
@@ -50,6 +50,6 @@ def matches(edit: Edit, data: bytes) -> list[Place]:
         if edit.kind == "text":
             text.check(edit)
             return [_place(source, *span) for span in text.spans(edit, source)]
-        search = KINDS[edit.kind].search
+        search = getattr(kind_of(edit), "search", None)
         found = search(edit, scopes.within(source, edit.scope)) if search else []
         return [_place(source, *source.span(*match.nodes)) for match in in_order(source, found)]

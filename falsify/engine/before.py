@@ -14,7 +14,7 @@ from falsify.engine.trial import Trial
 from falsify.model import Claim, Mutant
 from falsify.receipt import OnBase
 from falsify.run import Run
-from falsify.words import code
+from falsify.words import code, some
 
 PAST_BROKEN_MODULES = "--continue-on-collection-errors"
 
@@ -71,7 +71,7 @@ def _on_base(ours: edits.Sources, worker: Worker, mutant: Mutant) -> tuple[OnBas
         if own := _red_falsifiers(mutant.claim, baseline):
             return "unknown", f"The suite is red there with no mutant, in the falsifier {code(own[0])}."
         if red:
-            names = ", ".join(map(code, red[:3])) + (f" and {len(red) - 3} more" if red[3:] else "")
+            names = some(red, 3)
             return "survived", f"No green test failed there ({run.counts.passed} passed). Red with no mutant: {names}."
         return "survived", f"Nothing failed there ({run.counts})."
     if not _apart_from_broken_modules(trial.run("the mutant again", alone=True)).agrees_with(run):

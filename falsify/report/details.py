@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from falsify.receipt import Gate, Receipt, Row
 from falsify.report import gfm, summary
-from falsify.words import code, ends, shorten
+from falsify.words import code, ends, shorten, some
 
 _SENTENCE_LENGTH = 1000
 _COMMAND_LENGTH = 4000
@@ -72,5 +72,4 @@ def _sentence(words: str) -> str:
 
 
 def _tests(tests: Sequence[str]) -> str:
-    more = f" and {len(tests) - _MOST_TESTS} more" if len(tests) > _MOST_TESTS else ""
-    return ", ".join(code(shorten(test, 300)) for test in tests[:_MOST_TESTS]) + more
+    return some(tests, _MOST_TESTS, 300)

@@ -6,7 +6,7 @@ The prose here is all our own, and users' text is in spans, so these phrases are
 from collections.abc import Sequence
 
 from falsify.receipt import Row
-from falsify.words import code, describe_edits, preformatted, shorten
+from falsify.words import code, describe_edits, preformatted, shorten, some
 
 _SURVIVALS = {
     "not-reached": "the code was never reached",
@@ -25,8 +25,7 @@ def short_name(test: str) -> str:
 
 
 def some_tests(tests: Sequence[str]) -> str:
-    names = ", ".join(code(shorten(short_name(test), 200)) for test in tests[:_MOST_TESTS])
-    return names + (f" and {len(tests) - _MOST_TESTS} more" if len(tests) > _MOST_TESTS else "")
+    return some([short_name(test) for test in tests], _MOST_TESTS)
 
 
 def expected(row: Row) -> str:

@@ -3,9 +3,9 @@
 import shlex
 
 from falsify.receipt import Counts, Gate, Receipt, Row
-from falsify.words import code, plural, shorten
+from falsify.words import code, plural, some
 
-_MOST_NAMED = 10
+MOST_NAMED = 10
 
 
 def headline(receipt: Receipt) -> tuple[str, str]:
@@ -72,7 +72,7 @@ def caveats(receipt: Receipt) -> list[str]:
     said = []
     if not receipt.complete:
         pending = receipt.pending
-        left = f", with {plural(len(pending), 'mutant')} not judged: {some(pending)}" if pending else ""
+        left = f", with {plural(len(pending), 'mutant')} not judged: {some(pending, MOST_NAMED)}" if pending else ""
         said.append(f"This run is incomplete: it was interrupted{left}. Run it again to finish.")
     if receipt.shard and receipt.shard.count > 1:
         said.append(
@@ -82,14 +82,9 @@ def caveats(receipt: Receipt) -> list[str]:
     if receipt.carried:
         said.append(
             f"This rests on {plural(len(receipt.carried), 'ignored file')} from the working tree, "
-            f"which the commit does not have: {some(receipt.carried)}."
+            f"which the commit does not have: {some(receipt.carried, MOST_NAMED)}."
         )
     return said
-
-
-def some(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(code(shorten(name, 200)) for name in names[:_MOST_NAMED]) + more
 
 
 def failures_first(receipt: Receipt) -> list[Row]:

@@ -14,7 +14,7 @@ from unicodedata import category, east_asian_width
 
 from msgspec import Struct
 
-from falsify.words import SPAN, one_line
+from falsify.words import SPAN, one_line, preformatted
 
 DEFAULT_WIDTH = 100
 GAP = 2
@@ -78,6 +78,12 @@ def wrap(piece: Text, width: int) -> list[Text]:
 
 def paragraph(piece: Text, width: int, indent: int = 0) -> list[Line]:
     return [[Text(" " * indent), line] for line in wrap(piece, width - indent)]
+
+
+def verbatim(text: str, indent: int = 4) -> list[Line]:
+    """Code or output, which is never wrapped."""
+    lines = preformatted(text).split("\n") if text.strip() else []
+    return [[Text(" " * indent + line if line else "")] for line in lines]
 
 
 def table(titles: Sequence[str], rows: Iterable[Sequence[Cell]], width: int) -> list[Line]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from falsify.receipt import Gate, Receipt, Row
 from falsify.report import rows, summary, terminal
-from falsify.report.terminal import Cell, Line, Text, measure, name, paragraph, prose
-from falsify.words import code, describe_edits, ends, preformatted
+from falsify.report.terminal import Cell, Line, Text, measure, name, paragraph, prose, verbatim
+from falsify.words import code, describe_edits, ends
 
 _COLOURS = {"proved": "green", "baseline-red": "bold yellow", "not-loaded": "bold yellow"}
 _READABLE = 44
@@ -110,7 +110,7 @@ def _explanation(row: Row, width: int) -> list[Line]:
     lines: list[Line] = []
     if row.verdict != "proved":
         lines += paragraph(prose(row.cause), width, 2) if row.cause else []
-        lines += _verbatim(row.excerpt)
+        lines += verbatim(row.excerpt)
         lines += paragraph(prose(f"Fix: {row.fix}"), width, 2) if row.fix else []
     if row.also_failed:
         lines += [[Text("  Also failed, as allowed:")], *([name(f"    {test}")] for test in row.also_failed)]
@@ -126,8 +126,4 @@ def _explanation(row: Row, width: int) -> list[Line]:
 
 def _output(gate: Gate) -> list[Line]:
     title = [name(f"gate {code(gate.name)}", "bold"), Text(": "), Text(summary.gate_status(gate), "bold red")]
-    return [title, *_verbatim(ends(gate.output, lines=60, length=6000))]
-
-
-def _verbatim(text: str) -> list[Line]:
-    return [[Text(f"    {line}" if line else "")] for line in preformatted(text).split("\n")] if text.strip() else []
+    return [title, *verbatim(ends(gate.output, lines=60, length=6000))]

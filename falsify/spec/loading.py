@@ -45,7 +45,7 @@ def load(project: Project, warn: Callable[[str], None] = _to_stderr) -> list[Mut
     mutants: list[Mutant] = []
     first_use: dict[str, tuple[Document, KeyPath]] = {}
     for document in _documents(project, names, problems):
-        for index, mutant in _mutants(project, document, paths, problems):
+        for index, mutant in mutants_in(project, document, paths, problems):
             path = ("mutant", index, "id")
             if mutant.id in first_use:
                 other, where = first_use[mutant.id]
@@ -74,7 +74,7 @@ def _documents(project: Project, names: list[str], problems: Problems) -> Iterat
             yield document
 
 
-def _mutants(project: Project, document: Document, paths: Paths, problems: Problems) -> Iterator[tuple[int, Mutant]]:
+def mutants_in(project: Project, document: Document, paths: Paths, problems: Problems) -> Iterator[tuple[int, Mutant]]:
     # The tables are converted one by one, so that a slip in one does not hide the mistakes in the others.
     top = dict(document.data)
     tables = top.pop("mutant") if isinstance(top.get("mutant"), list) else []

@@ -2,18 +2,18 @@
 
 from collections import Counter
 from contextlib import AbstractContextManager
-from typing import Any, get_args
+from typing import Any
 
 from falsify.edits import BadSnippet, validate
 from falsify.errors import FalsifyError
-from falsify.model import Claim, Command, Config, Edit, EditKind, Mutant, Runner, Suite
+from falsify.forms import FORMS, EditKind
+from falsify.model import Claim, Command, Config, Edit, Mutant, Runner, Suite
 from falsify.spec import runner as runners
 from falsify.spec.document import Document, KeyPath
 from falsify.spec.paths import Paths, default_suite
 from falsify.spec.problems import Problems, quoted
 from falsify.spec.tables import Change, Defaults, EditTable, MutantTable, TextChange
 
-_KINDS: tuple[EditKind, ...] = get_args(EditKind)
 _WITHOUT_SNIPPET = ("stub", "revert", "patch")
 _RULED_OUT = {
     "red": (),
@@ -64,26 +64,26 @@ class Builder:
         table = self._table
         if not table.edit:
             return tuple(self._edit(table, self._path))
-        for key in (*_KINDS, "occurrence"):
+        for key in (*FORMS, "occurrence"):
             if getattr(table, key) is not None:
                 self._complain((*self._path, key), f"`{key}` must move into one of the `[[mutant.edit]]` tables.")
         return tuple(edit for n, part in enumerate(table.edit) for edit in self._edit(part, (*self._path, "edit", n)))
 
     def _edit(self, table: MutantTable | EditTable, path: KeyPath) -> list[Edit]:
         """The table's edit, or none if it has a problem."""
-        kinds = [kind for kind in _KINDS if getattr(table, kind) is not None]
+        kinds = [kind for kind in FORMS if getattr(table, kind) is not None]
         if not kinds:
-            self._complain(path, f"no edit is given. Add one of {', '.join(_KINDS)}.")
+            self._complain(path, f"no edit is given. Add one of {', '.join(FORMS)}.")
             return []
         if len(kinds) > 1:
             names = " and ".join(f"`{kind}`" for kind in kinds)
             self._complain(path, f"{names} cannot share a table. Give each a `[[mutant.edit]]` table.")
             return []
-        kind = kinds[0]
+        kind, value = kinds[0], getattr(table, kinds[0])
         if kind == "patch" and table.occurrence is not None:
             self._complain((*path, "occurrence"), f"`{kind}` has no matches for `occurrence` to choose from.")
         with self._at((*path, kind)):
-            edit = self._patch(table, path) if kind == "patch" else self._in_file(kind, table, path)
+            edit = self._patch(value, table, path) if kind == "patch" else self._in_file(kind, value, table, path)
             try:
                 validate(edit)
             except BadSnippet as error:
@@ -91,8 +91,7 @@ class Builder:
             return [edit]
         return []
 
-    def _in_file(self, kind: EditKind, table: MutantTable | EditTable, path: KeyPath) -> Edit:
-        value = getattr(table, kind)
+    def _in_file(self, kind: EditKind, value: Any, table: MutantTable | EditTable, path: KeyPath) -> Edit:
         args = (value.old, value.new) if isinstance(value, Change | TextChange) else _listed(value)
         file = table.file or self._get("file")
         if file is None:
@@ -117,8 +116,8 @@ class Builder:
             )
         return Edit(kind, args, file, scope, self._get("occurrence") if inherits else table.occurrence)
 
-    def _patch(self, table: MutantTable | EditTable, path: KeyPath) -> Edit:
-        typed, folder = str(table.patch), self._document.name.rpartition("/")[0]
+    def _patch(self, typed: str, table: MutantTable | EditTable, path: KeyPath) -> Edit:
+        folder = self._document.name.rpartition("/")[0]
         patch = self._paths.copied(typed, folder)
         if not self._paths.is_file(patch):
             raise FalsifyError(f"there is no file {quoted(patch)}. The path in `patch` starts at `{folder}/`.")

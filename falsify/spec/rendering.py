@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from falsify.forms import FORMS
 from falsify.model import Claim, Command, Config, Edit, Mutant
 
 Keys = dict[str, Any]
@@ -50,7 +51,7 @@ def _edit_keys(edit: Edit, spec: str) -> Keys:
         return {"patch": posixpath.relpath(edit.args[0], posixpath.dirname(spec))}
     value: Any = edit.args[0]
     if len(edit.args) == 2:
-        value = list(edit.args) if edit.kind == "swap" else {"from": edit.args[0], "to": edit.args[1]}
+        value = list(edit.args) if FORMS[edit.kind].shape == "pair" else {"from": edit.args[0], "to": edit.args[1]}
     return {"file": edit.file, "in": edit.scope, edit.kind: value, "occurrence": edit.occurrence}
 
 

@@ -1,9 +1,10 @@
 """A spec as it is typed. These structs both validate it and make its JSON Schema."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, defstruct, field
 
+from falsify.forms import FORMS
 from falsify.model import Argument, Command, Count, Expect, Seconds, Text, about
 
 Tests = Text | Annotated[tuple[Text, ...], Meta(min_length=1)]
@@ -23,16 +24,16 @@ class TextChange(Struct, frozen=True, forbid_unknown_fields=True):
     new: str = field(name="to")
 
 
-DeleteGuard = Annotated[Text | None, about("Remove the `if`, `elif`, `assert` or filter that has this condition.")]
-Reroute = Annotated[Change | None, about("Make a use of one name refer to another, which may be `pkg.mod:Name`.")]
-Replace = Annotated[Change | None, about("Put other code in place of an expression, statements, argument or item.")]
-Delete = Annotated[Text | None, about("Take out these statements, or this decorator, item, operand or handler.")]
-Unwrap = Annotated[Text | None, about("Keep only the body of this `with`, `if`, or `try` (give its `except`).")]
-Swap = Annotated[tuple[Text, Text] | None, about("Exchange these two statements or expressions.")]
-Stub = Annotated[Text | None, about("Make the function that `in` names return this expression at once.")]
-Revert = Annotated[Text | None, about("Take the file, or what `in` names, from this git revision.")]
-LiteralText = Annotated[TextChange | None, about("Change exact characters, in a file of any kind.")]
-Patch = Annotated[Text | None, about("Apply this unified diff. The path starts at the spec's folder.")]
+_SHAPES: dict[str, Any] = {"one": Text, "pair": tuple[Text, Text], "from-to": Change, "literal from-to": TextChange}
+
+
+def _with_edit_keys(base: type[Struct]) -> Any:
+    """A struct takes fields from one base only, so these cannot be a class of their own."""
+    fields = [
+        (kind, Annotated[_SHAPES[form.shape] | None, about(f"{form.job[0].upper()}{form.job[1:]}.")], None)
+        for kind, form in FORMS.items()
+    ]
+    return defstruct(f"{base.__name__}AndEdit", fields, bases=(base,), frozen=True, kw_only=True)
 
 
 class Place(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -41,21 +42,6 @@ class Place(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         default=None, name="in"
     )
     occurrence: Annotated[Count | Literal["all"] | None, about("Which of several matches, from 1, or `all`.")] = None
-
-
-class EditTable(Place, frozen=True, kw_only=True):
-    """One of a mutant's several edits."""
-
-    delete_guard: DeleteGuard = None
-    reroute: Reroute = None
-    replace: Replace = None
-    delete: Delete = None
-    unwrap: Unwrap = None
-    swap: Swap = None
-    stub: Stub = None
-    revert: Revert = None
-    text: LiteralText = None
-    patch: Patch = None
 
 
 class Defaults(Place, frozen=True, kw_only=True):
@@ -72,20 +58,21 @@ class Defaults(Place, frozen=True, kw_only=True):
     env: Annotated[dict[str, Argument] | None, about("Environment variables for the tests.")] = None
 
 
-class MutantTable(Defaults, frozen=True, kw_only=True):
+if TYPE_CHECKING:  # the edit keys are read by name
+    _PlaceAndEdit = Place
+    _DefaultsAndEdit = Defaults
+else:
+    _PlaceAndEdit, _DefaultsAndEdit = _with_edit_keys(Place), _with_edit_keys(Defaults)
+
+
+class EditTable(_PlaceAndEdit, frozen=True, kw_only=True):
+    """One of a mutant's several edits."""
+
+
+class MutantTable(_DefaultsAndEdit, frozen=True, kw_only=True):
     """A deliberate break, and what it must do to the tests."""
 
     id: Annotated[Text, about("A name that no other mutant of the project has.")]
-    delete_guard: DeleteGuard = None
-    reroute: Reroute = None
-    replace: Replace = None
-    delete: Delete = None
-    unwrap: Unwrap = None
-    swap: Swap = None
-    stub: Stub = None
-    revert: Revert = None
-    text: LiteralText = None
-    patch: Patch = None
     edit: Annotated[tuple[EditTable, ...], Meta(min_length=1), about("Edits that are made together.")] = ()
 
 

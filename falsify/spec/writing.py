@@ -19,7 +19,7 @@ from falsify.files import write_atomic
 from falsify.model import Mutant, Project
 from falsify.spec import rendering
 from falsify.spec.document import Document
-from falsify.spec.loading import _mutants
+from falsify.spec.loading import mutants_in
 from falsify.spec.paths import Paths, default_suite
 from falsify.spec.problems import Problems, quoted
 from falsify.spec.project import SPECS
@@ -90,7 +90,7 @@ class _Text(Document):
 
 def _load(project: Project, document: Document) -> list[Mutant]:
     problems = Problems()
-    mutants = [mutant for _, mutant in _mutants(project, document, Paths(project), problems)]
+    mutants = [mutant for _, mutant in mutants_in(project, document, Paths(project), problems)]
     problems.raise_any()
     return mutants
 

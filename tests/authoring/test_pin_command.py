@@ -80,3 +80,9 @@ def test_an_interrupt_keeps_what_was_pinned(shop):
     assert process.returncode == 130
     assert "1 pinned, 1 not pinned" in out
     assert GUARD in shop.read("mutants/cart.toml")
+
+
+def test_a_message_that_is_not_text_stays_valid_json(shop):
+    shop.edit("tests/test_cart.py", "== 0", '== 0, "\\x9b2J"')
+    done = shop.spec(LOOSE, top=TOP).run("pin", "--format", "json")
+    assert ("\x9b" in done.out, done.rows["guard"]["action"]) == (False, "pinned")
