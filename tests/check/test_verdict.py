@@ -1,45 +1,13 @@
 """The verdict table, on made-up runs."""
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from verdict_support import EDITED, GREEN, HANG, NAMES_A, P1, P2, TESTS, A, B, P, hung, of, red, run, sign
 
 from falsify import verdict
 from falsify.breakage import Edited
-from falsify.claims import matching
 from falsify.model import Claim
-from falsify.run import Break, Failure, Result, Run
-from falsify.verdict import judge
-
-A, B, P1, P2 = "t.py::test_a", "t.py::test_b", "t.py::test_p[1]", "t.py::test_p[2]"
-P = "t.py::test_p"
-TESTS = [A, B, P1, P2]
-EDITED = Edited({"m.py": (b"old kept", b"new kept")}, frozenset({"m.py"}))
-NAMES_A = Claim(falsifiers=(A,))
-HANG = Claim("hang", (A,))
-GREEN = Claim("green")
-
-
-def red(phase="call", kind="AssertionError", message="assert 1 == 2", statement="assert f() == 2"):
-    return Result("failed", failures=(Failure(phase, kind, message, statement=statement),))
-
-
-def run(*failed, results=None, without=(), **fields):
-    every = dict.fromkeys(TESTS, Result("passed", seconds=0.1)) | dict.fromkeys(failed, red()) | (results or {})
-    kept = {test: result for test, result in every.items() if test not in without}
-    return Run(**{"collected": list(kept), "results": kept, "loaded": frozenset({"m.py"}), "limit": 10, **fields})
-
-
-def hung(*failed, test=A, seconds=9.0):
-    return run(*failed, without=[test], ending="timeout", running={test: seconds})
-
-
-def sign(kind, name="", file="m.py"):
-    return frozenset({Break(kind, file, "SomeError", "it broke", name)})
-
-
-def of(claim, *runs, baseline=None, edited=EDITED):
-    return judge(claim, edited, baseline or run(), runs)
+from falsify.run import Break, Result
 
 
 def test_the_declared_failure_is_a_proof():
@@ -276,20 +244,82 @@ def test_a_repeat_must_fail_in_the_same_way():
         assert not repeats(again)
 
 
-@pytest.mark.parametrize(
-    ("pattern", "expected"),
-    [
-        ("t.py::test", []),
-        ("test_a", []),
-        ("*::test_a", [A]),
-        (P, [P1, P2]),
-        ("t.py::test_p[*]", [P1, P2]),
-        ("t.py::test_p[12]", []),
-        ("t.py::test_?", []),
-    ],
-)
-def test_ids_match_whole(pattern, expected):
-    assert matching(pattern, TESTS, {}) == expected
+def test_a_whole_repeat_that_agrees_is_one():
+    whole = run(A, knows_its_tests=False)
+    assert verdict.repeats(NAMES_A, EDITED, run(), whole, whole)
+
+
+def test_a_repeated_hang_must_be_as_long_and_in_the_same_test():
+    assert not verdict.repeats(HANG, EDITED, run(), hung(), hung(seconds=0.5))
+    assert not verdict.repeats(Claim("hang", (P,)), EDITED, run(), hung(test=P1), hung(test=P2))
+
+
+def test_a_skipped_module_excuses_only_its_own_falsifiers():
+    baseline = run(skipped_modules={"u.py": "needs x"})
+    claims = [Claim(falsifiers=(test,)) for test in ("v.py::test_c", "u.py::Case::test_c")]
+    assert [of(claim, run(), baseline=baseline).verdict for claim in claims] == ["stale", "baseline-red"]
+
+
+def test_a_runner_that_reports_every_test_has_not_crashed():
+    assert of(NAMES_A, run(A, knows_its_tests=False)).verdict == "proved"
+
+
+def test_every_falsifier_must_hang_and_no_other_test():
+    both = run(without=[A, B], ending="timeout", running={A: 9.0, B: 9.0})
+    assert of(Claim("hang", (A, B)), both).verdict == "proved"
+    assert of(Claim("hang", (A, B)), hung()).verdict == "timeout"
+    assert of(HANG, both).verdict == "timeout"
+    assert of(Claim("hang", (A,), also_fails=(B,)), both).verdict == "timeout"
+
+
+def test_an_overrun_outside_any_test_is_no_hang():
+    assert of(Claim("hang"), run(ending="timeout")).verdict == "timeout"
+
+
+def test_a_hang_lasts_twice_the_usual_time_and_a_tenth_of_the_limit():
+    slow = run(results={A: Result("passed", seconds=3)})
+    assert [of(HANG, hung(seconds=each), baseline=slow).verdict for each in (5.9, 6)] == ["timeout", "proved"]
+    assert [of(HANG, hung(seconds=each)).verdict for each in (0.95, 1)] == ["timeout", "proved"]
+
+
+def test_after_a_hang_another_case_may_hang_and_an_allowed_test_may_fail():
+    claim = Claim("hang", (P,), also_fails=(B,))
+    assert verdict.after_hang(claim, run(), hung(B, test=P2)) is None
+    assert verdict.after_hang(claim, run(), run(P2)).verdict == "timeout"
+
+
+def test_a_failure_shows_that_the_edit_was_felt_however_the_file_was_read():
+    for mutant in (run(A, loaded=frozenset()), run(A, bypassed=frozenset({"m.py"}))):
+        assert of(NAMES_A, mutant).verdict == "proved"
+
+
+def test_a_copy_is_known_by_its_package_and_name():
+    loaded = {"/lib/shop/cart.py", "/lib/other/cart.py", "/lib/myshop/cart.py", "old/shop/cart.py", "/lib/top.py"}
+    found = [verdict.loaded_elsewhere(file, run(loaded=loaded)) for file in ("a/src/shop/cart.py", "src/top.py")]
+    assert found == [["/lib/shop/cart.py"], ["/lib/top.py"]]
+
+
+def test_a_test_that_passes_against_its_xfail_mark_has_run():
+    assert of(NAMES_A, run(A, results={B: Result("xpassed")})).verdict == "proved"
+
+
+def test_a_module_attribute_is_a_break_only_where_the_edit_brought_it_in():
+    edited = Edited({"m.py": (b"pass\npass\nx = a.c\n", b"pass\ny = a.c\npass\n")})
+
+    def with_error(error, line):
+        return of(NAMES_A, run(A, breaks={Break("imports", "m.py", error, "", "c", line)}), edited=edited).verdict
+
+    assert [with_error("AttributeError", 2), with_error("ImportError", 2)] == ["proved", "unviable"]
+    assert with_error("ImportError", 3) == "proved"
+
+
+def test_an_import_that_may_never_have_worked_hides_no_other_break():
+    breaks = sign("import", file="a.py") | sign("unbound", file="z.py")
+    assert of(NAMES_A, run(A, breaks=breaks)).verdict == "unviable"
+
+
+def test_a_break_in_the_mutated_file_is_named_first():
+    assert "`m.py`" in of(NAMES_A, run(A, breaks=sign("unbound", file="a.py") | sign("unbound"))).cause
 
 
 OUTCOMES = st.sampled_from([Result("passed"), Result("skipped"), Result("xfailed"), red(), red("setup")])
