@@ -13,6 +13,7 @@ _METADATA = {f"__{name}__" for name in ("all", "author", "email", "lazy_modules"
 _TYPE_MAKERS = {"NewType", "ParamSpec", "TypeVar", "TypeVarTuple"}
 _PROSE_KEYWORDS = {"description", "doc", "epilog", "help", "help_text", "metavar"}
 _EXCEPTION = re.compile(r"(Error|Exception|Warning)$")
+_SENTENCE = re.compile(r"[A-Z`]\S*(?: \S+){2,}(?<=[a-z`)])[.?!:]")
 # Callers act on what these hold.
 _CARRIERS = (OSError, StopIteration, StopAsyncIteration, SystemExit)
 
@@ -25,7 +26,7 @@ def noise(index: Index) -> set[ast.AST]:
 
 def _noise_in(node: ast.AST, index: Index) -> Iterator[ast.AST]:
     yield from (child for name, child in children(node) if name in ("annotation", "returns", "type_params"))
-    if is_string(node) or type(node).__name__ == "TypeAlias" or _only_logs(node):
+    if is_string(node) or type(node).__name__ == "TypeAlias" or _only_logs(node) or _is_sentence(node):
         yield node
     elif isinstance(node, ast.If) and _is_off_in_tests(node.test):
         yield from (node.test, *node.body)
@@ -41,6 +42,13 @@ def _noise_in(node: ast.AST, index: Index) -> Iterator[ast.AST]:
         yield node
     elif isinstance(node, ast.Call):
         yield from _idle_arguments(node, index)
+
+
+def _is_sentence(node: ast.AST) -> bool:
+    """Text for people to read, wherever it goes. In an f-string, each value counts as a word."""
+    parts = node.values if isinstance(node, ast.JoinedStr) else [node] if isinstance(node, ast.Constant) else []
+    texts = [part.value if isinstance(part, ast.Constant) else "Word" for part in parts]
+    return all(isinstance(text, str) for text in texts) and bool(_SENTENCE.fullmatch("".join(map(str, texts))))
 
 
 def _name(node: ast.AST | None) -> str:

@@ -170,3 +170,16 @@ def test_a_very_long_expression_does_not_end_the_process():
 
 def test_the_advice_names_the_range_that_the_package_requires():
     assert re.findall(r'"(mutmut[<>=].*)"', (REPOSITORY / "pyproject.toml").read_text()) == [REQUIREMENT]
+
+
+def test_a_sentence_is_wording_wherever_it_goes():
+    code = """
+        show(Note("Add a test that reaches it."))
+        HINT = f"{name} did not fail, but `{other}` did."
+        QUERY = "SELECT name FROM users WHERE id = ?"
+        HEADER = "if ready and willing:"
+        UNIT = "Many Bytes"
+    """
+    changed = [(each.line, each.edit.args[0]) for each in candidates(code)]
+    assert all(old.startswith("Note(") for line, old in changed if line == 1)
+    assert {line for line, _ in changed} == {1, 3, 4, 5}
