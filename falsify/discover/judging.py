@@ -109,13 +109,13 @@ class Judge:
         key = trial.route, only
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._controls:
-                self._controls[key] = trial.run("the same tests with no mutant", only=only, contents={}).is_green
+                self._controls[key] = trial.pass_unmutated(only)
             return self._controls[key]
 
     def _conclude(
         self, trial: Trial, candidate: Candidate, run: Run, only: frozenset[str] | None
     ) -> tuple[Verdict, Judgement, list[str]]:
-        if trial.leave_aged_route(run):
+        if run.may_have_aged and trial.leave_aged_route(run):
             return self._judge(trial, candidate)
         found = verdict.judge(trial.claim, trial.edited, trial.baseline, [run])
         if found.verdict in _KEPT:

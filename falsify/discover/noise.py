@@ -13,7 +13,7 @@ _METADATA = {f"__{name}__" for name in ("all", "author", "email", "lazy_modules"
 _TYPE_MAKERS = {"NewType", "ParamSpec", "TypeVar", "TypeVarTuple"}
 _PROSE_KEYWORDS = {"description", "doc", "epilog", "help", "help_text", "metavar"}
 _EXCEPTION = re.compile(r"(Error|Exception|Warning)$")
-_SENTENCE = re.compile(r"[A-Z`]\S*(?: \S+){2,}(?<=[a-z`)])[.?!:]")
+_SENTENCE = re.compile(r"(?=.*[a-z]{2})[A-Z`]\S*(?: \S+){2,}(?<=[a-zX`)])[.?!:]")
 # Callers act on what these hold.
 _CARRIERS = (OSError, StopIteration, StopAsyncIteration, SystemExit)
 
@@ -21,12 +21,13 @@ _CARRIERS = (OSError, StopIteration, StopAsyncIteration, SystemExit)
 def noise(index: Index) -> set[ast.AST]:
     """The nodes to leave alone, with all that is in them."""
     roots = [root for node in index.nodes for root in _noise_in(node, index)]
-    return set(Index(list(dict.fromkeys(roots))).nodes)
+    # The values in an f-string are still code.
+    return {*Index(list(dict.fromkeys(roots))).nodes, *filter(_is_sentence, index.nodes)}
 
 
 def _noise_in(node: ast.AST, index: Index) -> Iterator[ast.AST]:
     yield from (child for name, child in children(node) if name in ("annotation", "returns", "type_params"))
-    if is_string(node) or type(node).__name__ == "TypeAlias" or _only_logs(node) or _is_sentence(node):
+    if is_string(node) or type(node).__name__ == "TypeAlias" or _only_logs(node):
         yield node
     elif isinstance(node, ast.If) and _is_off_in_tests(node.test):
         yield from (node.test, *node.body)
@@ -47,7 +48,7 @@ def _noise_in(node: ast.AST, index: Index) -> Iterator[ast.AST]:
 def _is_sentence(node: ast.AST) -> bool:
     """Text for people to read, wherever it goes. In an f-string, each value counts as a word."""
     parts = node.values if isinstance(node, ast.JoinedStr) else [node] if isinstance(node, ast.Constant) else []
-    texts = [part.value if isinstance(part, ast.Constant) else "Word" for part in parts]
+    texts = [part.value if isinstance(part, ast.Constant) else "X" for part in parts]
     return all(isinstance(text, str) for text in texts) and bool(_SENTENCE.fullmatch("".join(map(str, texts))))
 
 

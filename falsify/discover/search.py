@@ -13,7 +13,7 @@ from falsify.discover.judging import Judge
 from falsify.discover.model import Candidate, Discovery, Outcome, findings
 from falsify.engine.meters import Meters
 from falsify.engine.pool import Engine, Worker
-from falsify.engine.trial import Trial, baseline_for
+from falsify.engine.trial import Trial
 from falsify.errors import FalsifyError
 from falsify.model import Mutant, Project, Suite
 from falsify.receipt import Survival
@@ -76,8 +76,7 @@ class _Search:
 
     def generate(self, lines: targets.Targets, is_named: dict[str, bool]) -> None:
         engine = self._engine
-        # The suite is collected, and its baseline runs, while libcst is imported.
-        engine.warm_up(self._suite, lambda worker: baseline_for(worker, engine.job(self._suite)))
+        engine.warm_up(self._suite)  # while libcst is imported
         for path in lines:
             try:
                 generated = candidates.generate(path, engine.sources.read(path) or b"", lines[path])

@@ -60,17 +60,18 @@ class Engine:
         for closer in closers:
             closer.join()
 
-    def warm_up(self, suite: Suite, work: Callable[["Worker"], object]) -> None:
-        """Have the first workers begin, in the background, what the mutants of a suite will need."""
+    def warm_up(self, suite: Suite) -> None:
+        """Have the first workers collect a suite in the background. No test runs, so a stop harms none."""
 
-        def serve(worker: Worker) -> None:
+        def collect(worker: Worker) -> None:
             with suppress(Exception):  # the first mutant will meet it again, and can report it
-                work(worker)
+                next(worker.routes(self.job(suite)))
 
         for worker in self.workers[:_EARLY_WORKERS]:
             worker.expect(suite)  # here, since a thread that copies files gets few turns beside one that imports
-            worker.warming = threading.Thread(target=serve, args=(worker,), daemon=True)
-            worker.warming.start()
+            thread = threading.Thread(target=collect, args=(worker,), daemon=True)
+            thread.start()
+            worker.warming = thread
 
     def each(self, mutants: Sequence[Mutant], work: Callable[["Worker", Mutant], T]) -> Iterator[tuple[Mutant, T]]:
         """Do `work` for each mutant, in parallel, and yield the results as they come."""

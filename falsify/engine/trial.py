@@ -53,16 +53,18 @@ class Trial:
 
     def run(self, purpose: str, alone: bool = False, **changes: Any) -> Run:
         """Run the mutant. `changes` are fields of the Job."""
-        job = replace(self._job, **changes)
-        run = self.worker.run(job if job.contents else _unmutated(job), alone or self._alone)
+        run = self.worker.run(replace(self._job, **changes), alone or self._alone)
         self.history.append((purpose, run))
         return run
 
+    def pass_unmutated(self, tests: Iterable[str]) -> bool:
+        """Whether these tests are green with no mutant, in a collection at least as old as the mutant's."""
+        route = _unmutated(self.route)
+        return self.run("the same tests with no mutant", route=route, only=self._only(tests), contents={}).is_green
+
     def leave_aged_route(self, run: Run) -> bool:
-        """If tests failed because the collection that they reused has aged, take a route that reuses none."""
-        if not (run.failed and run.may_have_aged):
-            return False
-        if self.run("the failed tests with no mutant", only=self._only(run.failed), contents={}).is_green:
+        """If tests fail in a reused collection even with no mutant, as on a time that has expired, stop reusing it."""
+        if not run.failed or self.route not in _COLLECTED or self.pass_unmutated(run.failed):
             return False
         self.runs = []
         self._take_route(replace(self._job, seconds=self._engine.job(self.mutant.suite).seconds), _COLLECTED)
@@ -157,16 +159,16 @@ def baseline_for(worker: Worker, job: Job, avoid: Collection[Route] = ()) -> tup
     for route in worker.routes(job):
         if route in avoid or (has_overrun and route != "fresh"):
             continue
-        baseline = _baseline_on(worker, _unmutated(replace(job, route=route)))
+        baseline = _baseline_on(worker, replace(job, route=_unmutated(route), contents={}))
         if baseline.is_green:
             break
         has_overrun = baseline.ending == "timeout"
     return route, baseline
 
 
-def _unmutated(job: Job) -> Job:
+def _unmutated(route: Route) -> Route:
     """With no mutant, collecting again is what the swap route has already done."""
-    return replace(job, route="swap" if job.route == "recollect" else job.route, contents={})
+    return "swap" if route == "recollect" else route
 
 
 def _baseline_on(worker: Worker, job: Job) -> Run:

@@ -15,6 +15,7 @@ _SOURCES = frozenset(
     {
         *("time", "time_ns", "monotonic", "monotonic_ns", "perf_counter", "gmtime", "localtime"),
         *("now", "utcnow", "today", "arrow", "pendulum", "Timestamp", "datetime64"),
+        *("formatdate", "make_msgid"),  # pytest has imported their module already, so its code is not watched
         *("uuid1", "uuid4", "uuid6", "uuid7", "secrets", "urandom", "random", "numpy.random", "SystemRandom"),
     }
 )
@@ -28,7 +29,7 @@ class Ageing:
         audit.on_exec.append(self._watch)
 
     def _watch(self, module: CodeType) -> None:
-        is_ours = module.co_filename.startswith(settings.mirror)
+        is_ours = module.co_filename.startswith(settings.mirror) or not module.co_filename.startswith("/")
         for code in walk(module):
             # Most outside modules import `time`, so there it counts only in a function.
             if (is_ours or code.co_flags & _IS_FUNCTION) and not _SOURCES.isdisjoint(code.co_names):

@@ -37,7 +37,6 @@ _FORCED: dict[str, object] = {
     "fulltrace": False,
     "color": "no",
 }
-_ENOUGH = "falsify has seen enough"
 _PROGRESS_HOOKS = ("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish")
 
 
@@ -58,7 +57,6 @@ class Reporter:
     def __init__(self) -> None:
         self.job = read_job()
         self.ids: dict[pytest.Item, str] = {}
-        self.item: pytest.Item | None = None
         self.reports: list[Any] = []
         self.attempts = 0
         self.failed_once = False
@@ -140,12 +138,13 @@ class Reporter:
         try:
             return (yield)
         except BaseException as error:
-            is_orderly = isinstance(error, session.Failed) and not session._setupstate.stack  # no fixture is left
+            is_orderly = isinstance(error, session.Failed)
             raise
         finally:
             if not hasattr(session.config, "workerinput"):
                 os.close(os.open(settings.home + "/done", os.O_CREAT))
             if is_orderly and Warm.leave and _only_pytest_is_left(session.config):
+                session._setupstate.teardown_exact(None)  # the fixtures that an early stop has left
                 Warm.leave()
 
     def _choose(self, session: pytest.Session) -> None:
@@ -160,7 +159,7 @@ class Reporter:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
         test, started = self.ids.get(item, item.nodeid), _now()
-        self.item, self.reports, self.attempts, self.failed_once = item, [], 0, False
+        self.reports, self.attempts, self.failed_once = [], 0, False
         if self.tracer:
             self.tracer.flush("")
         breaks.watch(self.job["watch"])  # again for each test, since a coverage plugin may take the tracer back
@@ -173,8 +172,8 @@ class Reporter:
             found = [_failure(report) for report in self.reports if report.failed]
             reran = self.failed_once and self.attempts > 1
             emit("result", test, outcome, reason, found[:20], reran, _now() - started)
-        if "fired" in boot.marked:
-            item.session.shouldfail = _ENOUGH
+        if (outcome == "failed" and self.job["fail_fast"]) or "fired" in boot.marked:
+            item.session.shouldfail = "falsify has seen enough"
         return result
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -193,8 +192,6 @@ class Reporter:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.reports.append(report)
-        if report.failed and self.job["fail_fast"] and self.item:  # now, so that pytest tears all its fixtures down
-            self.item.session.shouldfail = _ENOUGH
 
 
 def _remember_hook_proxies(session: pytest.Session) -> None:

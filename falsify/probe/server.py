@@ -187,9 +187,7 @@ def _collect(link: int, args: list[str], is_for_swap: bool) -> NoReturn:
     def park() -> None:
         nonlocal is_for_swap
         if not obstacle():
-            ageing.report()
-            if not (is_for_swap := serve("", None, (), True)):
-                audit.stop_listening()
+            is_for_swap = serve("", None, (), True)
 
     def on_collected(items: list[Any]) -> None:
         redirect.before_first_target.clear()
@@ -199,15 +197,13 @@ def _collect(link: int, args: list[str], is_for_swap: bool) -> NoReturn:
         if is_for_swap:
             for item in items:
                 _ = item.location  # cached, so that no fork has to work it out
-            ageing.report()
             history.close()
+        ageing.report()
         usage.close()
         serve(obstacle(), history if is_for_swap else None, _outside_modules(before) if is_for_swap else ())
 
     if is_for_swap:
         redirect.before_first_target.append(park)
-    else:
-        audit.stop_listening()
     warm = import_module(PLUGIN).Warm
     warm.on_capture, warm.on_collected = lambda: known.update(forking.shared_state()), on_collected
     warm.leave = _leave

@@ -68,7 +68,7 @@ class PytestRunner:
 
     def _run_forked(self, job: Job, route: Route, server: Server) -> Run:
         launch.prepare(self._bench, job)
-        server.has_run_whole |= job.only is None
+        server.served = "the suite" if job.only is None or server.served == "the suite" else "some tests"
         server.process.send(("run", (job.suite.args, bool(job.contents))))
         end = server.process.finish(launch.run_limits(self._bench, job), self._is_done)
         events = server.events.forked().gather()

@@ -52,8 +52,7 @@ class Recollect:
         if job.trace or not warmth.base(job) or warmth.servers is None or "swap" in warmth.refusals:
             return None
         server = warmth.servers.children.get("recollect")
-        # Each whole run gets a collection of its own, so that a repeat can show what varies at import.
-        if server is None or self._contents != job.contents or (server.has_run_whole and job.only is None):
+        if server is None or self._contents != job.contents or _is_spent(server, job):
             launch.prepare(warmth.bench, job)
             self._contents = job.contents
             self.counts[job.suite] += 1
@@ -83,6 +82,13 @@ class Preload:
         if job.changes_imports or len(warmth.imported) < HEAVY_IMPORTS or not warmth.base(job):
             return None
         return warmth.shared("preload", ("preload", warmth.imported), job)
+
+
+def _is_spent(server: Server, job: Job) -> bool:
+    """A repeat must be able to show what varies at import. So whole runs share no collection, nor do any if it may."""
+    if "ageing" in server.events.flags:
+        return server.served != "nothing"
+    return server.served == "the suite" and job.only is None
 
 
 def _only_edits(warmth: Warmth, job: Job) -> bool:

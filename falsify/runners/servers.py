@@ -5,6 +5,7 @@ import socket
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Literal
 
 from falsify.runners.base import Bench
 from falsify.runners.events import Events
@@ -29,7 +30,8 @@ class Server:
     """Its collection has stopped short of the first file that may be mutated."""
     imported: Modules
     """What its collection imported from outside the project, if that may be done ahead of time."""
-    has_run_whole: bool = False
+    served: Literal["nothing", "some tests", "the suite"] = "nothing"
+    """The most that one of its forks has run."""
 
     def objection(self, contents: Mapping[str, bytes | None], limits: Limits) -> str:
         """Ask a collecting server to have this code ready to swap in. It answers with why not, or nothing."""

@@ -179,7 +179,10 @@ def test_a_sentence_is_wording_wherever_it_goes():
         QUERY = "SELECT name FROM users WHERE id = ?"
         HEADER = "if ready and willing:"
         UNIT = "Many Bytes"
+        print(f"You owe {price * 2} dollars.")
+        ROW = f"{a} {b} {c}:"
     """
     changed = [(each.line, each.edit.args[0]) for each in candidates(code)]
     assert all(old.startswith("Note(") for line, old in changed if line == 1)
-    assert {line for line, _ in changed} == {1, 3, 4, 5}
+    assert {line for line, _ in changed} == {1, 3, 4, 5, 6, 7}
+    assert (6, "price * 2") in changed

@@ -130,3 +130,16 @@ def test_warm_and_fresh_runs_agree(box):
     warm, fresh = (discover(box, "--isolation", way).json["mutants"] for way in ("auto", "fresh"))
     assert [row["verdict"] for row in warm] == [row["verdict"] for row in fresh] == ["caught", "caught", "survived"]
     assert {row["route"] for row in fresh} == {"fresh"}
+
+
+def test_a_failure_counts_even_if_a_fixture_then_never_ends(shop):
+    fixture = "import pytest, time\n@pytest.fixture(scope='session', autouse=True)\ndef stuck(request):\n"
+    fixture += "    yield\n    time.sleep(99 * request.session.testsfailed)\n"
+    source = "def total(price, qty):\n    assert qty\n"
+    tests = (
+        "import pytest\nfrom shop.cart import total\ndef test_none():\n    pytest.raises(AssertionError, total, 1, 0)\n"
+    )
+    shop.write(
+        {"conftest.py": fixture, "src/shop/cart.py": source, "tests/test_cart.py": tests + "def test_more(): pass\n"}
+    )
+    assert [each["verdict"] for each in shop.run("discover", "src", "--format", "json").json["mutants"]] == ["caught"]
