@@ -33,6 +33,17 @@ CASES = {
     "inner filter": ("f(x for y in z for x in y if c)\n", "f(x for y in z for x in y)\n"),
     "dict filter": ("{k: v for k, v in y if (c)}\n", "{k: v for k, v in y}\n"),
     "case": ("match v:\n case 0: w()\n case (1) if (c): x()\n", "match v:\n case 0: w()\n case (1): x()\n"),
+    "case that is not last": ("match v:\n case 1 if c: x()\n case _: y()\n", "match v:\n case 1: x()\n case _: y()\n"),
+    "last capture": ("match v:\n case n if c: x()\n", "match v:\n case n: x()\n"),
+    "capture among alternatives": (
+        "match v:\n case (1 | _) as n if c: x()\n case 2: y()\n",
+        "match v:\n case (1 | _) as n if True: x()\n case 2: y()\n",
+    ),
+    "alternatives": ("match v:\n case 1 | 2 if c: x()\n case _: y()\n", "match v:\n case 1 | 2: x()\n case _: y()\n"),
+    "indented elif": (
+        "def f():\n  if a: w()\n  elif c:\n      x()\n  else:\n    y()\n",
+        "def f():\n  if a: w()\n  else:\n    y()\n",
+    ),
     "capture that is not last": (
         "match v:\n case n if c: x()\n case _: y()\n",
         "match v:\n case n if True: x()\n case _: y()\n",
@@ -73,6 +84,10 @@ def test_every_occurrence(code, expected):
 )
 def test_the_site_is_on_the_guards_line(code, line):
     assert mutate(code, edit("delete_guard", "c")).sites[0].line == line
+
+
+def test_a_case_without_a_guard_is_not_listed():
+    assert [guard.condition for guard in guards("m.py", b"match v:\n case 1: x()\n case 2 if c: y()\n")] == ["c"]
 
 
 def test_guards_are_listed_in_source_order():

@@ -32,6 +32,19 @@ REPLACE = [
     ("if a: x()\nelif b: y()\n", "if b: ...", "if c: z()", "if a: x()\nelif c: z()\n"),
     ("if a: x()\nelif b: y()\n", "if b: ...", "z()", "if a: x()\nelse:\n    z()\n"),
     ("s = f'a {a}'\n", "a", "{1}", "s = f'a {({1})}'\n"),
+    ("class K(A): pass\n", "A", "B, m=M", "class K(B, m=M): pass\n"),
+    ("class K(A, m=M): pass\n", "m=M", "m=N, n=1,", "class K(A, m=N, n=1): pass\n"),
+    ("d = {'a':1,'b':(2),'c':3}\n", "'a': 1", "'z': 0", "d = {'z': 0,'b':(2),'c':3}\n"),
+    ("d = {'a':1,'b':(2),'c':3}\n", "'b': 2", "'z': 0", "d = {'a':1,'z': 0,'c':3}\n"),
+    ("d = ({'a':1,**(c)})\n", "**c", "'z': 0", "d = ({'a':1,'z': 0})\n"),
+    ("d = {'a': 1 , 'b': 2 }\n", "'a': 1", "'z': 0", "d = {'z': 0 , 'b': 2 }\n"),
+    ("d = {'a': 1, 'b': 2}\n", "1", "3", "d = {'a': 3, 'b': 2}\n"),
+    ("d = {'a': 1, 'b': 2}\n", "{'a': 1, ...}", "{}", "d = {}\n"),
+    ("@a\ndef f(): pass\n", "@a", "@b", "@b\ndef f(): pass\n"),
+    ("n = 1\n", "n = 1", "a +\nb", "(a +\nb\n)\n"),
+    ("a()\n", "a()", "b()  # new", "b()\n"),
+    ("f(1)\n", "f(...)", "...", "...\n"),
+    ("f(1)\n", "f(...)", "g('...')", "g('...')\n"),
     ("x[..., 0]\n", "x[..., 0]", "x[..., 1]", "x[..., 1]\n"),
 ]
 
@@ -44,6 +57,11 @@ DELETE = [
     ("@a\ndef f(): pass\nb()\n", "def f(): ...", "b()\n"),
     ("@a\n@(\n  b\n)  # c\n# d\ndef f(): pass\n", "@b", "@a\n# d\ndef f(): pass\n"),
     ("class K:\n  @a(1)\n  @b\n  async def f(): pass\n", "@a(...)", "class K:\n  @b\n  async def f(): pass\n"),
+    ("@a\n\n# d\n@b\ndef f(): pass\n", "@a", "\n# d\n@b\ndef f(): pass\n"),
+    ("@a('''\n# b''')\ndef f(): pass\n", "@a(...)", "def f(): pass\n"),
+    ("class K(A, B[1:], C): pass\n", "A", "class K(B[1:], C): pass\n"),
+    ("(a +\nb)\nc()\n", "a +\nb", "c()\n"),
+    ("f(k=1, j=2)\ng()\n", "f(k=1, ...)", "g()\n"),
     ("f(a, b, c)\n", "b", "f(a, c)\n"),
     ("f(a, key=(1))\n", "key=1", "f(a)\n"),
     ("f(key=1, *a)\n", "*a", "f(key=1)\n"),
@@ -78,6 +96,9 @@ UNWRAP = [
     ("if a:\n  x()\nelif b:\n  y()\nelse:\n  z()\n", "elif b", "if a:\n  x()\nelse:\n    y()\n"),
     ("try: a()\nexcept E: b()\nexcept F: c()\nelse: d()\nfinally: e()\n", "except F", "a()\nd()\ne()\n"),
     ("try: a()\nfinally: b()\n", "try", "a()\nb()\n"),
+    ("try: a()\nexcept E: b()\n", "try:", "a()\n"),
+    ("try: a()\nexcept E: b()\ntry: c()\nfinally: d()\n", "finally", "try: a()\nexcept E: b()\nc()\nd()\n"),
+    ("if a: x()\nif a: y()\nelse: z()\n", "if a: ...\nelse: z()", "if a: x()\ny()\n"),
     ("def f():\n  with a:\n    'note'\n", "with a", "def f():\n  pass\n  'note'\n"),
 ]
 
@@ -86,6 +107,8 @@ SWAP = [
     ("f(a + b, c * d)\n", "a + b", "c", "f(c, (a + b) * d)\n"),
     ("n = 1\nif x:\n  a()\nb()\n", "n = 1", "if x: ...", "if x:\n  a()\nn = 1\nb()\n"),
     ("with x:\n  a()\nn = '''1\n2'''\n", "a()", "n = ...", "with x:\n  n = '''1\n2'''\na()\n"),
+    ("n = 1\n(a +\nb)\n", "n = 1", "a +\nb", "(a +\nb)\nn = 1\n"),
+    ("f(k=1, j=2)\ng()\n", "f(k=1, ...)", "g()", "g()\nf(k=1, j=2)\n"),
     ("a = 1; b = 2\n", "b = 2", "a = 1", "b = 2; a = 1\n"),
 ]
 
@@ -97,6 +120,8 @@ STUB = [
     ("def f():\n    yield 1\n", "None", "def f():\n    return\n    yield\n"),
     ("def f():\n    yield 1\n", "[]", "def f():\n    return []\n"),
     ("def f():\n    def g(): yield\n", "None", "def f():\n    return None\n"),
+    ("def f():\n    for x in y:\n        yield x\n", "None", "def f():\n    return\n    yield\n"),
+    ("def f(): a()\n", "1 +\n2", "def f(): return (1 +\n2)\n"),
     ("def f(): a()\n", "(n := 1)", "def f(): return (n := 1)\n"),
     ("@t.overload\ndef f(): ...\ndef f(): a()\n", "0", "@t.overload\ndef f(): ...\ndef f(): return 0\n"),
 ]
@@ -168,6 +193,20 @@ def test_swap_gives_occurrence_to_the_snippet_that_needs_it():
     assert after("a()\nb()\na()\n", edit("swap", "a()", "b()", occurrence=2)) == "a()\na()\nb()\n"
 
 
+def test_swap_counts_matches_within_its_scope():
+    code = "def f():\n  a()\n  b()\n  a()\nb()\n"
+    assert after(code, edit("swap", "a()", "b()", scope="f", occurrence=2)) == "def f():\n  a()\n  a()\n  b()\nb()\n"
+
+
+def test_swap_pairs_its_matches_one_to_one():
+    assert after("f(a, b), g(a, b)\n", edit("swap", "a", "b", occurrence="all")) == "f(b, a), g(b, a)\n"
+    assert "match 2 and 3 times" in stale("a, b, a, b, b\n", edit("swap", "a", "b", occurrence="all")).cause
+
+
+def test_reroute_in_an_f_string():
+    assert run(after('got = f"{A.__name__}"\n', edit("reroute", "A", "os:getcwd")))["got"] == "getcwd"
+
+
 @pytest.mark.parametrize(("value", "items"), [("None", []), ("[1, 2]", [1, 2])])
 def test_a_stubbed_async_generator_can_be_iterated(value, items):
     function = run(after("async def f():\n    yield 0\n", edit("stub", value, scope="f")))["f"]
@@ -235,6 +274,35 @@ def test_revert_with_nothing_to_go_back_to(then, scope, missing):
     with pytest.raises(Stale, match="HEAD") as raised:
         resolve([edit("revert", "HEAD", scope=scope)], Files({"m.py": NOW}, {"m.py": then}))
     assert raised.value.missing == missing
+
+
+PROPERTY = "class K:\n  def p(s): return {}\n  def p(s, v): return {}\n"
+
+
+@pytest.mark.parametrize(("occurrence", "expected"), [(None, (1, 1)), (1, (1, 2)), (2, (2, 1))])
+def test_revert_of_defs_that_share_a_name(occurrence, expected):
+    files = Files({"m.py": PROPERTY.format(2, 2)}, {"m.py": PROPERTY.format(1, 1)})
+    mutation = resolve([edit("revert", "HEAD", scope="K.p", occurrence=occurrence)], files)
+    assert mutation.files["m.py"].after.decode() == PROPERTY.format(*expected)
+
+
+def test_revert_cannot_pair_unequal_numbers_of_defs():
+    with pytest.raises(Stale, match="2 defs now and had 1"):
+        files = Files({"m.py": PROPERTY.format(2, 2)}, {"m.py": "class K:\n  def p(s): pass\n"})
+        resolve([edit("revert", "HEAD", scope="K.p")], files)
+
+
+@pytest.mark.parametrize(
+    ("path", "now", "then"), [("m.txt", "a = 1\n", "a  =  1\n"), ("m.py", "(\n", "a\n"), ("m.py", None, "# a\n")]
+)
+def test_revert_compares_trees_only_between_two_python_files(path, now, then):
+    mutation = resolve([edit("revert", "HEAD", file=path)], Files({path: now}, {path: then}))
+    assert mutation.files[path].after == then.encode()
+
+
+def test_revert_of_a_file_has_a_site_for_each_change():
+    mutation = resolve([edit("revert", "HEAD")], Files({"m.py": "a\nb\nc\n"}, {"m.py": "x\ny\nb\nz\n"}))
+    assert [(site.line, site.column, site.replacement) for site in mutation.sites] == [(1, 1, "x\ny\n"), (3, 1, "z\n")]
 
 
 @pytest.mark.skipif(sys.version_info < (3, 11), reason="needs a star in a subscript")

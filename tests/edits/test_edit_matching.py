@@ -44,6 +44,20 @@ def test_what_a_snippet_matches(code, snippet, count):
     assert len(matches(edit("replace", snippet, "0"), code.encode())) == count
 
 
+@pytest.mark.parametrize(
+    ("change", "column"),
+    [
+        (edit("delete_guard", "f(k=1, ...)"), 4),
+        (edit("reroute", "g", "h"), 17),
+        (edit("delete", "g()"), 17),
+        (edit("unwrap", "if ..."), 1),
+    ],
+    ids=lambda value: getattr(value, "kind", ""),
+)
+def test_each_kind_with_one_snippet_can_say_where_it_matches(change, column):
+    assert [place.column for place in matches(change, b"if f(k=1, j=2): g()\n")] == [column]
+
+
 def test_in_covers_the_heading_and_every_def_but_overloads():
     code = (
         "from typing import overload as ov\nn\n"
@@ -134,6 +148,15 @@ def test_a_later_edit_sees_an_earlier_one():
         (edit("stub", "return 1", scope="f"), "expression"),
         (edit("stub", "1"), "`in`"),
         (edit("text", "", "a"), "empty"),
+        (edit("patch", " "), "empty"),
+        (edit("revert", " "), "empty"),
+        (edit("delete", "k=1, j=2"), "an operand or a handler"),
+        (edit("replace", "k=1, j=2", "b"), "`replace.from` takes an expression"),
+        (edit("replace", "a", "f(k=1, ...)"), "`replace.to` takes an expression"),
+        (edit("replace", "'k': 1", "b"), "take the place"),
+        (edit("replace", "a", "@b"), "take the place"),
+        (edit("reroute", "f", "pkg:class"), "pkg.mod:Parser"),
+        (edit("stub", "f(k=1, ...)", scope="f"), "not Python"),
     ],
 )
 def test_bad_snippets(bad, says):

@@ -1,0 +1,73 @@
+"""An edit that cannot be made says why, and shows the code in question."""
+
+import pytest
+from edit_support import edit, stale
+
+CODE = "def f(total):\n    totals = 1\n    with locks:\n        if total > 10: total += 1\n"
+
+
+@pytest.mark.parametrize(
+    ("change", "cause", "nearest"),
+    [
+        (edit("delete_guard", "total"), "No guard's condition in `m.py` matches `total`", "`total > 10`"),
+        (edit("reroute", "totals", "b"), "No use of a name in `m.py` matches `totals`", "`total`"),
+        (edit("unwrap", "with lock"), "No `with`, `if` or `try` in", "`with locks:`"),
+        (edit("unwrap", "if totals"), "No `with`, `if` or `try` in", "`if total > 10: total += 1`"),
+        (edit("delete", "totals = 2"), "No code that can be deleted in", "`totals = 1`"),
+        (edit("text", "totals = 2\nwith locks", "", scope="f"), "is not in `f` in", "`totals = 1 with locks:`"),
+    ],
+)
+def test_the_nearest_code_is_of_the_kind_that_the_edit_takes(change, cause, nearest):
+    error = stale(CODE, change)
+    assert cause in error.cause
+    assert nearest in error.fix
+
+
+@pytest.mark.parametrize(
+    ("code", "change"),
+    [
+        ("\nn = a\n", edit("replace", "a", "return")),
+        ("\nf(a)\n", edit("replace", "a", "return")),
+        ("\nn = [a]\n", edit("replace", "a", "k=1, j=2")),
+        ("\nf(a)(b)\n", edit("replace", "f(a)", "k=1, j=2")),
+    ],
+)
+def test_code_of_another_kind_cannot_stand_there(code, change):
+    error = stale(code, change)
+    assert "is not the kind of code that can stand where" in error.cause
+    assert error.excerpt == f"2 | {code.strip()}"
+
+
+def test_an_overlap_shows_its_line():
+    assert stale("\nf(a)\n", edit("swap", "f(a)", "a")).excerpt == "2 | f(a)"
+
+
+def test_text_that_is_its_own_replacement():
+    assert "`from` and `to` are the same" in stale("a\n", edit("text", "a", "a")).cause
+
+
+def test_text_that_is_all_space_is_spelt_out():
+    assert "`'\\t'`" in stale("a\n", edit("text", "\t", " ")).cause
+
+
+def test_ambiguous_text_is_listed_by_where_it_starts():
+    error = stale("a\nb\na\nb\n", edit("text", "a\n", "", file="m.txt"))
+    assert (error.cause, error.excerpt) == ("`a` matches 2 times in `m.txt`.", "1. line 1: a\n2. line 3: a")
+
+
+def test_defs_that_share_a_name_are_not_sent_back_to_in():
+    error = stale("def f(): a()\ndef f(): b()\n", edit("stub", "0", scope="f"))
+    assert (error.cause.startswith("`def f` matches 2 times"), "`in`" in error.fix) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("code", "change"),
+    [
+        ("def f(): return 0\n", edit("stub", "0", scope="f")),
+        ("a(); a()\n", edit("swap", "a()", "a()", occurrence=3)),
+        ("f(a)\n", edit("reroute", "f", "f")),
+        ("def f(): pass\n", edit("delete", "pass")),
+    ],
+)
+def test_a_refusal_names_its_file(code, change):
+    assert "`m.py`" in stale(code, change).cause
