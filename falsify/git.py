@@ -43,7 +43,7 @@ def commit(root: Path, revision: str) -> str:
         return found
     shallow = ask(root, "rev-parse", "--is-shallow-repository")
     if shallow is None:
-        raise FalsifyError(f"`{revision}` needs a git repository, and {root} is not in one.")
+        raise FalsifyError(f"The revision `{revision}` needs a git repository, and {root} is not in one.")
     if shallow == "true":
         raise FalsifyError(
             f"This shallow clone has no revision `{revision}`. Run `git fetch --unshallow` and fetch that branch, "

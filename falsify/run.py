@@ -107,6 +107,8 @@ class Run(Struct, kw_only=True):
     """It reused a collection that may hold a time, or a chance value, for which a test now fails."""
     footprint: Footprint = Footprint()
     versions: dict[str, str] = {}
+    interpreter: str = ""
+    """For pytest: whose Python ran it, such as "the active environment"."""
     output: str = ""
     seconds: float = 0.0
     limit: float = 0.0

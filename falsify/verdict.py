@@ -92,6 +92,7 @@ def unrestored(control: Run) -> Judgement:
 
 # A UUID or an address in a parameter's id differs from one collection to the next.
 _ARBITRARY = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|0x[0-9a-f]{8,}")
+_LACKING = re.compile(r"ModuleNotFoundError: No module named '(\w+)'|error: unrecognized arguments: (-[\w-]+)")
 _MAKE_VIABLE = "Change the edit so that the code still loads: a test that fails on broken code proves nothing."
 _LET_FINISH = "Choose an edit that fails a test and lets the run finish, or narrow `suite`."
 _RAISE_LIMIT = "raise `timeout` in the spec, or `--timeout`"
@@ -116,7 +117,7 @@ def _skipped_module(entry: str, baseline: Run) -> str | None:
 
 
 def _red_baseline(baseline: Run) -> Judgement | None:
-    fix = "Make the suite pass in a copy of the project, or narrow `suite`."
+    fix = missing_dependency(baseline) or "Make the suite pass in a copy of the project, or narrow `suite`."
     if baseline.ending == "timeout":
         cause = f"With no mutant, the suite overruns {baseline.limit:g} s{_within(baseline)}."
         return Judgement("baseline-red", cause, f"Narrow `suite`, or {_RAISE_LIMIT}.")
@@ -127,6 +128,16 @@ def _red_baseline(baseline: Run) -> Judgement | None:
         excerpt = _messages(baseline, baseline.failed)
         return Judgement("baseline-red", f"With no mutant, {_some(baseline.failed)} failed.", fix, excerpt)
     return None
+
+
+def missing_dependency(baseline: Run) -> str | None:
+    """The fix for a red baseline that looks like the wrong environment."""
+    failures = (failure.text for test in baseline.failed for failure in baseline.results[test].failures)
+    found = _LACKING.search("\n".join([baseline.problem, *failures]))
+    if not (found and baseline.interpreter):
+        return None
+    what = f"has no module {code(found[1])}" if found[1] else f"has no pytest plugin that takes {code(found[2])}"
+    return f"The tests ran in {baseline.interpreter}, which {what}. Install it there, or name another with `--python`."
 
 
 def _idle_falsifier(claim: Claim, baseline: Run) -> Judgement | None:
@@ -140,7 +151,8 @@ def _idle_falsifier(claim: Claim, baseline: Run) -> Judgement | None:
             state = "skipped" if results[0].outcome == "skipped" else "marked xfail"
             return Judgement("baseline-red", f"The falsifier {code(entry)} is {state}.", fix, results[0].reason)
     if not baseline.counts.passed:
-        return Judgement("baseline-red", f"With no mutant, no test passes ({baseline.counts}).", "Check `suite`.")
+        fix = "Check `suite`, and that the runner finds and runs the tests by itself."
+        return Judgement("baseline-red", f"With no mutant, no test passes ({baseline.counts}).", fix)
     return None
 
 

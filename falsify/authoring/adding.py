@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,10 +18,11 @@ from falsify.errors import FalsifyError, did_you_mean
 from falsify.files import write_atomic
 from falsify.forms import EditKind
 from falsify.model import Edit, Mutant, Project
+from falsify.scratch.listing import Listing
 from falsify.sources import Folder
 from falsify.spec import runner, writing
 from falsify.spec.paths import Paths
-from falsify.spec.project import SPECS
+from falsify.spec.project import SPECS, refuse_other_project
 from falsify.words import code, preformatted
 
 
@@ -102,10 +104,8 @@ def _typed(project: Project, request: Request) -> _Break:
     sources = Folder(project.root, project.root)
     data = sources.read(path)
     if data is None:
-        folder = os.path.dirname(path)
-        others = os.listdir(project.root / folder) if (project.root / folder).is_dir() else []
-        hint = did_you_mean(path, (os.path.join(folder, name) for name in others))
-        raise FalsifyError(f"there is no file {code(path)}.{hint or ' Give FILE:LINE, such as src/cart.py:12.'}")
+        raise _no_file(project, path)
+    refuse_other_project(project, path)
     if request.edit is None:
         edit = locating.guard_at(path, data, line, request.occurrence)
         edit = _within(request.scope, edit, sources) if request.scope else edit
@@ -117,6 +117,17 @@ def _typed(project: Project, request: Request) -> _Break:
             raise FalsifyError("`--stub` needs a line of the function, or `--in NAME`.")
         edit = edit if line is None else locating.edit_at(edit, data, line, sources)
     return _Break(edit, edits.resolve([edit], sources), sources)
+
+
+def _no_file(project: Project, path: str) -> FalsifyError:
+    if (project.root / path).is_dir():
+        search = code(shlex.join(["falsify", "discover", path]))
+        return FalsifyError(f"{code(path)} is a folder. Give FILE:LINE, or have {search} find the lines.")
+    files = Listing(project.root, project.config).files()
+    # Reports show a file by its name alone, so that is often what gets typed.
+    namesake = next((file for file in files if file.endswith(f"/{path}")), path)
+    hint = did_you_mean(namesake, files) or " Give FILE:LINE, such as src/cart.py:12."
+    return FalsifyError(f"there is no file {code(path)}.{hint}")
 
 
 def _by_hand(project: Project, patch: bytes) -> _Break:

@@ -12,8 +12,11 @@ from falsify.edits import patchfile
 from falsify.errors import FalsifyError
 from falsify.model import Edit, Project
 from falsify.sources import Folder
+from falsify.words import some
 
 _NAME = "the diff"
+_OWN_FILE = re.compile(r"(^|/)(mutants/[^/]*\.(toml|diff)|reports/falsify\.(json|md))$")
+_TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$")
 _OPPOSITE = {"+": "-", "-": "+", " ": " "}
 
 
@@ -45,6 +48,7 @@ def read(project: Project, patch: bytes) -> HandEdit:
         raise FalsifyError("the diff is empty. Make the edit and pipe `git diff`, or `git diff HEAD` if it is staged.")
     tree = Folder(project.root, project.root)
     parts = patchfile.parse(_NAME, patch)
+    _refuse_other_work([part.new_path or part.paths[0] for part in parts])
     only_modifies = all(part.paths and not part.new_path and not part.removes for part in parts)
     # In a project below the top of its repository, git's paths start too high.
     prefix = git.ask(project.root, "rev-parse", "--show-prefix") or ""
@@ -64,6 +68,18 @@ def read(project: Project, patch: bytes) -> HandEdit:
                 raise
     original = Overlay(tree, {path: change.after for path, change in undone.items()})
     return HandEdit(patch, _applied(patch, original), original, True)
+
+
+def _refuse_other_work(paths: Sequence[str]) -> None:
+    """A plain `git diff` also has whatever else is uncommitted, and the advice to undo the edit would lose that."""
+    others = [path for path in paths if _OWN_FILE.search(path)]
+    if not all(map(_TEST_FILE.search, paths)):
+        others += filter(_TEST_FILE.search, paths)
+    if others:
+        raise FalsifyError(
+            f"the diff changes {some(others, 3)}, which can hardly be part of the break. Give only the broken file, "
+            "as in `git diff FILE | falsify add --diff -`."
+        )
 
 
 def _applied(patch: bytes, sources: edits.Sources) -> edits.Mutation:

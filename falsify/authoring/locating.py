@@ -25,6 +25,8 @@ def guard_at(path: str, data: bytes, line: int | None, occurrence: int | str | N
     guards = edits.guards(path, data)
     if line is None:
         raise FalsifyError(f"give a line, as in {code(path + ':12')}, or a flag for an edit.{_listed(guards)}")
+    if line > (length := len(data.splitlines())):
+        raise FalsifyError(f"{code(path)} ends at line {length}.{_listed(guards)}")
     headers = _statement_guards(path, data, line)
     own = [guard for guard in guards if (guard.place.line, guard.condition) in headers]
     here = [guard for guard in guards if guard in own or _covers(guard.place, line)]

@@ -24,12 +24,15 @@ examples:
   falsify add src/shop/cart.py:12                            delete the guard on that line
   falsify add src/shop/cart.py:12 --replace 'a < b' 'a <= b' another edit, on that line
   falsify add src/shop/cart.py --stub None --in Cart.total   or anywhere in the file
-  git diff | falsify add --diff -                            an edit made by hand
+  git diff src/shop/cart.py | falsify add --diff -           an edit made by hand
 """
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EXAMPLES
+    parser.usage = (
+        "%(prog)s FILE[:LINE] [flags]\n       %(prog)s --diff FILE [flags]"  # `--suite` takes all that follows
+    )
     parser.add_argument("target", nargs="?", metavar="FILE[:LINE]", help="where to edit")
     edit = parser.add_argument_group("the edit (default: delete the guard on the line)")
     kinds = edit.add_mutually_exclusive_group()
@@ -94,7 +97,7 @@ def _diff(args: argparse.Namespace) -> bytes | None:
     if args.target not in (None, "-") or args.scope or args.occurrence:
         args.parser.error("a diff says where it applies, so it takes no FILE, `--in` or `--occurrence`")
     if source == "-" and (sys.stdin is None or sys.stdin.isatty()):
-        raise FalsifyError("there is no diff on standard input. Try `git diff | falsify add --diff -`.")
+        raise FalsifyError("there is no diff on standard input. Try `git diff FILE | falsify add --diff -`.")
     try:
         return sys.stdin.buffer.read() if source == "-" else bytes((args.folder / source).read_bytes())
     except OSError as error:

@@ -1,6 +1,7 @@
 """Print a script that completes falsify's commands and flags in a shell."""
 
 import argparse
+import re
 
 from falsify.cli import COMMANDS, build_parser
 from falsify.errors import Exit
@@ -10,6 +11,7 @@ examples:
   eval "$(falsify completion bash)"            in ~/.bashrc
   falsify completion zsh > ~/.zfunc/_falsify   with ~/.zfunc on fpath
 """
+_PATH = re.compile("ARG|DIR|FILE|PATH|RECEIPT|SPEC")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,5 +22,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Exit:
     import shtab  # the parser loads this module for any command line that has the word "completion"
 
-    print(shtab.complete(build_parser(list(COMMANDS)), shell=args.shell))
+    parsers: list[argparse.ArgumentParser] = [build_parser(list(COMMANDS))]
+    for parser in parsers:
+        for action in parser._actions:
+            if isinstance(action, argparse._SubParsersAction):
+                parsers += action.choices.values()
+            elif found := _PATH.search(str(action.metavar)):
+                vars(action)["complete"] = shtab.DIRECTORY if found[0] == "DIR" else shtab.FILE
+    print(shtab.complete(parsers[0], shell=args.shell))
     return Exit.OK

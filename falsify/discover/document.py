@@ -10,6 +10,7 @@ from falsify.report.terminal import Line, Text
 from falsify.words import code, describe_edits, ends, plural, preformatted
 
 _DIFF_STYLES = {"+": "green", "-": "red"}
+_NEXT = "Once a test catches it:"
 _RESERVED = 4000  # of a PR body, for all but the entries
 
 
@@ -91,7 +92,7 @@ def as_text(found: Discovery) -> list[Line]:
             for line in preformatted(entry.diff).splitlines():
                 lines.append([Text(f"      {line}".rstrip(), _DIFF_STYLES.get(line[:1], "dim"))])
             lines += terminal.verbatim(entry.excerpt, 6)
-            lines += [[terminal.name(f"    {entry.command}", "cyan")]] if entry.command else []
+            lines += [[Text(f"    {_NEXT}")], [terminal.name(f"    {entry.command}", "cyan")]] if entry.command else []
     lines.append([])
     return lines + [line for total in _totals(found) for line in terminal.paragraph(terminal.prose(total), width)]
 

@@ -71,7 +71,8 @@ class Judge:
         if found := verdict.obstacle(trial.claim, trial.edited, trial.baseline):
             if found.verdict == "unviable":
                 return "unviable", found._replace(fix=""), []
-            return "baseline-red", found._replace(fix="Mend the tests, or choose others with `--suite`."), []
+            fix = verdict.missing_dependency(trial.baseline) or "Mend the tests, or choose others with `--suite`."
+            return "baseline-red", found._replace(fix=fix), []
         if self._is_untouched(candidate.file, trial.baseline):
             found = verdict.judge(trial.claim, trial.edited, trial.baseline, [trial.baseline])
             return "not-loaded", _for_discover(found), []

@@ -11,6 +11,7 @@ from falsify.errors import FalsifyError, did_you_mean
 from falsify.model import Project
 from falsify.scratch.listing import Listing
 from falsify.spec.paths import Paths
+from falsify.spec.project import refuse_other_project
 from falsify.words import code
 
 Targets = dict[str, frozenset[int] | None]
@@ -30,6 +31,7 @@ def named(project: Project, listing: Listing, start: Path, typed: Sequence[str])
     files: dict[str, bool] = {}
     for word in typed or [str(project.root)]:
         path = Paths(project).copied(os.path.abspath(start / word))
+        refuse_other_project(project, path)
         if path == "." or (project.root / path).is_dir():
             prefix = "" if path == "." else f"{path}/"
             hidden = tuple(each for each in ignored if not prefix.startswith(each))

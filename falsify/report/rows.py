@@ -5,7 +5,7 @@ The prose here is all our own, and users' text is in spans, so these phrases are
 
 from collections.abc import Sequence
 
-from falsify.receipt import Row
+from falsify.receipt import Counts, Row
 from falsify.words import code, describe_edits, preformatted, shorten, some
 
 _SURVIVALS = {
@@ -43,7 +43,7 @@ def observed(row: Row) -> str:
     """The counts, and what they amount to where that takes more than the verdict."""
     counts = str(row.counts) if row.counts else ""
     if row.verdict == "baseline-red" and row.baseline:
-        return f"with no mutant, {row.baseline}"
+        return "" if row.baseline == Counts() else f"with no mutant, {row.baseline}"
     if row.verdict == "survived" and row.survival:
         return "; ".join(filter(None, [counts, _SURVIVALS[row.survival]]))
     if manner := unusual_proof(row):

@@ -36,5 +36,15 @@ def find_python(root: Path, named: str | None) -> str:
     return sys.executable
 
 
+def whose(python: str, root: Path, named: str | None) -> str:
+    """Why `find_python` chose this interpreter, in words that hold no path."""
+    if named:
+        return "the interpreter that was named"
+    if python.startswith(f"{root}/.venv/"):
+        return "`.venv`"
+    is_active = any(python.startswith(f"{home}/") for home in map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
+    return "the active environment" if is_active else "falsify's own environment"
+
+
 def inherited_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _DROPPED}

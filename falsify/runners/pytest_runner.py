@@ -9,6 +9,7 @@ from falsify.run import Ending, Run
 from falsify.runners import launch, process
 from falsify.runners.base import Bench, Job
 from falsify.runners.events import Events
+from falsify.runners.interpreter import whose
 from falsify.runners.process import End, Limits
 from falsify.runners.routes import Preload, Recollect, Swap
 from falsify.runners.servers import ENTRY, PARKED, Server
@@ -43,7 +44,8 @@ class PytestRunner:
         yield "fresh"
 
     def run(self, job: Job) -> Run:
-        run = self._run(job)
+        run, project = self._run(job), self._bench.tree.snapshot.project
+        run.interpreter = whose(self._bench.python, project.root, project.config.python)
         if job.contents and job.route != "swap":
             reasons = self._warmth.refusals.values() or [self._swap.objection]
             run.output = "".join(f"falsify: no quicker route, since {why}\n" for why in reasons if why) + run.output

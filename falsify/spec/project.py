@@ -31,6 +31,15 @@ def find_root(start: Path) -> Path:
     return next(filter(_is_root, (start, *start.parents)), start)
 
 
+def refuse_other_project(project: Project, path: str) -> None:
+    """From a folder that is no project, a path may lead into one. All its neighbours' tests would then be run."""
+    place = project.root / path
+    inner = next(filter(_is_root, (place, *place.parents)), project.root)
+    if not _is_root(project.root) and inner != project.root:
+        folder = os.path.relpath(inner, project.root)
+        raise FalsifyError(f"{quoted(path)} is in the project at {quoted(folder)}. Run falsify there, or use `-C`.")
+
+
 def _is_root(folder: Path) -> bool:
     if os.path.isdir(folder / SPECS) or os.path.exists(folder / ".git"):
         return True

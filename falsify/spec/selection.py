@@ -37,7 +37,8 @@ def select(project: Project, mutants: Sequence[Mutant], names: Sequence[str], st
         if not found:
             specs = spec_files(project)
             meant = next((spec for spec in specs if spec in (f"{SPECS}/{name}", f"{SPECS}/{name}.toml")), name)
-            hint = did_you_mean(meant, [*sorted(ids), *specs])
+            editing = (mutant.spec for mutant in mutants if any(edit.file == name for edit in mutant.edits))
+            hint = did_you_mean(next(editing, meant), [*sorted(ids), *specs])
             raise FalsifyError(f"{quoted(name)} selects no mutant.{hint or ' `falsify list` shows their ids.'}")
         chosen |= found
     return [mutant for mutant in mutants if mutant.id in chosen]
@@ -70,5 +71,6 @@ def require_pinned(mutants: Sequence[Mutant]) -> None:
         more = f" and {len(loose) - 5} more" if len(loose) > 5 else ""
         raise FalsifyError(
             f"no falsifier is named for {', '.join(loose[:5])}{more}. "
-            "Run `falsify pin` to write in the tests that fail, or add `falsifier` yourself."
+            "Run `falsify pin` to write in the tests that fail, or add `falsifier` yourself. If it survives, "
+            "write the missing test first, or remove the mutant."
         )

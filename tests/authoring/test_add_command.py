@@ -1,5 +1,6 @@
 """`falsify add`, on small real projects."""
 
+import os
 import shutil
 
 import pytest
@@ -113,3 +114,31 @@ def test_another_runner_is_taken_from_the_spec(box):
     assert box.run("add", "limit.txt", "--text", "99", "1", "--spec", "limit", "--id", "low").status == 0
     assert box.read("mutants/limit.toml").endswith('falsifier = "limit"\n')
     assert box.check().verdicts == {"low": "proved"}
+
+
+@pytest.mark.parametrize(
+    ("target", "says"),
+    [
+        ("src/shop", "`falsify discover src/shop`"),
+        ("cart.py:2", "`src/shop/cart.py`?"),
+        ("src/shop/cart.py:7", "ends at line 6"),
+    ],
+)
+def test_a_near_miss_says_what_to_type(bare, target, says):
+    done = bare.run("add", target)
+    assert (done.status, says in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("other", ["tests/test_cart.py", "mutants/cart.toml"])
+def test_a_diff_with_other_uncommitted_work_is_refused(shop, other):
+    shop.commit()
+    shop.edit("src/shop/cart.py", "qty = 99", "qty = 98")
+    before = shop.write({other: shop.read(other) + "# new work\n"}).contents()
+    done = shop.run("add", "--diff", "-", stdin=shop.git("diff") + "\n")
+    assert (done.status, other in done.err, shop.contents()) == (2, True, before)
+
+
+@pytest.mark.parametrize("command", [("add", "project/src/shop/cart.py:2"), ("discover", "project/src")])
+def test_the_folder_above_a_project_does_not_become_one(shop, command):
+    done = shop.run(*command, cwd=shop.root.parent)
+    assert (done.status, "`project`" in done.err, os.listdir(shop.root.parent)) == (2, True, ["project"])

@@ -181,6 +181,22 @@ def test_the_completion_script_is_valid_and_knows_the_flags(box):
     script = box.run("completion", "bash").out
     subprocess.run(["bash", "-n"], input=script, text=True, check=True)
     assert "--memory-limit" in script
+    box.write({"src/cart.py": ""})
+    press_tab = "COMP_WORDS=(falsify add src/ca); COMP_CWORD=2; _shtab_falsify; echo $COMPREPLY"
+    done = subprocess.run(["bash"], input=script + press_tab, cwd=box.root, text=True, capture_output=True)
+    assert done.stdout == "src/cart.py\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "lacks"),
+    [
+        ({"tests/test_cart.py": "import absent"}, "no module `absent`"),
+        ({"pytest.ini": "[pytest]\naddopts = --absent=1"}, "no pytest plugin that takes `--absent`"),
+    ],
+)
+def test_a_missing_dependency_names_the_environment(shop, files, lacks):
+    row = shop.write(files).check().rows["guard"]
+    assert (row["verdict"], f"falsify's own environment, which has {lacks}" in row["fix"]) == ("baseline-red", True)
 
 
 def test_the_python_api(shop, monkeypatch):
