@@ -1,5 +1,7 @@
 import pytest
-from edit_support import edit, mutate, stale
+from edit_support import Files, edit, mutate, stale
+
+from falsify.edits import resolve
 
 UNBOUND = [
     ("def f(a): return min(a)\n", edit("reroute", "min", "least"), "least"),
@@ -78,3 +80,13 @@ def test_a_tree_edit_cannot_follow_one_that_breaks_the_syntax():
 )
 def test_changes_to_imports_are_noticed(change, expected):
     assert mutate("import a\ndef f():\n  import b\n  return 1\n", change).changes_imports == expected
+
+
+def test_a_defect_in_any_file_counts():
+    edits = [edit("replace", "1", "2", file="a.py"), edit("replace", "1", "gone", file="b.py")]
+    assert "`b.py:1`" in resolve(edits, Files({"a.py": "n = 1\n", "b.py": "n = 1\n"})).defect
+
+
+def test_a_match_that_cannot_be_written_is_not_hidden_by_a_later_one():
+    code = "def f(): n = 0\ndef g(): return n\n"
+    assert "does not compile" in mutate(code, edit("replace", "n", "1", occurrence="all")).defect

@@ -31,6 +31,12 @@ CASES = {
     "conditional in f-string": ("s = f'{a if c else b}!'\n", "s = f'{b}!'\n"),
     "filter": ("[x for x in y if c if d]\n", "[x for x in y if d]\n"),
     "inner filter": ("f(x for y in z for x in y if c)\n", "f(x for y in z for x in y)\n"),
+    "third filter": ("[x for z in w for y in z for x in y if c]\n", "[x for z in w for y in z for x in y]\n"),
+    "spaces before colons": (
+        "if c: x()\nelse:\n  try: y()\n  except E : z()\n  try: y()\n  except E  : z()\n",
+        "try: y()\nexcept E : z()\ntry: y()\nexcept E  : z()\n",
+    ),
+    "mixed endings": ("if c: x()\nelif d:\n  y()\r\n  z()\n", "if d:\n  y()\r\n  z()\n"),
     "dict filter": ("{k: v for k, v in y if (c)}\n", "{k: v for k, v in y}\n"),
     "case": ("match v:\n case 0: w()\n case (1) if (c): x()\n", "match v:\n case 0: w()\n case (1): x()\n"),
     "case that is not last": ("match v:\n case 1 if c: x()\n case _: y()\n", "match v:\n case 1: x()\n case _: y()\n"),

@@ -45,6 +45,15 @@ REPLACE = [
     ("a()\n", "a()", "b()  # new", "b()\n"),
     ("f(1)\n", "f(...)", "...", "...\n"),
     ("f(1)\n", "f(...)", "g('...')", "g('...')\n"),
+    ("def f():\n  'doc'\n", "'doc'", "'new'\na()", "def f():\n  'new'\n  a()\n"),
+    ("match v:\n  case 1: a()\n", "a()", "b()\nc()", "match v:\n  case 1:\n      b()\n      c()\n"),
+    ("if a: x()\nelif b: y()\n", "if b: ...", "z()\nw()", "if a: x()\nelse:\n    z()\n    w()\n"),
+    (
+        "def f():\n  if a: x()\n  elif b: y()\n",
+        "if b: ...",
+        "if c:\n  z()",
+        "def f():\n  if a: x()\n  elif c:\n    z()\n",
+    ),
     ("x[..., 0]\n", "x[..., 0]", "x[..., 1]", "x[..., 1]\n"),
 ]
 
@@ -62,6 +71,18 @@ DELETE = [
     ("class K(A, B[1:], C): pass\n", "A", "class K(B[1:], C): pass\n"),
     ("(a +\nb)\nc()\n", "a +\nb", "c()\n"),
     ("f(k=1, j=2)\ng()\n", "f(k=1, ...)", "g()\n"),
+    ("a(); b()\n", "a()", "b()\n"),
+    ("a(); b(); c(); d()\n", "c()", "a(); b(); d()\n"),
+    ("if x:\n  a()\n  'note'\n", "a()", "if x:\n  'note'\n"),
+    ("def f():\n  'doc'\n  'note'\n", "'doc'", "def f():\n  pass\n  'note'\n"),
+    ("f(a, b,\n)\n", "b", "f(a,\n)\n"),
+    ("f(a, b, c )\n", "c", "f(a, b )\n"),
+    ("class K(A, m=M, n=N): pass\n", "m=M", "class K(A, n=N): pass\n"),
+    (
+        "class K:\n  def f():\n    try : a()\n    except E: b()\n    else: c()\n    finally: d()\n",
+        "except E",
+        "class K:\n  def f():\n    try :\n        a()\n        c()\n    finally: d()\n",
+    ),
     ("f(a, b, c)\n", "b", "f(a, c)\n"),
     ("f(a, key=(1))\n", "key=1", "f(a)\n"),
     ("f(key=1, *a)\n", "*a", "f(key=1)\n"),
@@ -171,6 +192,12 @@ def test_star_handlers():
 )
 def test_a_replacement_in_an_f_string_means_the_same(string, value):
     assert run(after(f"b = 2\ns = {string}\n", edit("replace", "a", "'x'")))["s"] == value
+
+
+def test_every_match_is_replaced_in_an_f_string_and_beside_it():
+    code = after("s = f'{a}' + a\n", edit("replace", "a", "'x'", occurrence="all"))
+    assert run(code)["s"] == "xx"
+    assert run(after("a = 'y'\ns = f'{a * 2}' + 'x'\n", edit("swap", "a * 2", "'x'")))["s"] == "xyy"
 
 
 def test_a_wildcard_is_not_carried_into_the_replacement():

@@ -36,6 +36,30 @@ CART = "def total(qty):\n    if qty <= 0:\n        return 0\n\nclass Box:\n  def
         ("a()\nb()\nc()\nd()", "a()\n...\nd()", 1),
         ("a()\nif x:\n  b()", "a()\nb()", 0),
         ("n = 1\nf(n=1)", "n = 1", 2),
+        ("x = {1: 2, 3: 4}; y = {1: 2, **z}", "{1: 2, **z}", 1),
+        ("x = {1: 2}; y = {3: 4}", "{1: ...}", 1),
+        ("f(k=1); f(j=1)", "f(k=...)", 1),
+        ("f(**a); f(**b)", "f(**a)", 1),
+        ("x = [1, 2, 3], [2, 1]", "[1, ...]", 1),
+        ("x = [1, 2, 3], [2, 1]", "[..., 2, ..., 1]", 1),
+        ("x = [2, 1]", "[1, ..., 2]", 0),
+        ("class K(A, B): pass", "class K(A, ...): ...", 1),
+        ("with a, b, c: pass\nwith b, a: pass", "with a, ...: ...", 1),
+        ("with a as n: pass\nwith a: pass", "with ... as n: ...", 1),
+        ("try: a()\nfinally: b(); c()", "try: ...\nfinally: ...", 1),
+        ("if a: b()\nelse: c(); d()", "if a: ...\nelse: ...", 1),
+        ("@d\ndef f() -> int: pass", "def f() -> str: ...", 0),
+        ("x = a + 1", "...", 4),
+        ("n = 1\nf()", "...\nf()", 2),
+        ("@a\ndef f(): return a", "@a", 1),
+        ("x = f'{a:{b}}'", "f'{b}'", 0),
+        ("f(k=1, j=2)", "  f(k=1, ...)", 1),
+        ("@f(k=1, j=2)\ndef g(): pass", " @f(k=1, ...)", 1),
+        ("x = {1: f(k=1, j=2)}", "1: f(k=1, ...)", 1),
+        ("g(a=1, n=f(k=1, j=2))", "n=f(k=1, ...),", 1),
+        ("x = a + f(k=1, j=2)", "a +\nf(k=1, ...)", 1),
+        ("x = (1, 2), f(k=1, j=2)", "((1, ...),\n f(k=1, ...))", 1),
+        ("a()\nb()", "# first\n  a()\n  b()", 1),
         ("def f():\n  return", "return ...", 0),
         ("async def f():\n  await x", "await x", 1),
     ],
@@ -56,6 +80,19 @@ def test_what_a_snippet_matches(code, snippet, count):
 )
 def test_each_kind_with_one_snippet_can_say_where_it_matches(change, column):
     assert [place.column for place in matches(change, b"if f(k=1, j=2): g()\n")] == [column]
+
+
+@pytest.mark.parametrize(
+    ("snippet", "expected"), [("a()\n...\nb()", "c()\nb()\nd()\n"), ("a()\n...", ""), ("c()\n...", "a()\nx()\nb()\n")]
+)
+def test_a_wildcard_takes_few_statements_in_the_middle_and_all_at_the_end(snippet, expected):
+    assert after("a()\nx()\nb()\nc()\nb()\nd()\n", edit("delete", snippet)) == expected
+
+
+def test_a_handler_is_matched_by_all_that_the_snippet_gives():
+    code = "try: a()\nexcept E as e: b()\ntry: a()\nexcept E: c()\n"
+    found = [matches(edit("delete", each), code.encode()) for each in ("except E as e", "except E: c()", "except* E")]
+    assert [[place.line for place in places] for places in found] == [[2], [4], []]
 
 
 def test_in_covers_the_heading_and_every_def_but_overloads():
@@ -100,7 +137,8 @@ def test_an_unknown_scope_names_the_nearest(scope, close):
 
 def test_what_is_not_there_is_missing():
     assert stale(CART, edit("delete_guard", "qty <= 0", occurrence=3)).missing
-    assert stale(None, edit("delete_guard", "qty <= 0")).missing
+    absent = stale(None, edit("delete_guard", "qty <= 0"))
+    assert (absent.missing, absent.cause) == (True, "There is no file `m.py`.")
 
 
 @pytest.mark.parametrize(
@@ -149,6 +187,12 @@ def test_a_later_edit_sees_an_earlier_one():
         (edit("stub", "1"), "`in`"),
         (edit("text", "", "a"), "empty"),
         (edit("patch", " "), "empty"),
+        (edit("delete", "  a()\nb()"), "indented less than the first"),
+        (edit("delete", "  a()\nelse: b()"), "indented less than the first"),
+        (edit("delete", "a(("), "was never closed"),
+        (edit("delete_guard", "return"), "`return` is not one."),
+        (edit("delete_guard", "return\n  " + "a" * 99), f"`return {'a' * 72}…`"),
+        (edit("unwrap", "with a: b()\nc()"), "is not one"),
         (edit("revert", " "), "empty"),
         (edit("delete", "k=1, j=2"), "an operand or a handler"),
         (edit("replace", "k=1, j=2", "b"), "`replace.from` takes an expression"),

@@ -38,6 +38,16 @@ def test_code_of_another_kind_cannot_stand_there(code, change):
     assert error.excerpt == f"2 | {code.strip()}"
 
 
+def test_code_that_would_be_read_as_something_else():
+    error = stale("match v:\n case 1: pass\n", edit("replace", "1", "n"))
+    assert error.cause == "This `replace` cannot be made in `m.py`: the result would not mean what the edit says."
+    assert ("`text` edit" in error.fix, error.excerpt) == (True, "2 |  case 1: pass")
+
+
+def test_code_that_no_longer_parses_goes_on_only_where_it_will_be_reported():
+    assert "does not parse" in stale("n = 1\n", edit("replace", "n", "1", file="m.pyi")).cause
+
+
 def test_an_overlap_shows_its_line():
     assert stale("\nf(a)\n", edit("swap", "f(a)", "a")).excerpt == "2 | f(a)"
 

@@ -65,6 +65,11 @@ def test_a_replacement_that_the_encoding_cannot_hold():
     assert "\\u20ac" in error.fix
 
 
+def test_an_encoding_that_would_change_other_bytes_is_refused():
+    data = b"# coding: cp932\nx = '\x87\x90', a\n"
+    assert "bytes outside the edit" in stale(data, edit("replace", "a", "b")).cause
+
+
 def test_decode():
     assert "pâté" in decode("m.py", LATIN)
     assert decode("m.py", codecs.BOM_UTF8 + b"x") == "x"

@@ -91,3 +91,21 @@ def test_a_marker_inside_another():
 )
 def test_it_cannot_always_tell(code, change):
     assert witness([change], Files({change.file: code})) is None
+
+
+def test_a_witness_is_of_every_changed_file_or_of_none():
+    files = Files({"m.py": "a = 1\n", "n.py": "a = 1\n", "m.txt": "1"})
+    undone = [edit("replace", "1", "2", file="n.py"), edit("replace", "2", "1", file="n.py")]
+    assert witness([edit("replace", "1", "2"), *undone], files).keys() == {"m.py"}
+    assert witness([edit("replace", "1", "2"), edit("text", "1", "2", file="m.txt")], files) is None
+
+
+def test_code_that_an_earlier_edit_wrote_has_no_place_in_the_original():
+    files = Files({"m.py": "f(a, c)\n"})
+    assert witness([edit("replace", "a", "bb + c"), edit("replace", "bb", "d")], files) is None
+
+
+def test_a_later_edit_may_come_earlier_in_the_file():
+    code = "def f(n):\n  if n: return abs(1)\n  return max(n, 3)\n"
+    edits = [edit("replace", "max(n, 3)", "0"), edit("reroute", "abs", "str")]
+    assert observe(code, edits, 1) == ["reached"]
