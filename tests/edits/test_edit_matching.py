@@ -105,6 +105,31 @@ def test_in_covers_the_heading_and_every_def_but_overloads():
     assert [place.line for place in matches(edit("replace", "n", "0", scope="f"), code.encode())] == [6, 7, 7, 9]
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "try: pass\nexcept E:\n  def f(): n\n",
+        "try: pass\nfinally:\n  def f(): n\n",
+        "match a:\n case 1:\n  def f(): n\n",
+        "from x import cache as c\nfrom t import overload as o\nfrom y import z\n@o\ndef f(): n\n@c\ndef f(): n\n",
+        "from t import overload as o\n@t.overload\ndef f(): n\ndef f(): n\n",
+    ],
+)
+def test_in_finds_a_def_in_any_block(code):
+    assert [place.scope for place in matches(edit("replace", "n", "0", scope="f"), code.encode())] == ["f"]
+
+
+def test_a_match_comes_before_those_that_start_with_it():
+    assert after("x = a.b.b\n", edit("replace", "....b", "c", occurrence=1)) == "x = c\n"
+
+
+def test_text_has_matches_in_any_file_and_a_stub_has_none():
+    code = b"def f(): a\n"
+    found = [matches(edit("text", "a", "b", file=file), code) for file in ("m.py", "m.txt")]
+    assert found == [[(1, 10, 1, 11, "f")], [(1, 10, 1, 11, None)]]
+    assert matches(edit("stub", "a", scope="f"), code) == []
+
+
 def test_occurrence_counts_in_source_order():
     assert after("x = a if a else a\n", edit("replace", "a", "b", occurrence=2)) == "x = a if b else a\n"
 

@@ -45,6 +45,48 @@ def test_patch(patch, before, expected):
     assert patched(patch, {"m.txt": before}) == {"m.txt": expected}
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "files", "changed"),
+    [
+        ("m.txt.orig", "m.txt", ["m.txt.orig", "m.txt"], "m.txt"),
+        ("m.txt", "edited.txt", ["m.txt", "edited.txt"], "m.txt"),
+        ("a/d/m.txt", "b/d/m.txt", ["a/d/m.txt", "d/m.txt"], "d/m.txt"),
+        ("old/m.txt", "new/m.txt", ["old/m.txt", "m.txt"], "old/m.txt"),
+        ("d/m.txt", "d/m.txt", ["d/m.txt", "m.txt"], "d/m.txt"),
+        ("a/m.txt", "b/n.txt", ["a/m.txt", "m.txt"], "a/m.txt"),
+        ("/tmp/m.txt", "m.txt", ["/tmp/m.txt", "m.txt"], "m.txt"),
+        ("../m.txt", "m.txt", ["../m.txt", "m.txt"], "m.txt"),
+    ],
+)
+def test_which_file_a_header_means(old, new, files, changed):
+    patch = f"--- {old}\n+++ {new}\n@@ -1 +1 @@\n-a\n+b\n"
+    assert patched(patch, dict.fromkeys(files, "a\n")) == {changed: b"b\n"}
+
+
+@pytest.mark.parametrize("epoch", ["1970-01-01 00:00:00 +0000", "1969-12-31 19:00:00 -0500"])
+def test_diff_marks_an_absent_file_with_the_epoch(epoch):
+    now = "2020-01-01 00:00:00 +0000"
+    adds, empties = "@@ -0,0 +1 @@\n+a\n", "@@ -1 +0,0 @@\n-a\n"
+
+    def head(old, new):
+        return f"--- a/m.txt\t{old}\n+++ b/m.txt\t{new}\n"
+
+    assert patched(head(epoch, now) + adds, {}) == {"m.txt": b"a\n"}
+    assert patched(head(now, epoch) + empties, {"m.txt": "a\n"}) == {"m.txt": None}
+    assert patched(head(now, now) + empties, {"m.txt": "a\n"}) == {"m.txt": b""}
+    assert patched(head(epoch, epoch) + "@@ -1 +1 @@\n-a\n+b\n", {"m.txt": "a\n"}) == {"m.txt": b"b\n"}
+
+
+def test_a_copy_keeps_its_source():
+    patch = "diff --git a/r.txt b/s.txt\ncopy from r.txt\ncopy to s.txt\n"
+    assert patched(patch, {"r.txt": "r\n"}) == {"s.txt": b"r\n"}
+
+
+def test_a_binary_change_from_git_is_refused():
+    with pytest.raises(FalsifyError, match="is binary"):
+        patched("diff --git a/x b/x\nindex 1..2 100644\nBinary files a/x and b/x differ\n", {"x": "a"})
+
+
 def test_a_patch_adds_removes_and_renames():
     patch = (
         "--- /dev/null\n+++ b/new.txt\n@@ -0,0 +1 @@\n+n\n"

@@ -81,3 +81,53 @@ def test_defs_that_share_a_name_are_not_sent_back_to_in():
 )
 def test_a_refusal_names_its_file(code, change):
     assert "`m.py`" in stale(code, change).cause
+
+
+TWO = "def f(): a; a\ndef g(): a\na\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "change", "fix"),
+    [
+        (TWO, edit("delete", "a"), 'such as `in = "g"`, pick one with `occurrence` (1 to 4)'),
+        (TWO, edit("delete", "a", scope="f"), "`in` cannot tell them apart, so pick one"),
+        ("def f():\n  a\n  def g(): a; a\n", edit("delete", "a", scope="f"), "`in` cannot tell"),
+        (TWO, edit("text", "; a", "", file="m.txt", occurrence=2), "Remove `occurrence`."),
+        (TWO, edit("delete", "a", occurrence=5), "from 1 to 4"),
+        (TWO, edit("text", "a", "", file="m.txt"), "Pick one"),
+        ("a a\n", edit("text", "a", ""), "so pick one"),
+        ("def f(): pass\na\n", edit("delete", "a", scope="f"), "at module level: remove `in`"),
+        ("n = a\n", edit("delete", "a"), "That code is there, but not in a place"),
+        ("n = f( 'a' )\n", edit("delete", 'f("a")'), "The nearest is `f( 'a' )`"),
+        ("n = 1\n", edit("delete", "zzzzzz"), "Nothing there is like it"),
+        ("n = f'hello{a}'\n", edit("replace", "'hello'", "0"), "The nearest is `f'hello{a}'`"),
+        ("f(size=1)\n", edit("replace", "size=2", "0"), "The nearest is `size=1`"),
+        ("try: a\nexcept KeyErr:  # c\n  b\n", edit("delete", "except KeyError"), "The nearest is `except KeyErr:`"),
+        ("def f(): pass\n", edit("stub", "0", scope="zzzzzz"), "a dotted path"),
+        ("class Crate:\n def f(): pass\ndef Bx(): pass\n", edit("stub", "0", scope="A.Bx.f"), "`Crate.f`"),
+        ("n = 1\n", edit("replace", "1", "(1)"), "Make it change"),
+    ],
+)
+def test_the_fix_suits_the_case(code, change, fix):
+    error = stale(code, change)
+    assert fix in error.fix
+    assert f"`{change.file}`" in error.cause
+
+
+def test_a_match_in_another_def_is_shown():
+    error = stale("def f(): pass\ndef g():\n  a(1,\n    2)\n", edit("delete", "a(1, 2)", scope="f"))
+    assert error.cause == "No code that can be deleted in `f` in `m.py` matches `a(1, 2)`."
+    assert (error.missing, error.excerpt) == (True, "3 |   a(1,\n4 |     2)")
+
+
+def test_long_lists_and_long_code_are_cut():
+    lines = stale("a\n" * 25, edit("delete", "a")).excerpt.split("\n")
+    assert lines[19:] == ["20. line 20: a", "and 5 more"]
+    code = "\n" * 7 + "def f(): pass\nif x:\n" + "  a\n" * 9
+    lines = stale(code, edit("delete", "if x: ...", scope="f")).excerpt.split("\n")
+    assert (lines[0], len(lines)) == (" 9 | if x:", 6)
+
+
+def test_a_syntax_error_is_shown():
+    error = stale("a\nb c\n", edit("delete", "a"))
+    assert (error.cause, error.excerpt) == ("`m.py` does not parse at line 2: invalid syntax.", "2 | b c")

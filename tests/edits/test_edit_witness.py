@@ -52,6 +52,13 @@ def test_true_means_that_the_guard_made_a_difference(body, condition, fires_on):
         ("if n: a = 1", edit("replace", "a", "b")),
         ("if n: a = 1", edit("text", "a = 1", "a = 2")),
         ("if n:\n    a = 1\n    b = 2", edit("text", "    a = 1\n    b = 2\n", "    pass\n")),
+        ("if n: a = 1 + 1", edit("text", "+ 1", "- 1")),
+        ("if n:\n    if abs(2): pass", edit("text", "abs(2)", "0")),
+        ("if n:\n    while not 2: pass", edit("delete", "while not 2: ...")),
+        ("if n:\n    match 2:\n      case _: pass", edit("delete", "match 2:\n  case _: ...")),
+        ("if n: [a, *b] = 'ab'", edit("replace", "b", "c")),
+        ("def g(): return 1\n  return n and g()", edit("text", "return 1", "return 2")),
+        ("def g():\n    a = 1\n    return a\n  return n and g()", edit("stub", "0", scope="f.g")),
         ("if n:\n    for x in 'ab': pass", edit("delete", "for x in 'ab': ...")),
         ("if n:\n    with memoryview(b''): pass", edit("unwrap", "with ...")),
         ("if n:\n    try: pass\n    finally: pass", edit("unwrap", "try")),
@@ -87,6 +94,13 @@ def test_a_marker_inside_another():
         ("match a:\n  case 1: pass\n", edit("replace", "1", "2")),
         ("from __future__ import annotations\n", edit("delete", "from __future__ import annotations")),
         ("a = 1\n", edit("delete", "b")),
+        ("a = 1\n", edit("text", " ", "  ", occurrence=1)),
+        ("def f() -> int: pass\n", edit("reroute", "int", "str")),
+        ("for a in b: pass\n", edit("replace", "a", "c")),
+        ("for a in b: pass\n", edit("text", "in b", "in c")),
+        ("if a:\n  b\nelse:\n  c\n", edit("text", "b\nelse", "d\nelse")),
+        ("'doc'\nfrom __future__ import annotations\n", edit("delete", "'doc'")),
+        ("a = __falsify_guard__(1)\n", edit("replace", "1", "2")),
     ],
 )
 def test_it_cannot_always_tell(code, change):
@@ -109,3 +123,30 @@ def test_a_later_edit_may_come_earlier_in_the_file():
     code = "def f(n):\n  if n: return abs(1)\n  return max(n, 3)\n"
     edits = [edit("replace", "max(n, 3)", "0"), edit("reroute", "abs", "str")]
     assert observe(code, edits, 1) == ["reached"]
+
+
+def marked(code, *edits):
+    return witness(edits, Files({"m.py": code}))["m.py"].decode()
+
+
+def test_a_def_is_marked_on_a_line_of_its_own():
+    code = "a = 1\nclass K:\n  @d\n  def f(): pass\n"
+    assert marked(code, edit("delete", "def f(): ...")) == code.replace("@d", "__falsify_reached__()\n  @d")
+
+
+def test_a_yield_as_a_condition_keeps_its_parentheses():
+    assert "(__falsify_guard__((yield)))" in marked("def f():\n  if (yield): pass\n", edit("delete_guard", "(yield)"))
+
+
+def test_a_slice_is_marked_by_its_subscript():
+    assert marked("x = a[1:2, b]\n", edit("replace", "(..., b)", "0")) == "x = (__falsify_reached__() or (a[1:2, b]))\n"
+
+
+def test_a_later_edit_is_marked_on_its_own_node():
+    code = "x = a.b.c + 1\n"
+    found = marked(code, edit("replace", "1", "2"), edit("replace", "a.b", "d"))
+    assert found == "x = (__falsify_reached__() or (a.b)).c + (__falsify_reached__() or (1))\n"
+
+
+def test_nothing_can_be_told_after_an_edit_that_breaks_the_syntax():
+    assert witness([edit("text", "(", "["), edit("text", ")", "]")], Files({"m.py": "f(a)\n"})) is None
