@@ -11,14 +11,15 @@ from . import audit
 from .channel import emit, settings
 from .usage import Usage, walk
 
-_SOURCES = frozenset(
-    {
-        *("time", "time_ns", "monotonic", "monotonic_ns", "perf_counter", "gmtime", "localtime"),
-        *("now", "utcnow", "today", "arrow", "pendulum", "Timestamp", "datetime64"),
-        *("formatdate", "make_msgid"),  # pytest has imported their module already, so its code is not watched
-        *("uuid1", "uuid4", "uuid6", "uuid7", "secrets", "urandom", "random", "numpy.random", "SystemRandom"),
-    }
+_DRAWS = frozenset(
+    {"uuid1", "uuid4", "uuid6", "uuid7", "secrets", "urandom", "SystemRandom", "default_rng", "rand", "randn"}
 )
+_SOURCES = _DRAWS | {
+    *("time", "time_ns", "monotonic", "monotonic_ns", "perf_counter", "gmtime", "localtime"),
+    *("now", "utcnow", "today", "arrow", "pendulum", "Timestamp", "datetime64"),
+    *("formatdate", "make_msgid"),  # pytest has imported their module already, so its code is not watched
+    *("random", "numpy.random"),  # Python's own has a fixed seed, but the name does not say whose it is
+}
 _IS_FUNCTION = 0x1  # inspect.CO_OPTIMIZED
 
 
@@ -26,6 +27,7 @@ class Ageing:
     def __init__(self, usage: Usage) -> None:
         self._usage = usage
         self._suspects: set[int] = set()
+        self._drawers: set[int] = set()
         audit.on_exec.append(self._watch)
 
     def _watch(self, module: CodeType) -> None:
@@ -35,7 +37,11 @@ class Ageing:
             if (is_ours or code.co_flags & _IS_FUNCTION) and not _SOURCES.isdisjoint(code.co_names):
                 self._usage.watch(code)
                 self._suspects.add(id(code))
+                if is_ours and not _DRAWS.isdisjoint(code.co_names):
+                    self._drawers.add(id(code))
 
     def report(self) -> None:
-        if not self._suspects <= self._usage.unused():
-            emit("ageing")
+        unused = self._usage.unused()
+        for flag, codes in (("ageing", self._suspects), ("chance", self._drawers)):
+            if not codes <= unused:
+                emit(flag)

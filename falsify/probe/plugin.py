@@ -6,6 +6,7 @@ Under xdist it reports from the workers, where the exceptions are. PYTEST_DONT_R
 from __future__ import annotations
 
 import os
+import sys
 import time
 from collections.abc import Callable, Generator
 from functools import cache
@@ -184,10 +185,15 @@ class Reporter:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+        if self.job["watch"]:
+            sys.settrace(None)  # making a report is slow under a tracer
+        if call.excinfo is not None:
+            failures.trim(call.excinfo)
         report = yield
         self.failed_once |= report.failed
         if report.failed and call.excinfo is not None:
             report.falsify = failures.describe(item, call.excinfo.value, call.when, self.job["statements"])
+        breaks.watch(self.job["watch"])
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
