@@ -34,8 +34,6 @@ def marked(draft: Draft) -> bytes | None:
 
 
 def _marks(step: Step) -> Iterator[Mark]:
-    if not step.source.parses:
-        raise _CannotTell
     for mark in step.marks if step.marks is not None else [_covered(step.source, each) for each in step.splices]:
         if mark is None:
             raise _CannotTell

@@ -19,7 +19,7 @@ UNBOUND = [
     ("class K:\n  n = 1\n  def f(s): return 0\n", edit("replace", "0", "n"), "n"),
     ("class K:\n  def f(s): pass\n  g = f\n", edit("text", "def f", "def h"), "f"),
     ("def f(n): return n\ndef g(): return 0\n", edit("replace", "0", "n"), "n"),
-    ("def f():\n  n = 0\n  del n\n", edit("delete", "n = 0"), "n"),
+    ("n = 1\ndef f():\n  n = 0\n  del n\n", edit("delete", "n = 0"), "n"),
     ("def f():\n  [n for n in 'a']\n  return 0\n", edit("replace", "0", "n"), "n"),
     ("def f(): return [n for n in 'a']\n", edit("replace", "'a'", "n"), "n"),
     ("def f(n, m=0): pass\n", edit("replace", "0", "n"), "n"),
@@ -112,6 +112,7 @@ def test_not_compiling_is_a_defect(code, change):
 
 def test_a_tree_edit_cannot_follow_one_that_breaks_the_syntax():
     assert "earlier edit" in stale("f(a)\n", edit("text", ")", ""), edit("delete", "a")).cause
+    assert "earlier edit" in stale("def f(a): 1\n", edit("text", ")", ""), edit("text", "1", "2", scope="f")).cause
 
 
 @pytest.mark.parametrize(

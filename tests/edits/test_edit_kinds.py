@@ -84,6 +84,11 @@ DELETE = [
         "except E",
         "class K:\n  def f():\n    try :\n        a()\n        c()\n    finally: d()\n",
     ),
+    (
+        "try:  # why\n  a()\nexcept E: b()\nelse: c()\nfinally: d()\n",
+        "except E",
+        "try:  # why\n  a()\n  c()\nfinally: d()\n",
+    ),
     ("f(a, b, c)\n", "b", "f(a, c)\n"),
     ("f(a, key=(1))\n", "key=1", "f(a)\n"),
     ("f(key=1, *a)\n", "*a", "f(key=1)\n"),

@@ -75,11 +75,12 @@ def test_what_a_snippet_matches(code, snippet, count):
         (edit("reroute", "g", "h"), 17),
         (edit("delete", "g()"), 17),
         (edit("unwrap", "if ..."), 1),
+        (edit("delete", "1: 2"), 23),
     ],
     ids=lambda value: getattr(value, "kind", ""),
 )
 def test_each_kind_with_one_snippet_can_say_where_it_matches(change, column):
-    assert [place.column for place in matches(change, b"if f(k=1, j=2): g()\n")] == [column]
+    assert [place.column for place in matches(change, b"if f(k=1, j=2): g(); {1: 2}\n")] == [column]
 
 
 @pytest.mark.parametrize(

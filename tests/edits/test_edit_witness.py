@@ -97,6 +97,7 @@ def test_a_marker_inside_another():
         ("a = 1\n", edit("text", " ", "  ", occurrence=1)),
         ("def f() -> int: pass\n", edit("reroute", "int", "str")),
         ("for a in b: pass\n", edit("replace", "a", "c")),
+        ("def f(a): pass\n", edit("text", "def f(a)", "def f(a=1)")),
         ("for a in b: pass\n", edit("text", "in b", "in c")),
         ("if a:\n  b\nelse:\n  c\n", edit("text", "b\nelse", "d\nelse")),
         ("'doc'\nfrom __future__ import annotations\n", edit("delete", "'doc'")),
@@ -150,3 +151,14 @@ def test_a_later_edit_is_marked_on_its_own_node():
 
 def test_nothing_can_be_told_after_an_edit_that_breaks_the_syntax():
     assert witness([edit("text", "(", "["), edit("text", ")", "]")], Files({"m.py": "f(a)\n"})) is None
+
+
+def test_a_statement_is_known_again_after_its_end_has_changed():
+    assert marked("x = 1\n", edit("replace", "1", "2"), edit("delete", "x = 2")).startswith("__falsify_reached__(); x")
+
+
+def test_a_reverted_function_is_marked_where_it_is_entered():
+    files = Files({"m.py": "def f(): return 2\n"}, {"m.py": "def f(): return 1\n"})
+    assert witness([edit("revert", "HEAD", scope="f")], files) == {
+        "m.py": b"def f(): __falsify_reached__(); return 2\n"
+    }

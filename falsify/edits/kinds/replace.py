@@ -113,8 +113,7 @@ def _item(source: Source, match: Match, parent: ast.Dict, new: Snippet) -> Rewri
     start = source.token_after(parent.values[place - 1], ",") + 1 if place else source.start(parent) + 1
     start = source.next_token(start)
     end = source.end(match.nodes[-1])
-    bound = source.token_after(match.nodes[-1], ",") if place + 1 < len(parent.values) else source.end(parent) - 1
-    while (following := source.next_token(end)) < bound and source.text[following] == ")":
+    while source.text[following := source.next_token(end)] == ")":
         end = following + 1
     return Rewrite({parent: [changed(parent, keys=keys, values=values)]}, _members(source, (start, end), new))
 
