@@ -56,7 +56,7 @@ def test_the_readme_shows_the_example_and_it_is_proved(box):
 
 
 def test_ci_runs_the_readmes_test_command():
-    assert blocks("README.md", "sh")[1] in (REPOSITORY / ".ci/run").read_text()
+    assert blocks("README.md", "sh")[1].strip() in (REPOSITORY / ".ci/run").read_text()
 
 
 def test_the_api_example(box):

@@ -64,7 +64,11 @@ class Trial:
 
     def leave_aged_route(self, run: Run) -> bool:
         """If tests fail in a reused collection even with no mutant, as on a time that has expired, stop reusing it."""
-        if not run.failed or self.route not in _COLLECTED or self.pass_unmutated(run.failed):
+        if run.footprint.resources or run.footprint.network:
+            return False  # it may be outside state that fails them, which the run of the restored code is for
+        if not run.failed or self.route not in _COLLECTED:
+            return False
+        if self.pass_unmutated(run.failed) or self.pass_unmutated(run.results):  # they may need the tests before them
             return False
         self.runs = []
         self._take_route(replace(self._job, seconds=self._engine.job(self.mutant.suite).seconds), _COLLECTED)

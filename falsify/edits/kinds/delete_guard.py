@@ -55,14 +55,12 @@ def apply(edit: Edit, workspace: Workspace) -> None:
 
 
 def _rewrite(source: Source, match: Match) -> Rewrite:
-    from falsify.edits import cst
-
     test = match.nodes[0]
     guard = source.index.parents[test][0]
     if isinstance(guard, ast.If):
         return _branch(source, guard)
     if isinstance(guard, ast.IfExp):
-        return layout.expression(source, guard, guard.orelse, lambda: cst.else_arm(source.code(guard)))
+        return layout.expression(source, guard, guard.orelse, partial(_else_arm, source.code(guard)))
     if isinstance(guard, ast.comprehension):
         return Rewrite({test: []}, _filter(source, guard, test))
     if isinstance(guard, ast.match_case):
@@ -70,12 +68,21 @@ def _rewrite(source: Source, match: Match) -> Rewrite:
     return layout.statements(source, [guard])
 
 
-def _branch(source: Source, node: ast.If) -> Rewrite:
+def _else_arm(code: str) -> str:
     from falsify.edits import cst
 
+    return cst.else_arm(code)
+
+
+def _branch(source: Source, node: ast.If) -> Rewrite:
     is_elif = layout.is_elif(source, node)
     focus = source.start(node), source.end(node.body[-1])
-    rest = partial(cst.without_branch, layout.standalone(source, node), is_elif=is_elif)
+
+    def rest(indent: str) -> str:
+        from falsify.edits import cst  # with no `else` there is no rest, and no wait for libcst
+
+        return cst.without_branch(layout.standalone(source, node), indent, is_elif=is_elif)
+
     if not (is_elif and node.orelse):
         return layout.statements(source, [node], node.orelse, rest, focus)
 
