@@ -1,5 +1,10 @@
+import signal
+
 import pytest
 from support import Sandbox
+
+# As a background job, pytest would pass "ignore" on to the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

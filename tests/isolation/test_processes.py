@@ -109,9 +109,7 @@ def test_standard_input_is_empty(shop):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_reports_what_had_finished(shop, number):
     under_the_mutant(shop, f"{leaves_a_child(shop)}\nwhile True: pass").spec(CAP, GUARD)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on "ignore"
     with shop.start("check", "--jobs", 1, "--timeout", 100) as process:
-        signal.signal(signal.SIGINT, before)
         wait_until((shop.folder / "pids").exists)
         process.send_signal(number)
         output = process.communicate()[0]
