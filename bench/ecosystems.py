@@ -22,7 +22,7 @@ import tomlkit
 from projects import ENV, GIT_USER, call
 from speed import breaks
 
-from falsify import edits
+from falsify import languages
 
 MUTANTS = 10
 _VITEST_CONFIG = 'export default { resolve: { alias: { "zod/v3": new URL("src/v3", import.meta.url).pathname } } };\n'
@@ -113,7 +113,7 @@ def check(root: Path) -> tuple[float, list[dict[str, Any]]]:
 
 def write_spec(root: Path, subject: Subject) -> float:
     """Declare the mutants as the first `check` finds them to be. Returns the seconds that it took."""
-    candidates = edits.generate(subject.file, (root / subject.file).read_bytes())
+    candidates = languages.generate(subject.file, (root / subject.file).read_bytes())
     guards = [one.edit for one in candidates if one.is_guard and (one.edit.scope or "").startswith(subject.scope)]
     tables: dict[str, dict[str, Any]] = {}
     for number in range(MUTANTS):

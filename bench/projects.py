@@ -11,7 +11,7 @@ from pathlib import Path
 
 import tomlkit
 
-from falsify import edits
+from falsify import languages
 
 ENV = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "PYTEST", "VIRTUAL_ENV"))}
 GIT_USER = ("-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "-c", "commit.gpgSign=false")
@@ -99,7 +99,7 @@ def _write_specs(root: Path, python: Path, files: dict[str, list[str]]) -> None:
     tables = []
     for file, suite in files.items():
         data = (root / file).read_bytes()
-        conditions = [guard.condition for guard in edits.guards(file, data)]
+        conditions = [guard.condition for guard in languages.guards(file, data)]
         unique = [condition for condition in conditions if conditions.count(condition) == 1]
         for number, condition in enumerate(unique[:: max(1, len(unique) // TRIED_A_FILE)]):
             name = f"{Path(file).stem.strip('_')}-{number}"

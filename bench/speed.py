@@ -14,7 +14,7 @@ from typing import NamedTuple
 import projects
 from projects import ENV
 
-from falsify import edits, spec
+from falsify import languages, spec
 from falsify.scratch.sources import Folder
 
 ROUNDS = 3
@@ -40,7 +40,7 @@ class Break(NamedTuple):
 def breaks(root: Path) -> list[Break]:
     found = []
     for mutant in spec.load(spec.open_project(root)):
-        [(file, (before, after))] = edits.resolve(mutant.edits, Folder(root, root)).files.items()
+        [(file, (before, after))] = languages.resolve(mutant.edits, Folder(root, root)).files.items()
         found.append(Break(mutant.id, mutant.suite.args, file, before or b"", after or b"", mutant.claim.falsifiers))
     return found
 

@@ -30,9 +30,9 @@ def test_the_parts_have_no_cycle_and_come_in_order():
     assert not needs["probe"]
     assert not needs["model"]
     assert needs["proof"] <= {"model"}
-    assert needs["report"].isdisjoint({"spec", "edits", "scratch", "runners", "engine", "proof", "commands"})
+    assert needs["report"].isdisjoint({"spec", "languages", "scratch", "runners", "engine", "proof", "commands"})
 
 
 def test_libcst_and_mutmut_stay_in_their_places():
     users = {file for file, names in IMPORTS.items() if {n.partition(".")[0] for n in names} & {"libcst", "mutmut"}}
-    assert users and all(file.startswith("edits/python/") for file in users)
+    assert users and all(file.startswith("languages/python/") for file in users)

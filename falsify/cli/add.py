@@ -62,7 +62,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    from falsify.commands.authoring import adding, pinning  # `--help` has no need of the engine
+    from falsify.commands.authoring import (
+        adding,
+        pinning,  # `--help` has no need of the engine
+    )
 
     project = options.project(args)
     edit = next(((kind, tuple(values)) for kind in FORMS if (values := getattr(args, kind, None))), None)

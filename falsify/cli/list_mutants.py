@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from falsify.cli import options
-from falsify.commands import project_syntax
-from falsify.edits import Stale, resolve
+from falsify.engine import project_syntax
+from falsify.languages import Stale, resolve
 from falsify.model import Claim, Edit, Mutant, Project
 from falsify.model.errors import Exit, FalsifyError
 from falsify.model.receipt import Site
@@ -22,7 +22,7 @@ from falsify.scratch.sources import Folder
 from falsify.spec import load, open_project, select
 
 if TYPE_CHECKING:
-    from falsify.commands.repair.history import History
+    from falsify.drift.history import History
 
 EXAMPLES = """\
 examples:
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> Exit:
 
 
 def _history(project: Project, sources: Folder) -> "History":
-    from falsify.commands.repair.history import History  # only a stale edit pays for it
+    from falsify.drift.history import History  # only a stale edit pays for it
     from falsify.scratch.listing import Listing
 
     return History(project.root, Listing(project.root, project.config), sources)
@@ -94,7 +94,7 @@ def _entry(mutant: Mutant, sources: Folder, history: Callable[[], "History"]) ->
     try:
         mutation = resolve(mutant.edits, sources)
     except Stale as error:
-        from falsify.commands.repair.hints import explained
+        from falsify.drift.hints import explained
 
         stale = explained(history(), mutant, error)
         return replace(entry, state="stale", cause=stale.cause, excerpt=stale.excerpt, fix=stale.fix)

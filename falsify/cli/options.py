@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from falsify import report
-from falsify.commands import project_syntax
+from falsify.engine import project_syntax
 from falsify.model import Project
 from falsify.model.receipt import Receipt
 from falsify.spec import find_root, open_project

@@ -38,7 +38,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    from falsify.commands.prove.steps import Request, prove  # shell completion loads every command's module
+    from falsify.commands.prove.steps import (
+        Request,
+        prove,  # shell completion loads every command's module
+    )
 
     request = Request(
         start=args.folder,

@@ -17,8 +17,8 @@ from falsify.report.progress import Progress
 from falsify.report.terminal import Screen
 
 if TYPE_CHECKING:
-    from falsify.commands.repair.command import Result
-    from falsify.commands.repair.mending import Repair
+    from falsify.commands.repair import Result
+    from falsify.drift.mending import Repair
 
 EXAMPLES = """\
 examples:
@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    from falsify.commands.repair.command import repair  # `--help` has no need of the engine
+    from falsify.commands.repair import repair  # `--help` has no need of the engine
 
     request = Request(args.folder, args.names, options.settings(args), not args.no_cache, skips_unpinned=True)
     result = repair(request, Progress, args.dry_run)

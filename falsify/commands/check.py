@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from falsify import spec
-from falsify.commands import project_syntax, selection
-from falsify.engine.meters import Meters, silent
+from falsify.engine import project_syntax, selection
+from falsify.engine.progress import ProgressFactory, silent
 from falsify.engine.recorder import Recorder
 from falsify.model import Mutant, Project
 from falsify.model.errors import FalsifyError
@@ -22,8 +22,8 @@ from falsify.scratch.listing import Listing
 from falsify.system import git
 
 if TYPE_CHECKING:
-    from falsify.commands.repair.history import History
-    from falsify.commands.repair.mending import Repair
+    from falsify.drift.history import History
+    from falsify.drift.mending import Repair
     from falsify.engine.pool import Engine
     from falsify.engine.revisions import Revision
     from falsify.scratch.scratch_dir import ScratchDir
@@ -48,10 +48,10 @@ class Request:
     """A mutant that names no falsifier goes into `Receipt.unjudged`. Otherwise it is an error, and nothing runs."""
 
 
-def check(request: Request, meters: Meters = silent) -> Receipt:
+def check(request: Request, track: ProgressFactory = silent) -> Receipt:
     """Judge the mutants. An interrupt gives a receipt of what had finished, marked as incomplete."""
     with ExitStack() as stack:
-        job = Check(request, meters, stack)
+        job = Check(request, track, stack)
         try:
             job.judge()
             job.point_to_repair()
@@ -71,8 +71,8 @@ class Check:
     Whatever starts a process or copies the tree is imported late: a run that is all cached needs none of it.
     """
 
-    def __init__(self, request: Request, meters: Meters, stack: ExitStack) -> None:
-        self._request, self._meters, self._stack = request, meters, stack
+    def __init__(self, request: Request, track: ProgressFactory, stack: ExitStack) -> None:
+        self._request, self._track, self._stack = request, track, stack
         self._space: ScratchDir | None = None
         self._engine: Engine | None = None
         root = spec.find_root(request.start)
@@ -132,19 +132,19 @@ class Check:
 
         engine = self._engine = self._open(self._listing)
         self._recorder.read_from(engine.snapshot.root)
-        with self._meters(len(waiting), "judging") as meter:
+        with self._track(len(waiting), "judging") as progress:
             for mutant, finding in engine.each(waiting, examine):
                 row = self._recorder.add(mutant, finding)
-                meter.advance(row.id, row.verdict)
+                progress.advance(row.id, row.verdict)
         if not self._request.revision:
-            from falsify.commands.repair import last_proved
+            from falsify.drift import last_proved
 
             proved = [mutant for mutant in waiting if self._recorder.rows[mutant.id].verdict == "proved"]
             last_proved.note(self.project.root, proved, self._recorder.sources)
 
     @cached_property
     def history(self) -> "History":
-        from falsify.commands.repair.history import History
+        from falsify.drift.history import History
 
         return History(self.project.root, self._listing, self._recorder.sources)
 
@@ -155,16 +155,16 @@ class Check:
     def point_to_repair(self) -> None:
         """Where a spec may only be out of date, say what has become of its code, and what to run."""
         for mutant, row in self._unproved():
-            from falsify.commands.repair import hints
+            from falsify.drift import hints
 
             self._recorder.rows[row.id] = hints.with_hint(self.history, mutant, row)
 
     def repairs(self) -> Iterator["Repair"]:
         """What `repair` makes of each mutant that is not proved."""
         if unproved := self._unproved():
-            from falsify.commands.repair.mending import mend
+            from falsify.drift.mending import mend
 
-            yield from mend(self.history, unproved, partial(self._open, self._listing), self._meters)
+            yield from mend(self.history, unproved, partial(self._open, self._listing), self._track)
 
     def mark_drift(self) -> None:
         for repair in self.repairs():
@@ -181,11 +181,11 @@ class Check:
 
         engine = self._open(list_revision(self.project, self._scratch(), self.receipt.base.commit))
         engine.sources = BaseSources(engine.sources, self._recorder.sources, self.mutants)
-        with self._meters(len(self.mutants), f"on {self.receipt.base.revision}") as meter:
+        with self._track(len(self.mutants), f"on {self.receipt.base.revision}") as progress:
             for mutant, (outcome, cause) in engine.each(self.mutants, partial(on_base, self._recorder.sources)):
                 row = self._recorder.rows[mutant.id]
                 row.base, row.base_cause = outcome, cause
-                meter.advance(mutant.id, f"{outcome} on the base")
+                progress.advance(mutant.id, f"{outcome} on the base")
 
     def run_gates(self) -> None:
         if not self._request.gates:
@@ -193,10 +193,10 @@ class Check:
         from falsify.engine.gates import run_gate
 
         engine = self._engine or self._open(self._listing)
-        with self._meters(len(self.project.config.gates), "gates") as meter:
+        with self._track(len(self.project.config.gates), "gates") as progress:
             for name, command in self.project.config.gates.items():
                 self.receipt.gates.append(gate := run_gate(engine.workers[0], name, command))
-                meter.advance(f"gate {name}", "passed" if gate.status == 0 else "failed")
+                progress.advance(f"gate {name}", "passed" if gate.status == 0 else "failed")
 
     def hurry(self) -> None:
         if self._space:

@@ -8,8 +8,8 @@ from msgspec.structs import replace as with_fields
 from falsify.engine import provenance
 from falsify.engine.inputs import Digests
 from falsify.engine.pool import Engine
+from falsify.engine.redaction import Redactor
 from falsify.engine.revisions import list_revision
-from falsify.engine.scrub import Scrubber
 from falsify.model import Project, Suite
 from falsify.model.comparison import RED, Comparison, OutcomeChange, Side
 from falsify.proof import Request, comparing
@@ -32,10 +32,10 @@ def compare(project: Project, revision: str, suite: Suite) -> Comparison:
         Engine(project, space, list_revision(project, space, base, merging=head)) as merged_engine,
         Engine(project, space, list_revision(project, space, base)) as base_engine,
     ):
-        scrub = Scrubber(root, space.path)
+        redact = Redactor(root, space.path)
         before, after = _Tester(base_engine, suite, is_base=True), _Tester(merged_engine, suite)
         found = Comparison(
-            revision=revision, base=before.side(base, scrub), merged=after.side(head, scrub), dirty=dirty
+            revision=revision, base=before.side(base, redact), merged=after.side(head, redact), dirty=dirty
         )
         if found.base.problem or found.merged.problem:
             return found
@@ -44,10 +44,12 @@ def compare(project: Project, revision: str, suite: Suite) -> Comparison:
         # That a test was removed, or was added and passes, is no matter of chance.
         doubtful = frozenset(test for test in differing if test in new and (test in old or new[test] in RED))
         flaky = before.unsteady(doubtful) | after.unsteady(doubtful)
-    found.flaky = sorted(map(scrub.test, flaky))
+    found.flaky = sorted(map(redact.test, flaky))
     for test in sorted(differing - flaky):
-        found.changes.append(OutcomeChange(scrub.test(test), old.get(test), new.get(test), scrub(after.message(test))))
-    found.red_on_both = sorted(scrub.test(test) for test in old.keys() - differing if old[test] in RED)
+        found.changes.append(
+            OutcomeChange(redact.test(test), old.get(test), new.get(test), redact(after.message(test)))
+        )
+    found.red_on_both = sorted(redact.test(test) for test in old.keys() - differing if old[test] in RED)
     return found
 
 
@@ -71,8 +73,8 @@ class _Tester:
         skipped = (test for test in other.outcomes if f"{self._run.ids.file_of(test)}/".startswith(modules))
         return dict.fromkeys(skipped, "skipped") | self.outcomes
 
-    def side(self, commit: str, scrub: Scrubber) -> Side:
-        return Side(commit, dict(sorted(Counter(self.outcomes.values()).items())), scrub(self._run.trouble))
+    def side(self, commit: str, redact: Redactor) -> Side:
+        return Side(commit, dict(sorted(Counter(self.outcomes.values()).items())), redact(self._run.trouble))
 
     def message(self, test: str) -> str:
         if test in self._run.broken_modules:

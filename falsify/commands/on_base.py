@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from falsify import edits
+from falsify import languages
 from falsify.commands import counterpart
 from falsify.engine.pool import Worker
-from falsify.engine.scrub import Scrubber
+from falsify.engine.redaction import Redactor
 from falsify.engine.trial import Trial
 from falsify.model import Claim, Mutant
 from falsify.model.receipt import OnBase
@@ -16,15 +16,15 @@ from falsify.runners import registry
 ANY_CATCH = Policy(exact=False, skips_red=True)
 
 
-def on_base(ours: edits.Sources, worker: Worker, mutant: Mutant) -> tuple[OnBase, str]:
+def on_base(ours: languages.Sources, worker: Worker, mutant: Mutant) -> tuple[OnBase, str]:
     """`worker` has the base, and `ours` are the files for which the mutant was written."""
     try:
         aimed = counterpart.aimed(mutant.edits, ours, worker.engine.sources)
         outcome, cause = _describe(_judge(worker, replace(mutant, edits=aimed, claim=Claim())), mutant.claim)
-    except edits.Stale as stale:
+    except languages.Stale as stale:
         is_new = stale.missing or all(edit.kind == "revert" for edit in mutant.edits)
         outcome, cause = "new-code" if is_new else "unknown", stale.cause
-    return outcome, Scrubber(worker.engine.project.root, worker.engine.space.path, mutant.suite.env)(cause)
+    return outcome, Redactor(worker.engine.project.root, worker.engine.space.path, mutant.suite.env)(cause)
 
 
 def _judge(worker: Worker, mutant: Mutant) -> Decision:

@@ -5,7 +5,7 @@ import re
 import shlex
 
 from falsify.engine.pool import Worker
-from falsify.engine.scrub import Scrubber
+from falsify.engine.redaction import Redactor
 from falsify.model.receipt import Gate
 from falsify.system import process
 
@@ -26,8 +26,8 @@ def run_gate(worker: Worker, name: str, command: str | tuple[str, ...]) -> Gate:
     context.tree.prepare({})
     end = process.execute(argv, env, context.tree.root, process.Limits(LIMIT_SECONDS, context.memory, context.stop))
     context.tree.activity()
-    scrub = Scrubber(root, engine.space.path)
+    redact = Redactor(root, engine.space.path)
     status = end.status if end.cause == "exit" else None
-    output = "" if status == 0 else scrub(end.output)[-KEPT_CHARACTERS:]
+    output = "" if status == 0 else redact(end.output)[-KEPT_CHARACTERS:]
     shown = command if isinstance(command, str) else shlex.join(command)
-    return Gate(name, scrub(shown), status, round(end.seconds, 3), output)
+    return Gate(name, redact(shown), status, round(end.seconds, 3), output)

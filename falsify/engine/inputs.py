@@ -22,7 +22,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from falsify.engine import shadows
-from falsify.engine.scrub import Scrubber
+from falsify.engine.redaction import Redactor
 from falsify.model import Mutant
 from falsify.model.run import INQUIRY, Footprint
 from falsify.runners import registry
@@ -228,8 +228,8 @@ def inputs_of(mutant: Mutant, edited: Iterable[str], footprints: Iterable[Footpr
     for footprint in footprints:
         names.update(name for name in footprint.opened or () if name in entries or name.endswith(INQUIRY))
         names.update(os.path.normpath(f"{folder}/*") for folder in footprint.listed)
-    scrub = Scrubber(digests.listing.folder, variables=mutant.suite.env)
-    names = {name if name.removesuffix(INQUIRY) in entries else _fit_to_show(name, scrub, entries) for name in names}
+    redact = Redactor(digests.listing.folder, variables=mutant.suite.env)
+    names = {name if name.removesuffix(INQUIRY) in entries else _fit_to_show(name, redact, entries) for name in names}
     names.update(edited, (edit.file or edit.args[0] for edit in mutant.edits))
     copies = (kept_copy(edit.args[0], edit.file or "") for edit in mutant.edits if edit.kind == "revert")
     names.update(filter(None, copies))
@@ -246,9 +246,9 @@ def inputs_of(mutant: Mutant, edited: Iterable[str], footprints: Iterable[Footpr
     return {name: digests[name] for name in sorted(names) if name not in entries or entries[name].kind != "folder"}
 
 
-def _fit_to_show(name: str, scrub: Scrubber, entries: Container[str]) -> str:
+def _fit_to_show(name: str, redact: Redactor, entries: Container[str]) -> str:
     """A path that a test made up may hold a secret, or not be text. Then the names in its nearest folder stand in."""
-    if name.isprintable() and scrub(name) == name:
+    if name.isprintable() and redact(name) == name:
         return name
     folder = next((str(parent) for parent in PurePosixPath(name).parents if str(parent) in entries), ".")
     return os.path.normpath(f"{folder}/*")

@@ -10,9 +10,9 @@ from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from falsify import model
-from falsify.edits import Sources
 from falsify.engine.queue import Queue
 from falsify.engine.run_lock import RunLock
+from falsify.languages import Sources
 from falsify.model import Mutant, Project, Suite
 from falsify.model.receipt import Route
 from falsify.model.run import Run
@@ -47,7 +47,7 @@ class Engine:
         self.jobs = project.config.jobs or _cores()
         self.run_lock = RunLock()
         self.stop = threading.Event()
-        self.scrubbed_ids: dict[tuple[str, ...], list[str]] = {}
+        self.redacted_ids: dict[tuple[str, ...], list[str]] = {}
         """The ids of each baseline as they may be shown, which many rows share."""
         self.written: set[str] = set()
         """The outside files that runs have written."""

@@ -5,12 +5,12 @@ import time
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from falsify import edits
+from falsify import languages
 from falsify.engine import provenance
 from falsify.engine.cache import Cache
 from falsify.engine.finding import Finding
 from falsify.engine.inputs import ALL_CODE, Digests, Inputs, inputs_of, key_of
-from falsify.engine.scrub import portable
+from falsify.engine.redaction import portable
 from falsify.model import Config, Mutant, Project
 from falsify.model.receipt import Receipt, Row
 from falsify.report.receipts import inputs_digest
@@ -37,7 +37,7 @@ class Recorder:
         self.rows: dict[str, Row] = {}
         self.findings: dict[str, Finding] = {}
         self._input_sets: dict[str, Inputs] = {}
-        self.sources: edits.Sources = Folder(listing.folder, listing.folder)
+        self.sources: languages.Sources = Folder(listing.folder, listing.folder)
         self._digests = Digests(listing, listing.folder)
         self._provenance = provenance.describe(self._digests, is_commit=carried is not None)
         self._cache = Cache(project, python, self._digests) if carried is None else None
@@ -93,7 +93,7 @@ class Recorder:
         receipt.dirty = is_dirty or not outputs.isdisjoint(receipt.inputs)
         receipt.carried = sorted(self._carried.intersection(receipt.inputs).union(receipt.carried))
         for path in sorted({file.path for row in receipt.mutants for file in row.files}):
-            receipt.sources[path] = edits.decode(path, self.sources.read(path) or b"")
+            receipt.sources[path] = languages.decode(path, self.sources.read(path) or b"")
         receipt.pending = [name for name in ids if name not in self.rows]
         receipt.inputs_digest = inputs_digest(receipt.inputs)
         receipt.versions = {"falsify": __version__, **receipt.versions, "platform": sys.platform}

@@ -7,11 +7,11 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from falsify import edits
+from falsify import languages
 from falsify.engine.finding import Finding
 from falsify.engine.inputs import digest, digest_of
 from falsify.engine.pool import Worker
-from falsify.engine.scrub import Scrubber
+from falsify.engine.redaction import Redactor
 from falsify.engine.trial import Trial
 from falsify.model import Mutant
 from falsify.model.receipt import FailureNote, MutatedFile, Obligation, Row
@@ -34,13 +34,13 @@ def examine(worker: Worker, mutant: Mutant, policy: Policy | None = None, explai
     """Judge a mutant, by default as `check` does. With `explain`, one more run tells why a survivor survived."""
     started = time.monotonic()
     engine = worker.engine
-    scrub = Scrubber(engine.project.root, engine.space.path, mutant.suite.env, mutant.claim.falsifiers)
-    row = blank_row(mutant, scrub)
+    redact = Redactor(engine.project.root, engine.space.path, mutant.suite.env, mutant.claim.falsifiers)
+    row = blank_row(mutant, redact)
     if missing := _missing_test_file(worker, mutant):
         return Finding(replace(row, cause=missing.cause, fix=missing.fix))
     try:
         trial = Trial(worker, mutant, policy or Policy(engine.project.config.repeat))
-    except edits.Stale as stale:
+    except languages.Stale as stale:
         return Finding(replace(row, cause=stale.cause, fix=stale.fix, excerpt=stale.excerpt))
     decision = trial.judge()
     row.runs = trial.run_count
@@ -48,14 +48,14 @@ def examine(worker: Worker, mutant: Mutant, policy: Policy | None = None, explai
         row.survival = trial.find_survival(decision)
         row.runs += row.survival is not None
         decision = decision._replace(judgement=verdict.survivor(row.survival))
-    finding = describe(row, trial, decision, scrub)
+    finding = describe(row, trial, decision, redact)
     row, finding.protection = finding.row, engine.guard.method
     row.seconds, row.log = round(time.monotonic() - started, 3), _log_path(mutant.id)
-    write_atomic(engine.project.root / row.log, scrub.values(scrub.paths(_log(trial, row))).encode(errors="replace"))
+    write_atomic(engine.project.root / row.log, redact.values(redact.paths(_log(trial, row))).encode(errors="replace"))
     return finding
 
 
-def blank_row(mutant: Mutant, scrub: Scrubber) -> Row:
+def blank_row(mutant: Mutant, redact: Redactor) -> Row:
     """The row of a mutant that has not run."""
     return Row(
         id=mutant.id,
@@ -64,14 +64,14 @@ def blank_row(mutant: Mutant, scrub: Scrubber) -> Row:
         why=mutant.why,
         edits=mutant.edits,
         claim=mutant.claim,
-        suite=tuple(map(scrub.argument, mutant.suite.args)),
-        runner=scrub.argument(registry.framework(mutant.suite.runner).name),
+        suite=tuple(map(redact.argument, mutant.suite.args)),
+        runner=redact.argument(registry.framework(mutant.suite.runner).name),
         variables=[name for name, _ in mutant.suite.env],
         declaration=declaration(mutant),
     )
 
 
-def describe(row: Row, trial: Trial, decision: Decision, scrub: Scrubber) -> Finding:
+def describe(row: Row, trial: Trial, decision: Decision, redact: Redactor) -> Finding:
     """Fill a row in from a decision."""
     judgement, baseline, run = decision.judgement, decision.baseline, decision.run
     shown = run or baseline
@@ -82,34 +82,34 @@ def describe(row: Row, trial: Trial, decision: Decision, scrub: Scrubber) -> Fin
     row = replace(
         row,
         verdict=judgement.verdict,
-        cause=scrub(judgement.cause, tests),
-        fix=scrub(judgement.fix, tests),
-        excerpt=_last_folders(judgement.excerpt) if names_leftovers else scrub(judgement.excerpt, tests),
+        cause=redact(judgement.cause, tests),
+        fix=redact(judgement.fix, tests),
+        excerpt=_last_folders(judgement.excerpt) if names_leftovers else redact(judgement.excerpt, tests),
         claim=decision.claim,
-        failed=sorted(map(scrub.test, run.failed)) if run else [],
-        also_failed=sorted(map(scrub.test, match.allowed)) if run else [],
-        failures=_notes(shown, [*match.named, *match.undeclared, *match.allowed], scrub),
+        failed=sorted(map(redact.test, run.failed)) if run else [],
+        also_failed=sorted(map(redact.test, match.allowed)) if run else [],
+        failures=_notes(shown, [*match.named, *match.undeclared, *match.allowed], redact),
         sites=trial.mutation.sites,
         diff=trial.mutation.diff,
-        files=tuple(_mutated_file(path, change, shown, scrub) for path, change in trial.mutation.files.items()),
+        files=tuple(_mutated_file(path, change, shown, redact) for path, change in trial.mutation.files.items()),
         baseline=baseline.counts,
         counts=run.counts if run else None,
         route=decision.route,
         unchecked=[name for name in get_args(Obligation) if name in decision.unchecked],
-        cases_gone=list(map(scrub.test, _cases_only_in(baseline, shown))),
-        cases_new=list(map(scrub.test, _cases_only_in(shown, baseline))),
+        cases_gone=list(map(redact.test, _cases_only_in(baseline, shown))),
+        cases_new=list(map(redact.test, _cases_only_in(shown, baseline))),
         assertions=(sum(ran for ran, _ in counted), sum(failed for _, failed in counted)) if counted else None,
     )
-    ran = _tests_that_ran(baseline, trial.engine.scrubbed_ids, scrub)
+    ran = _tests_that_ran(baseline, trial.engine.redacted_ids, redact)
     row.suite_key = digest_of(ran)[:16]
     footprints = [each.footprint for each in trial.evidence.values()]
-    return Finding(row, footprints, baseline.versions, ran, sorted(map(scrub.test, decision.already_red)))
+    return Finding(row, footprints, baseline.versions, ran, sorted(map(redact.test, decision.already_red)))
 
 
-def _tests_that_ran(baseline: Run, known: dict[tuple[str, ...], list[str]], scrub: Scrubber) -> list[str]:
+def _tests_that_ran(baseline: Run, known: dict[tuple[str, ...], list[str]], redact: Redactor) -> list[str]:
     tests = tuple(test for test, result in baseline.results.items() if result.ran)
     if tests not in known:
-        known[tests] = list(map(scrub.test, tests))
+        known[tests] = list(map(redact.test, tests))
     return known[tests]
 
 
@@ -140,20 +140,20 @@ def _missing_test_file(worker: Worker, mutant: Mutant) -> Judgement | None:
     return None
 
 
-def _mutated_file(path: str, change: edits.FileChange, run: Run, scrub: Scrubber) -> MutatedFile:
+def _mutated_file(path: str, change: languages.FileChange, run: Run, redact: Redactor) -> MutatedFile:
     places = [f"<scratch>/{path}"] if path in run.loaded else []
-    places += [scrub(other) for other in loaded_elsewhere(path, run)]
+    places += [redact(other) for other in loaded_elsewhere(path, run)]
     before, after = (None if data is None else digest(data) for data in change)
     return MutatedFile(path, before, after, tuple(places))
 
 
-def _notes(run: Run, tests: list[str], scrub: Scrubber) -> list[FailureNote]:
+def _notes(run: Run, tests: list[str], redact: Redactor) -> list[FailureNote]:
     notes = []
     for test in tests[:NOTED_FAILURES]:
         for failure in sorted(run.results[test].failures, key=lambda failure: failure.phase != "call")[:1]:
             # Scrubbed whole, since a value that is cut in two would no longer be recognised.
-            clean = replace(failure, message=scrub(failure.message), detail=scrub(failure.detail))
-            notes.append(FailureNote(scrub.test(test), failure.phase, clean.headline, clean.detail[-3000:]))
+            clean = replace(failure, message=redact(failure.message), detail=redact(failure.detail))
+            notes.append(FailureNote(redact.test(test), failure.phase, clean.headline, clean.detail[-3000:]))
     return notes
 
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import NamedTuple
 
-from falsify import edits
+from falsify import languages
 from falsify.engine.pool import Worker
 from falsify.model import Mutant
 from falsify.model.receipt import Survival
@@ -33,7 +33,7 @@ class Shortcuts(NamedTuple):
 
 
 class Trial:
-    """Making one resolves the edit, which may raise `edits.Stale`."""
+    """Making one resolves the edit, which may raise `languages.Stale`."""
 
     def __init__(self, worker: Worker, mutant: Mutant, policy: Policy, shortcuts: Shortcuts | None = None) -> None:
         self.mutant = mutant
@@ -41,7 +41,7 @@ class Trial:
         self._shortcuts = shortcuts or Shortcuts()
         self._unmutated = replace(self.engine.job(mutant.suite), keep_going=policy.skips_red)
         worker.expect(self._unmutated)
-        self.mutation = edits.resolve(mutant.edits, self.engine.sources)
+        self.mutation = languages.resolve(mutant.edits, self.engine.sources)
         self.edited = _summarise(self.mutation)
         self._contents = {path: change.after for path, change in self.mutation.files.items()}
         self.evidence: dict[Request, Run] = {}
@@ -95,7 +95,7 @@ class Trial:
 
     def find_survival(self, decision: Decision) -> Survival | None:
         """Run the unmutated code with markers where the edit goes, to tell what kind of survivor this is."""
-        marked = edits.reach_markers(self.mutant.edits, self.engine.sources)
+        marked = languages.reach_markers(self.mutant.edits, self.engine.sources)
         if marked is None or not decision.baseline.loaded >= marked.keys():  # only the probe hears markers
             return None
         job = replace(self._job(decision.baseline), route=decision.route, contents=marked, stop_at_mark=True)
@@ -137,7 +137,9 @@ class Trial:
         return replace(self._unmutated, seconds=seconds, expected=tuple(baseline.collected))
 
 
-def _summarise(mutation: edits.Mutation) -> Edited:
+def _summarise(mutation: languages.Mutation) -> Edited:
     files = mutation.files
-    python_files = (path for path, (_, after) in files.items() if after is not None and edits.is_python(path, after))
+    python_files = (
+        path for path, (_, after) in files.items() if after is not None and languages.is_python(path, after)
+    )
     return Edited(files, frozenset(python_files), mutation.defect)

@@ -1,6 +1,6 @@
 """The table of edits: how each is written in a spec and on a command line, and how a report words it.
 
-What an edit does is in the module of the same name in `edits/kinds/`.
+What an edit does is in the module of the same name in `languages/kinds/`.
 """
 
 from typing import Literal, NamedTuple

@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import AbstractContextManager
 from typing import Any
 
-from falsify.edits import BadSnippet, language_of, validate
+from falsify.languages import BadSnippet, language_of, validate
 from falsify.model import Claim, Command, Edit, Mutant, Project, Runner, Suite
 from falsify.model.errors import FalsifyError
 from falsify.model.forms import FORMS, EditKind

@@ -6,10 +6,10 @@ import shutil
 import pytest
 from support import CART, TESTS
 
-from falsify import edits, spec
+from falsify import languages, spec
 from falsify.cli import main
-from falsify.commands.authoring.accepted import Accepted, add_command
 from falsify.model import Edit
+from falsify.pinning.accepted import Accepted, add_command
 from falsify.scratch.sources import Folder
 
 FILE = "src/shop/cart.py"
@@ -53,8 +53,8 @@ def test_an_accepted_change_is_known_in_another_spelling(shop):
     sources = Folder(shop.root, shop.root)
     accepted = Accepted(spec.load(spec.open_project(shop.root)), sources)
     same = Edit("text", ("    if qty > 99:\n        qty = 99\n", "    # nothing\n"), FILE)
-    assert accepted.find(edits.resolve([same], sources).files).id == "cap"
-    assert accepted.find(edits.resolve([Edit("delete_guard", ("qty < 0",), FILE)], sources).files) is None
+    assert accepted.find(languages.resolve([same], sources).files).id == "cap"
+    assert accepted.find(languages.resolve([Edit("delete_guard", ("qty < 0",), FILE)], sources).files) is None
 
 
 def test_a_revert_outlives_its_commit(shop):

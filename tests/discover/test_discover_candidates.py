@@ -7,9 +7,9 @@ from textwrap import dedent
 import pytest
 from support import REPOSITORY
 
-from falsify import edits
-from falsify.edits.python.generate.candidates import generate
-from falsify.edits.python.generate.operators import REQUIREMENT
+from falsify import languages
+from falsify.languages.python.generate.candidates import generate
+from falsify.languages.python.generate.operators import REQUIREMENT
 
 
 class OneFile:
@@ -34,7 +34,7 @@ def marked(code):
 
 def results(data):
     found = generate("lib.py", data)
-    return [edits.resolve([each.edit], OneFile(data)).files["lib.py"].after for each in found]
+    return [languages.resolve([each.edit], OneFile(data)).files["lib.py"].after for each in found]
 
 
 @pytest.mark.parametrize(

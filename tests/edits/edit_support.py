@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from falsify.edits import Stale, decode, resolve, validate
+from falsify.languages import Stale, decode, resolve, validate
 from falsify.model import Edit
 
 

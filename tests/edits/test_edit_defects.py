@@ -3,8 +3,8 @@ import sys
 import pytest
 from edit_support import Files, edit, mutate, stale
 
-from falsify.edits import resolve
-from falsify.edits.python import defects
+from falsify.languages import resolve
+from falsify.languages.python import defects
 
 UNBOUND = [
     ("def f(a): return min(a)\n", edit("reroute", "min", "least"), "least"),

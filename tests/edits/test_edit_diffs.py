@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from falsify.commands.authoring import diffs
-from falsify.edits import resolve
-from falsify.edits.diff import changed_ranges, of_files, unified
+from falsify.languages import resolve
+from falsify.languages.diff import changed_ranges, of_files, unified
 from falsify.model import Project
 from falsify.model.contents import WithMode
 from falsify.scratch.sources import Folder

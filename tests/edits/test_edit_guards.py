@@ -1,7 +1,7 @@
 import pytest
 from edit_support import after, edit, mutate, stale
 
-from falsify.edits import guards
+from falsify.languages import guards
 
 CASES = {
     "if": ("if c:  # why\n    x()\ny()\n", "y()\n"),

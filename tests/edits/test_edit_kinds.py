@@ -5,7 +5,7 @@ import sys
 import pytest
 from edit_support import Files, after, edit, stale
 
-from falsify.edits import Stale, resolve
+from falsify.languages import Stale, resolve
 
 REPLACE = [
     ("n = max(a, b) * q\n", "max(a, b)", "a + b", "n = (a + b) * q\n"),

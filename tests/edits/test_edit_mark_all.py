@@ -5,8 +5,8 @@ from edit_support import Files, edit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from falsify.edits import Stale, generate, resolve
-from falsify.edits.python.markers import mark_all
+from falsify.languages import Stale, generate, resolve
+from falsify.languages.python.markers import mark_all
 
 
 def run(code, *arguments):

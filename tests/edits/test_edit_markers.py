@@ -1,7 +1,7 @@
 import pytest
 from edit_support import Files, edit
 
-from falsify.edits import reach_markers
+from falsify.languages import reach_markers
 
 
 def observe(code, edits, argument):

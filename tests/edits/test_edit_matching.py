@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from edit_support import after, edit, mutate, stale
 
-from falsify.edits import BadSnippet, matches, validate
+from falsify.languages import BadSnippet, matches, validate
 
 CART = "def total(qty):\n    if qty <= 0:\n        return 0\n\nclass Box:\n  def weight(qty):\n    if qty <= 0: f()\n"
 
@@ -279,7 +279,7 @@ def test_threads_share_a_file():
 
 def test_validation_does_not_import_libcst():
     script = (
-        "import sys; from falsify.edits import validate; from falsify.model import Edit\n"
+        "import sys; from falsify.languages import validate; from falsify.model import Edit\n"
         "validate(Edit('delete_guard', ('a',))); validate(Edit('stub', ('a',), scope='f'))\n"
         "print('libcst' in sys.modules)"
     )

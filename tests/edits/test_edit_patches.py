@@ -3,7 +3,7 @@ import codecs
 import pytest
 from edit_support import Files, edit
 
-from falsify.edits import FileChange, Stale, resolve
+from falsify.languages import FileChange, Stale, resolve
 from falsify.model.errors import FalsifyError
 
 HEAD = "--- a/m.txt\n+++ b/m.txt\n"

@@ -6,7 +6,7 @@ from edit_support import Files, edit, mutate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from falsify.edits import Stale, guards, resolve
+from falsify.languages import Stale, guards, resolve
 
 quick = settings(max_examples=50, derandomize=True, database=None, deadline=None)
 

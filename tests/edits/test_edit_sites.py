@@ -3,7 +3,7 @@
 import pytest
 from edit_support import Files, edit, mutate
 
-from falsify.edits import resolve
+from falsify.languages import resolve
 from falsify.model.receipt import Site
 
 

@@ -3,7 +3,7 @@ import codecs
 import pytest
 from edit_support import after, edit, mutate, stale
 
-from falsify.edits import decode, is_python
+from falsify.languages import decode, is_python
 from falsify.model.errors import FalsifyError
 
 LATIN = "# coding: latin-1\nx = 'pâté' + a\n".encode("latin-1")

@@ -10,10 +10,10 @@ from shutil import which
 import pytest
 from edit_support import after, edit, mutate, stale
 
-from falsify.edits import generate
-from falsify.edits.python import syntax
-from falsify.edits.python.markers import mark_all
-from falsify.edits.python.trees import same
+from falsify.languages import generate
+from falsify.languages.python import syntax
+from falsify.languages.python.markers import mark_all
+from falsify.languages.python.trees import same
 
 NEWER = """\
 type Pair[T] = tuple[T, T]

@@ -4,8 +4,8 @@ import libcst
 import pytest
 from edit_support import after, edit
 
-from falsify.edits.python import windows
-from falsify.edits.source import load
+from falsify.languages.python import windows
+from falsify.languages.source import load
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from support import CAP, CART, GUARD, REPOSITORY
 
 from falsify.engine import shadows
-from falsify.engine.scrub import Scrubber
+from falsify.engine.redaction import Redactor
 
 
 def test_the_receipt_records_its_sources(shop):
@@ -139,6 +139,6 @@ def test_suites_and_test_ids_hold_no_local_path(shop):
 def test_the_home_folder_and_short_values_are_scrubbed(tmp_path, monkeypatch):
     for name, value in {"HOME": "/ada", "DEPLOY": "prod7", "COLOUR": "green", "STAGE": "integration"}.items():
         monkeypatch.setenv(name, value)
-    scrub = Scrubber(tmp_path, variables=[("DB", "sesa"), ("ON", "1")])
-    assert scrub("in /ada. /adam prod7 green sesa 1") == "in ~. /adam $DEPLOY green $DB 1"
-    assert scrub.test("integration/test_a.py::test[sesa-/dev/null]") == "integration/test_a.py::test[$DB-/dev/null]"
+    redact = Redactor(tmp_path, variables=[("DB", "sesa"), ("ON", "1")])
+    assert redact("in /ada. /adam prod7 green sesa 1") == "in ~. /adam $DEPLOY green $DB 1"
+    assert redact.test("integration/test_a.py::test[sesa-/dev/null]") == "integration/test_a.py::test[$DB-/dev/null]"

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from falsify.edits import Stale, resolve, validate
+from falsify.languages import Stale, resolve, validate
 from falsify.model import Edit
 
 

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from language_support import resolved
 
-from falsify.edits import guards, outline
+from falsify.languages import guards, outline
 from falsify.model import Edit
 
 GO = """\

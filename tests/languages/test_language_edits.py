@@ -3,7 +3,7 @@
 import pytest
 from language_support import FRAMES, after, body_after, mutation, stale
 
-from falsify.edits import BadSnippet, validate
+from falsify.languages import BadSnippet, validate
 from falsify.model import Edit
 
 

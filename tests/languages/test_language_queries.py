@@ -5,8 +5,8 @@ import subprocess
 import pytest
 from language_support import after, resolved
 
-from falsify.edits import generate, guards, language_of, matches, outline, scope_at
-from falsify.edits.source import load
+from falsify.languages import generate, guards, language_of, matches, outline, scope_at
+from falsify.languages.source import load
 
 RUST = b"""\
 use std::fmt;

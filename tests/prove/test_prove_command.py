@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support import CART, NEGATIVE, REPOSITORY
 
-from falsify.commands.prove.change import find_base
+from falsify.changes.files import find_base
 from falsify.model.errors import FalsifyError
 
 

@@ -6,10 +6,10 @@ from textwrap import dedent
 
 import pytest
 
-from falsify import edits
+from falsify import languages
+from falsify.changes.files import File
+from falsify.changes.hunks import undone
 from falsify.commands.prove import breaks
-from falsify.commands.prove.change import File
-from falsify.commands.prove.hunks import undone
 from falsify.commands.prove.pieces import Pieces, compare, text_edits
 
 
@@ -29,7 +29,7 @@ class Change:
         return self.files[path].after
 
     def result(self, changes):
-        mutation = edits.resolve(changes, self)
+        mutation = languages.resolve(changes, self)
         assert mutation.defect is None
         return {path: change.after.decode() for path, change in mutation.files.items()}
 

@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from falsify import edits, spec
-from falsify.commands.repair import last_proved, likeness
-from falsify.commands.repair.following import Lost
-from falsify.commands.repair.history import History
-from falsify.commands.repair.retargeting import Unwritable, retarget
+from falsify import languages, spec
+from falsify.drift import last_proved, likeness
+from falsify.drift.following import Lost
+from falsify.drift.history import History
+from falsify.drift.retargeting import Unwritable, retarget
 from falsify.model import Edit
 from falsify.scratch.listing import Listing
 from falsify.scratch.sources import Folder
@@ -232,12 +232,12 @@ def test_a_shell_guard_is_followed(box):
 
 
 def test_a_patch_is_merged_into_the_moved_file(box):
-    patch = edits.diff.of_files({"bank.py": (BANK.encode(), BANK.replace("audit(balance)", "pass").encode())})
+    patch = languages.diff.of_files({"bank.py": (BANK.encode(), BANK.replace("audit(balance)", "pass").encode())})
     box.write({"mutants/m.diff": patch.encode()})
     later = BANK.replace("notify(", "tell(")
     trail = followed(box, 'patch = "m.diff"', {"bank.py": None, "app.py": later})
     box.write(trail.files)
-    mutation = edits.resolve(trail.edits, Folder(box.root, box.root))
+    mutation = languages.resolve(trail.edits, Folder(box.root, box.root))
     assert mutation.files["app.py"].after.decode() == later.replace("audit(balance)", "pass")
 
 

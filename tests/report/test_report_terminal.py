@@ -17,7 +17,8 @@ from falsify.report.terminal import Screen
 PRELUDE = """\
 import sys
 from sample_receipts import *
-from falsify.report import save, show
+from falsify.report import save
+from falsify.report import show
 from falsify.report.progress import Progress
 """
 

@@ -4,7 +4,7 @@ import random
 
 from support import CAP, GUARD, TESTS
 
-from falsify.commands.selection import changed_since, share, since
+from falsify.engine.selection import changed_since, share, since
 from falsify.model import Mutant, Suite
 from falsify.spec import load, open_project
 

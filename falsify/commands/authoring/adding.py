@@ -12,13 +12,14 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from falsify import edits, spec
-from falsify.commands.authoring import anchors, diffs, inference, locating, reverts
+from falsify import languages, spec
+from falsify.commands.authoring import diffs
 from falsify.model import Edit, Mutant, Project, Runner
 from falsify.model.errors import FalsifyError, did_you_mean
 from falsify.model.forms import EditKind
 from falsify.model.ids import PathIds
 from falsify.model.words import code, preformatted
+from falsify.pinning import anchors, inference, locating, reverts
 from falsify.runners import registry
 from falsify.scratch.listing import Listing
 from falsify.scratch.sources import Folder
@@ -67,8 +68,8 @@ class _Break(NamedTuple):
     """`edits` is empty for a change that only `patch` can express."""
 
     edits: tuple[Edit, ...]
-    mutation: edits.Mutation
-    sources: edits.Sources
+    mutation: languages.Mutation
+    sources: languages.Sources
     patch: bytes = b""
     is_in_place: bool = False
 
@@ -103,9 +104,9 @@ def prepare(project: Project, request: Request) -> Added:
         else:
             changes = writing.parse_edits(project, request.tables) if request.tables else [_typed(project, request)]
             wanted = _resolved(project, changes)
-    except edits.BadSnippet as error:
+    except languages.BadSnippet as error:
         raise FalsifyError(str(error)) from error
-    except edits.Stale as stale:
+    except languages.Stale as stale:
         fix = re.sub(
             r"`(in|occurrence)(?: = ([^`]+))?`", lambda key: f"`--{' '.join(filter(None, key.groups()))}`", stale.fix
         )
@@ -125,12 +126,12 @@ def prepare(project: Project, request: Request) -> Added:
 def _resolved(project: Project, changes: Sequence[Edit]) -> _Break:
     """A revision becomes its commit, since a branch's name or `HEAD~1` will soon mean another."""
     sources = Folder(project.root, project.root)
-    edits.resolve(changes, sources)  # an error then quotes the revision as it was typed
+    languages.resolve(changes, sources)  # an error then quotes the revision as it was typed
     fixed = tuple(
         replace(edit, args=(git.commit(project.root, edit.args[0]),)) if edit.kind == "revert" else edit
         for edit in changes
     )
-    return _Break(fixed, edits.resolve(fixed, sources), sources)
+    return _Break(fixed, languages.resolve(fixed, sources), sources)
 
 
 def _typed(project: Project, request: Request) -> Edit:
@@ -174,7 +175,7 @@ def _by_hand(project: Project, patch: bytes) -> _Break:
         if inference.same_tree(path, before, after):
             raise FalsifyError(f"the diff changes only layout or comments in {code(path)}, so no test could notice it.")
         if edit := inference.infer(path, before, after, made.sources):
-            return _Break((edit,), edits.resolve([edit], made.sources), made.sources, is_in_place=made.is_in_place)
+            return _Break((edit,), languages.resolve([edit], made.sources), made.sources, is_in_place=made.is_in_place)
     return _Break((), made.mutation, made.sources, made.patch, made.is_in_place)
 
 
@@ -196,7 +197,7 @@ def _draft(project: Project, request: Request, wanted: _Break, existing: Sequenc
     taken = {mutant.id: mutant.spec for mutant in existing}
     if request.id in taken:
         raise FalsifyError(f"{code(taken[request.id])} has another mutant {code(request.id)}. Choose a new `--id`.")
-    scope = edits.scope_at(site.file, wanted.mutation.files[site.file].before or b"", site.line)
+    scope = languages.scope_at(site.file, wanted.mutation.files[site.file].before or b"", site.line)
     changes = wanted.edits or (Edit("patch", (), site.file),)
     id = anchors.readable_id(changes[0], taken, scope) if request.id is None else request.id
     if not wanted.edits:
@@ -215,11 +216,11 @@ def _runner(project: Project, request: Request, file: str, usual: Runner) -> Run
     return registry.for_mutant(project, file, [_from_root(project, request, word) for word in request.suite])
 
 
-def _within(scope: str, edit: Edit, sources: edits.Sources) -> Edit:
+def _within(scope: str, edit: Edit, sources: languages.Sources) -> Edit:
     """The edit with this `in`, if that makes no difference to it."""
-    with suppress(edits.Stale):
+    with suppress(languages.Stale):
         scoped = replace(edit, scope=scope)
-        if edits.resolve([scoped], sources).files == edits.resolve([edit], sources).files:
+        if languages.resolve([scoped], sources).files == languages.resolve([edit], sources).files:
             return scoped
     return edit
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from falsify import edits
-from falsify.edits import diff, patchfile
-from falsify.edits.workspace import mode_in
+from falsify import languages
+from falsify.languages import diff, patchfile
+from falsify.languages.workspace import mode_in
 from falsify.model import Edit, Project
 from falsify.model.errors import FalsifyError
 from falsify.model.words import some
@@ -23,7 +23,7 @@ _OPPOSITE = {"+": "-", "-": "+", " ": " "}
 class Overlay:
     """The project's files, with some of them seen otherwise."""
 
-    def __init__(self, below: edits.Sources, files: Mapping[str, bytes | None]) -> None:
+    def __init__(self, below: languages.Sources, files: Mapping[str, bytes | None]) -> None:
         self._below, self._files = below, files
 
     def read(self, path: str) -> bytes | None:
@@ -40,8 +40,8 @@ class HandEdit(NamedTuple):
     """`sources` is the project without the edit, which differs from the working tree if `is_in_place`."""
 
     patch: bytes
-    mutation: edits.Mutation
-    sources: edits.Sources
+    mutation: languages.Mutation
+    sources: languages.Sources
     is_in_place: bool
 
 
@@ -61,12 +61,12 @@ def read(project: Project, patch: bytes) -> HandEdit:
         patch = _written(parts, tree, backwards=False)
 
     undone = None
-    with suppress(edits.Stale):
+    with suppress(languages.Stale):
         undone = _applied(_written(parts, tree, backwards=True), tree).files if only_modifies else None
     if not undone or not all(_looks_edited(project, path, change, hashes) for path, change in undone.items()):
         try:
             return HandEdit(patch, _applied(patch, tree), tree, False)
-        except edits.Stale:
+        except languages.Stale:
             if not undone:
                 raise
     original = Overlay(tree, {path: change.after for path, change in undone.items()})
@@ -89,11 +89,11 @@ def _is_test(path: str) -> bool:
     return any(framework.is_test_code(path) for framework in registry.BUILT_IN.values())
 
 
-def _applied(patch: bytes, sources: edits.Sources) -> edits.Mutation:
-    return edits.resolve([Edit("patch", (_NAME,))], Overlay(sources, {_NAME: patch}))
+def _applied(patch: bytes, sources: languages.Sources) -> languages.Mutation:
+    return languages.resolve([Edit("patch", (_NAME,))], Overlay(sources, {_NAME: patch}))
 
 
-def _looks_edited(project: Project, path: str, undoing: edits.FileChange, hashes: Sequence[str]) -> bool:
+def _looks_edited(project: Project, path: str, undoing: languages.FileChange, hashes: Sequence[str]) -> bool:
     """Whether a file has the edit already, since a short diff can fit both ways.
 
     git's hashes settle it. Without them, the file has the edit if the lines that it adds are there.
@@ -104,7 +104,7 @@ def _looks_edited(project: Project, path: str, undoing: edits.FileChange, hashes
     return (undoing.before or b"").count(b"\n") > (undoing.after or b"").count(b"\n")
 
 
-def _written(parts: Sequence[patchfile.FilePatch], tree: edits.Sources, backwards: bool) -> bytes:
+def _written(parts: Sequence[patchfile.FilePatch], tree: languages.Sources, backwards: bool) -> bytes:
     """The diff again, with paths from the project root. Backwards, it leaves modes alone."""
     lines = []
     for part in parts:

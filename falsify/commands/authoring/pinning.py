@@ -6,20 +6,20 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from falsify import edits
-from falsify.commands import selection
-from falsify.commands.authoring import suite_finder
-from falsify.commands.authoring.accepted import now_caught
+from falsify import languages
 from falsify.commands.authoring.diffs import Overlay
 from falsify.commands.authoring.outcome import PinResult
-from falsify.commands.repair import last_proved
-from falsify.engine.meters import Meter, Meters
+from falsify.drift import last_proved
+from falsify.engine import selection
 from falsify.engine.pool import Engine, Worker
+from falsify.engine.progress import Progress, ProgressFactory
 from falsify.engine.rows import examine
 from falsify.model import Claim, Mutant, Project, Suite
 from falsify.model.errors import Exit, FalsifyError
 from falsify.model.receipt import Row
 from falsify.model.words import code, plural, some
+from falsify.pinning import suite_finder
+from falsify.pinning.accepted import now_caught
 from falsify.proof import claims
 from falsify.runners import registry
 from falsify.scratch.listing import Listing
@@ -35,7 +35,7 @@ _NO_CLAIM_HELPS = ("unviable", "crashed", "timeout", "flaky")
 
 
 def pin(
-    project: Project, mutants: Sequence[Mutant], update: bool, meters: Meters, named: Collection[str] = ()
+    project: Project, mutants: Sequence[Mutant], update: bool, track: ProgressFactory, named: Collection[str] = ()
 ) -> list[PinResult]:
     """Each claim is written as soon as it is proved, so an interrupt loses none.
 
@@ -45,7 +45,7 @@ def pin(
     waiting = [mutant for mutant in mutants if update or not mutant.claim.is_pinned]
     try:
         if waiting:
-            _pin_each(project, waiting, outcomes, meters, named)
+            _pin_each(project, waiting, outcomes, track, named)
     except KeyboardInterrupt:
         for outcome in (outcomes[mutant.id] for mutant in waiting):
             if outcome.row is None:
@@ -54,11 +54,13 @@ def pin(
     return list(outcomes.values())
 
 
-def accept(project: Project, mutant: Mutant, reason: str, files: Mapping[str, bytes], meters: Meters) -> PinResult:
+def accept(
+    project: Project, mutant: Mutant, reason: str, files: Mapping[str, bytes], track: ProgressFactory
+) -> PinResult:
     """Judge a mutant as a survivor with this reason, and write nothing. `files` are laid over the project's."""
-    with _started(project, [mutant], meters, files) as (engine, finder, meter):
+    with _started(project, [mutant], track, files) as (engine, finder, progress):
         [(_, outcome)] = engine.each([mutant], lambda worker, one: _accept(worker, finder, one, reason))
-        meter.advance(mutant.id, outcome.action)
+        progress.advance(mutant.id, outcome.action)
     return outcome
 
 
@@ -70,8 +72,8 @@ def _untried(mutant: Mutant) -> PinResult:
 
 @contextmanager
 def _started(
-    project: Project, mutants: Sequence[Mutant], meters: Meters, files: Mapping[str, bytes] | None = None
-) -> Iterator[tuple[Engine, "ClaimFinder", Meter]]:
+    project: Project, mutants: Sequence[Mutant], track: ProgressFactory, files: Mapping[str, bytes] | None = None
+) -> Iterator[tuple[Engine, "ClaimFinder", Progress]]:
     project = project.configured({"repeat": max(WHOLE_RUNS, project.config.repeat)})
     claim_state_folder(project.root)
     sources = Overlay(Folder(project.root, project.root), files or {})
@@ -79,16 +81,20 @@ def _started(
     with (
         ScratchDir() as space,
         Engine(project, space, Listing(project.root, project.config), targets) as engine,
-        meters(len(mutants), "pinning") as meter,
+        track(len(mutants), "pinning") as progress,
     ):
         engine.sources = Overlay(engine.sources, files or {})
-        yield engine, ClaimFinder(targets, meter.say), meter
+        yield engine, ClaimFinder(targets, progress.say), progress
 
 
 def _pin_each(
-    project: Project, mutants: Sequence[Mutant], outcomes: dict[str, PinResult], meters: Meters, named: Collection[str]
+    project: Project,
+    mutants: Sequence[Mutant],
+    outcomes: dict[str, PinResult],
+    track: ProgressFactory,
+    named: Collection[str],
 ) -> None:
-    with _started(project, mutants, meters) as (engine, finder, meter):
+    with _started(project, mutants, track) as (engine, finder, progress):
         for mutant, outcome in engine.each(mutants, lambda worker, one: _decide(worker, finder, one, one.id in named)):
             try:
                 if outcome.action in ("pinned", "updated"):
@@ -98,7 +104,7 @@ def _pin_each(
                 outcome = PinResult(mutant, "refused", outcome.row, [str(error)], Exit.USAGE)
             outcomes[mutant.id] = outcome
             if outcome.row:
-                meter.advance(mutant.id, outcome.action if outcome.row.verdict == "proved" else outcome.row.verdict)
+                progress.advance(mutant.id, outcome.action if outcome.row.verdict == "proved" else outcome.row.verdict)
 
 
 def _decide(worker: Worker, finder: "ClaimFinder", mutant: Mutant, is_named: bool) -> PinResult:
@@ -202,10 +208,10 @@ def _or_narrower(worker: Worker, proved: Mutant, row: Row, narrower: Mutant) -> 
     return (narrower, again) if again.verdict in ("proved", "flaky") else (proved, row)
 
 
-def _resolved(worker: Worker, mutant: Mutant) -> edits.Mutation | None:
+def _resolved(worker: Worker, mutant: Mutant) -> languages.Mutation | None:
     try:
-        return edits.resolve(mutant.edits, worker.engine.sources)
-    except edits.Stale:
+        return languages.resolve(mutant.edits, worker.engine.sources)
+    except languages.Stale:
         return None
 
 
@@ -225,7 +231,7 @@ def _is_flood(mutant: Mutant, row: Row) -> bool:
     return len(set(map(registry.framework(mutant.suite.runner).ids.function_of, row.failed))) > claims.FLOOD
 
 
-def _narrowed(mutant: Mutant, row: Row, mutation: edits.Mutation) -> Sequence[str]:
+def _narrowed(mutant: Mutant, row: Row, mutation: languages.Mutation) -> Sequence[str]:
     """A suite that keeps the spec short and `check` quick."""
     is_flood = _is_flood(mutant, row)
     if not row.failed or (len(row.suite) <= suite_finder.MOST_FILES and not is_flood):

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from falsify import edits
-from falsify.commands.discover.reach import Reach
-from falsify.edits.candidate import Candidate
+from falsify import languages
 from falsify.engine import rows
 from falsify.engine.finding import Finding
 from falsify.engine.pool import Worker
-from falsify.engine.scrub import Scrubber
+from falsify.engine.reach import Reach
+from falsify.engine.redaction import Redactor
 from falsify.engine.trial import Controls, Shortcuts, Trial
+from falsify.languages.candidate import Candidate
 from falsify.model import Mutant, Suite
 from falsify.model.receipt import Row
 from falsify.model.run import Run
@@ -42,7 +42,7 @@ class Judge:
         deadline: float | None,
     ) -> None:
         self._worker, self._candidates, self._reach = worker, candidates, reach
-        self._scrub = Scrubber(worker.engine.project.root, worker.engine.space.path)
+        self._redact = Redactor(worker.engine.project.root, worker.engine.space.path)
         self._waiting: list[Trial] = []
         self._started, self._deadline = time.monotonic(), deadline or math.inf
         self._wait_until = 0.0
@@ -51,7 +51,7 @@ class Judge:
         """Start on a mutant. Returns the findings that are ready, its own among them unless it waits."""
         try:
             trial, waits = self._start(mutant)
-        except (edits.Stale, edits.BadSnippet) as error:
+        except (languages.Stale, languages.BadSnippet) as error:
             return [(mutant, Finding(replace(self._blank_row(mutant), verdict="unviable", cause=str(error))))]
         ready = [] if waits else [(mutant, self._describe(trial, trial.judge()))]
         self._waiting += [trial] if waits else []
@@ -81,7 +81,7 @@ class Judge:
         return trial, trial.run_up_to_control()
 
     def _blank_row(self, mutant: Mutant) -> Row:
-        return replace(rows.blank_row(mutant, self._scrub), line=self._candidates[mutant].line)
+        return replace(rows.blank_row(mutant, self._redact), line=self._candidates[mutant].line)
 
     def _describe(self, trial: Trial, decision: Decision) -> Finding:
         row, candidate = self._blank_row(trial.mutant), self._candidates[trial.mutant]
@@ -91,7 +91,7 @@ class Judge:
             row.survival = reach.survival(edit) or (trial.find_survival(decision) if candidate.is_guard else None)
             row.dead_function = edit.scope or "" if reach.is_never_called(edit) else ""
             judgement = verdict.survivor(row.survival)
-        return rows.describe(row, trial, decision._replace(judgement=_without_a_spec(judgement)), self._scrub)
+        return rows.describe(row, trial, decision._replace(judgement=_without_a_spec(judgement)), self._redact)
 
 
 def _may_only_be_slow(run: Run, baseline: Run) -> bool:

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from falsify import edits
-from falsify.commands.authoring import anchors
-from falsify.edits.candidate import Candidate
+from falsify import languages
 from falsify.engine.finding import Finding
-from falsify.engine.meters import Meter
 from falsify.engine.pool import Engine, Worker
-from falsify.engine.scrub import Scrubber
+from falsify.engine.progress import Progress
+from falsify.engine.redaction import Redactor
 from falsify.engine.trial import Trial
+from falsify.languages.candidate import Candidate
 from falsify.model import Edit, Mutant, Suite
 from falsify.model.receipt import Saved
+from falsify.pinning import anchors
 from falsify.proof import Policy
 from falsify.runners import registry
 from falsify.spec import writing
@@ -26,27 +26,27 @@ class Caught(NamedTuple):
     finding: Finding
 
 
-def save(engine: Engine, caught: Sequence[Caught], existing: Sequence[Mutant], meter: Meter) -> list[Saved]:
+def save(engine: Engine, caught: Sequence[Caught], existing: Sequence[Mutant], progress: Progress) -> list[Saved]:
     states: dict[Candidate, Saved] = {}
     drafts: dict[Mutant, Caught] = {}
     for one in caught:
         candidate = one.candidate
-        files = edits.resolve([candidate.edit], engine.sources).files
+        files = languages.resolve([candidate.edit], engine.sources).files
         if twin := anchors.duplicate_of(files, [*existing, *drafts], engine.sources):
             states[candidate] = Saved(candidate.file, candidate.line, "declared", twin.id, twin.spec)
-            meter.advance(twin.id, "declared already")
+            progress.advance(twin.id, "declared already")
         else:
             drafts[_draft(engine, one, [*existing, *drafts])] = one
-    scrub = Scrubber(engine.project.root, engine.space.path)
+    redact = Redactor(engine.project.root, engine.space.path)
     proofs = {}
     for draft, proof in engine.each(list(drafts), lambda worker, draft: _prove(worker, draft, drafts[draft])):
         candidate = drafts[draft].candidate
         if isinstance(proof, str):
-            states[candidate] = Saved(candidate.file, candidate.line, "refused", cause=scrub(proof))
+            states[candidate] = Saved(candidate.file, candidate.line, "refused", cause=redact(proof))
         else:
             states[candidate] = Saved(candidate.file, candidate.line, "written", draft.id, draft.spec)
             proofs[draft] = proof
-        meter.advance(draft.id, "not proved" if isinstance(proof, str) else "proved")
+        progress.advance(draft.id, "not proved" if isinstance(proof, str) else "proved")
     if proofs:
         writing.append(engine.project, [proofs[draft] for draft in drafts if draft in proofs])
     return [states[one.candidate] for one in caught]
@@ -56,7 +56,7 @@ def _draft(engine: Engine, caught: Caught, others: Sequence[Mutant]) -> Mutant:
     """The mutant with no claim yet. Its suite is the one that the test which caught it implies."""
     file, found, runner = caught.candidate.file, caught.candidate.edit, caught.suite.runner
     source = engine.sources.read(file) or b""
-    place = edits.matches(found, source)[int(found.occurrence or 1) - 1]
+    place = languages.matches(found, source)[int(found.occurrence or 1) - 1]
     edit = anchors.anchored(Edit(found.kind, found.args, file), source, place)
     name = anchors.readable_id(edit, {other.id for other in others}, place.scope)
     suite = Suite(registry.default_suite(engine.project, runner, caught.finding.row.failed, file), runner)

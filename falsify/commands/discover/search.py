@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from falsify import edits, spec
-from falsify.commands import selection
-from falsify.commands.authoring import accepted
+from falsify import languages, spec
 from falsify.commands.discover import targets
-from falsify.edits.candidate import Candidate
+from falsify.engine import selection
 from falsify.engine.inputs import digest_of
-from falsify.engine.meters import Meters
+from falsify.engine.progress import ProgressFactory
 from falsify.engine.recorder import Recorder
+from falsify.languages.candidate import Candidate
 from falsify.model import Mutant, Project, Suite
 from falsify.model.errors import FalsifyError
 from falsify.model.receipt import Receipt, Row, Unjudged
 from falsify.model.words import code
+from falsify.pinning import accepted
 from falsify.scratch.listing import Listing
 
 if TYPE_CHECKING:
@@ -49,10 +49,10 @@ class Request:
     command: Sequence[str] = ("falsify", "discover")
 
 
-def discover(request: Request, meters: Meters) -> Receipt:
+def discover(request: Request, track: ProgressFactory) -> Receipt:
     """An interrupt, or the end of the budget, gives what had been judged by then, marked as incomplete."""
     with ExitStack() as stack:
-        search = _Search(request, meters, stack)
+        search = _Search(request, track, stack)
         try:
             search.generate()
             search.judge()
@@ -66,9 +66,9 @@ def discover(request: Request, meters: Meters) -> Receipt:
 class _Search:
     """Whatever starts a process or copies the tree is imported late: a run that is all cached needs none of it."""
 
-    def __init__(self, request: Request, meters: Meters, stack: ExitStack) -> None:
+    def __init__(self, request: Request, track: ProgressFactory, stack: ExitStack) -> None:
         self._deadline = time.monotonic() + request.budget if request.budget else None
-        self._request, self._meters, self._stack = request, meters, stack
+        self._request, self._track, self._stack = request, track, stack
         project = request.project
         self._listing = Listing(project.root, project.config)
         self._chosen = targets.choose(project, self._listing, request.start, request.paths, request.suite)
@@ -96,8 +96,8 @@ class _Search:
             self._receipt.notes.append("No line of those files has changed.")
         for path in lines:
             try:
-                generated = edits.generate(path, sources.read(path) or b"", lines[path])
-            except edits.Stale as error:
+                generated = languages.generate(path, sources.read(path) or b"", lines[path])
+            except languages.Stale as error:
                 if path in self._chosen.named:
                     raise FalsifyError(f"{error.cause} {error.fix}") from None
                 self._receipt.unjudged.append(Unjudged(path, f"{error.cause} {error.fix}", blocking=True))
@@ -117,11 +117,11 @@ class _Search:
         if not by_suite:
             return
         from falsify.commands.discover.judging import Judge
-        from falsify.commands.discover.reach import Reach
+        from falsify.engine.reach import Reach
 
         engine, deadline = self._open(), self._deadline
         changes = {suite: [mutant.edits[0] for mutant in mutants] for suite, mutants in by_suite.items()}
-        with self._meters(sum(map(len, by_suite.values())), "judging") as meter:
+        with self._track(sum(map(len, by_suite.values())), "judging") as progress:
             firsts = [mutants[0] for mutants in by_suite.values()]
             surveys = engine.each(firsts, lambda worker, one: Reach(worker, one.suite, changes[one.suite]), deadline)
             reach = {first.suite: found for first, found in surveys}
@@ -135,10 +135,13 @@ class _Search:
             for mutant, finding in chain.from_iterable(ready):
                 row = self._recorder.add(mutant, finding, _CACHED_AS, _ALSO_CACHED)
                 place = f"{self._candidates[mutant].file}:{row.line}"
-                meter.advance(place, "caught" if row.verdict == "proved" else row.verdict)
+                progress.advance(place, "caught" if row.verdict == "proved" else row.verdict)
 
     def save(self) -> None:
-        from falsify.commands.discover.saving import Caught, save  # only this needs tomlkit
+        from falsify.commands.discover.saving import (
+            Caught,
+            save,  # only this needs tomlkit
+        )
 
         findings = self._recorder.findings
         caught = [
@@ -147,8 +150,8 @@ class _Search:
             if candidate.is_guard and findings[mutant.id].row.verdict == "proved"
         ]
         if caught:
-            with self._meters(len(caught), "proving") as meter:
-                self._receipt.saved = save(self._open(), caught, self._declared, meter)
+            with self._track(len(caught), "proving") as progress:
+                self._receipt.saved = save(self._open(), caught, self._declared, progress)
 
     def _open(self) -> "Engine":
         from falsify.engine.pool import Engine
@@ -176,7 +179,7 @@ class _Search:
         for place, row in enumerate(receipt.mutants):
             row = self._with_commands(_doubted(row, flaky_tests), candidates[row.id])
             is_near_a_green = candidates[row.id].file in green_files and row.verdict in ("survived", "proved")
-            twin = greens.find(edits.resolve(row.edits, self._recorder.sources).files) if is_near_a_green else None
+            twin = greens.find(languages.resolve(row.edits, self._recorder.sources).files) if is_near_a_green else None
             if twin and row.verdict == "proved":
                 receipt.notes.append(f"A test now catches the accepted {code(twin.id)}. {accepted.now_caught(twin.id)}")
             elif twin:

@@ -6,9 +6,9 @@ from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from falsify import edits
-from falsify.commands.prove.change import changed_files
-from falsify.edits.diff import changed_ranges, split_lines
+from falsify import languages
+from falsify.changes.files import changed_files
+from falsify.languages.diff import changed_ranges, split_lines
 from falsify.model import Project, Runner, Suite
 from falsify.model.errors import FalsifyError, did_you_mean
 from falsify.model.words import code, plural
@@ -79,7 +79,7 @@ class _Finder:
             return python or found
         if path not in self._listing.entries:
             raise FalsifyError(f"There is no file or folder {code(word)} to mutate.{did_you_mean(path, self._sources)}")
-        if not edits.language_of(path, (project.root / path).read_bytes()):
+        if not languages.language_of(path, (project.root / path).read_bytes()):
             raise FalsifyError(
                 f"{code(word)} is in no language that falsify can mutate. Declare a `text` mutant with `falsify add`."
             )
@@ -128,13 +128,13 @@ def _arguments(project: Project, start: Path, typed: Sequence[str], runner: Runn
 
 
 def changed_lines(
-    listing: Listing, sources: edits.Sources, files: Sequence[str], revision: str
+    listing: Listing, sources: languages.Sources, files: Sequence[str], revision: str
 ) -> dict[str, frozenset[int] | None]:
     """The lines that are new since this branch left `revision`, uncommitted and untracked ones included."""
     wanted, found = set(files), dict[str, frozenset[int] | None]()
     for file in changed_files(listing, sources, git.merge_base(listing.folder, revision)):
         if file.path in wanted:
-            old, new = (split_lines(edits.decode(file.path, data or b"")) for data in (file.before, file.after))
+            old, new = (split_lines(languages.decode(file.path, data or b"")) for data in (file.before, file.after))
             if lines := frozenset(n + 1 for *_, first, end in changed_ranges(old, new) for n in range(first, end)):
                 found[file.path] = lines
     return found

@@ -7,11 +7,11 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from falsify import edits
-from falsify.commands.prove.change import File
-from falsify.commands.prove.hunks import WORD
+from falsify import languages
+from falsify.changes.files import File
+from falsify.changes.hunks import WORD
 from falsify.commands.prove.pieces import Compared, compare
-from falsify.edits.source import Source, load
+from falsify.languages.source import Source, load
 from falsify.model import Project, Suite
 from falsify.model.receipt import Unjudged
 from falsify.runners import registry
@@ -64,7 +64,7 @@ def sort_into_areas(project: Project, files: list[File]) -> tuple[list[Area], li
     unjudged, configuration = [], []
     suites = {file: _whole_suite(project, file.path) for file in files}
     # A file that no runner claims goes with the other changed code, and failing that with Python's tests.
-    usual = next((suite for file, suite in suites.items() if suite and edits.language_of(file.path)), None)
+    usual = next((suite for file, suite in suites.items() if suite and languages.language_of(file.path)), None)
     for file, suite in suites.items():
         suite = suite or usual or Suite((), registry.for_mutant(project, None, ()))
         area = areas.setdefault(suite, Area(suite))
@@ -103,7 +103,7 @@ def _compared(file: File) -> Compared | Unjudged:
         if any(_UNDECODED.search(load(file.path, data or b"").text) for data in (file.before, file.after)):
             return Unjudged(file.path, "It is not valid UTF-8, so no spec could quote it.")
         return compare(file)
-    except edits.Stale as error:
+    except languages.Stale as error:
         return Unjudged(file.path, f"{error.cause} {error.fix}".strip(), blocking=_is_broken_now(file))
 
 
@@ -111,6 +111,6 @@ def _is_broken_now(file: File) -> bool:
     """Whether it is the working tree's version that does not parse, and not just the base's."""
     try:
         compare(file._replace(before=None))
-    except edits.Stale:
+    except languages.Stale:
         return True
     return False

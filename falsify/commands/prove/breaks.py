@@ -9,15 +9,15 @@ from difflib import get_close_matches
 from hashlib import sha256
 from typing import Literal
 
-from falsify import edits
-from falsify.commands.authoring import anchors
-from falsify.commands.prove.hunks import WORD, Block, Hunk, Place, flattened, walk
+from falsify import languages
+from falsify.changes.hunks import WORD, Block, Hunk, Place, flattened, walk
 from falsify.commands.prove.pieces import Compared, Pieces, assigned_name
-from falsify.edits import Candidate, Statement
-from falsify.edits.diff import changed_ranges
-from falsify.edits.source import Source, exclusively, load
+from falsify.languages import Candidate, Statement
+from falsify.languages.diff import changed_ranges
+from falsify.languages.source import Source, exclusively, load
 from falsify.model import Edit, words
 from falsify.model.words import code, plural, some
+from falsify.pinning import anchors
 
 _SHOWN = 60
 _ID_LENGTH = 32
@@ -48,7 +48,7 @@ def breaks_of(pieces: Pieces) -> tuple[list[Break], list[Break]]:
         data = file.file.after or b""
         own = [piece for piece in pieces.main if piece.place.path == path]
         added = [(statement, place) for statement, place in pieces.added if place.path == path]
-        guards = edits.guards(path, data) if file.outline else []
+        guards = languages.guards(path, data) if file.outline else []
         for piece in [*own, *(piece for piece in pieces.minor if piece.place.path == path)]:
             old_lines = {line.strip() for line in piece.old_text.splitlines()}
             needed, optional = _new_guards(file, guards, piece.new, old_lines)
@@ -90,12 +90,12 @@ def undoing(pieces: Pieces, group: frozenset[Hunk]) -> Break:
 def _marker(file: Compared, piece: Hunk) -> Edit | None:
     """An edit of code that runs whenever a piece does: its one simple statement, or else its function."""
     path, data = piece.place.path, file.file.after or b""
-    if not (piece.place.function and piece.role == "statements" and edits.is_python(path, data)):
+    if not (piece.place.function and piece.role == "statements" and languages.is_python(path, data)):
         return None
     if len(piece.new) == 1 and not piece.parts and all(each.kind == "statement" for each in (*piece.old, *piece.new)):
         edit, start = Edit("delete", (piece.new[0].code,), path), file.source.position(piece.new[0].start)
-        with suppress(edits.Stale, edits.BadSnippet):
-            for place in edits.matches(edit, data):
+        with suppress(languages.Stale, languages.BadSnippet):
+            for place in languages.matches(edit, data):
                 if (place.line, place.column) == start:
                     return anchors.anchored(edit, data, place)
     return Edit("stub", ("None",), path, ".".join(piece.place.function))
@@ -145,7 +145,7 @@ def _shown(text: str) -> str:
 
 
 def _new_guards(
-    file: Compared, guards: Iterable[edits.Guard], block: Block, old_lines: Collection[str]
+    file: Compared, guards: Iterable[languages.Guard], block: Block, old_lines: Collection[str]
 ) -> tuple[list[Break], list[Break]]:
     """The guards in `block` whose lines are new: those that some test must pin, and those that are noise."""
     found: tuple[list[Break], list[Break]] = [], []
@@ -153,22 +153,22 @@ def _new_guards(
         owner = owner_of(file.source, guard, block)
         lines = range(guard.place.line, guard.place.end_line + 1)
         if owner and any(file.source.line(line).strip() not in old_lines for line in lines):
-            with suppress(edits.Stale):  # no snippet names it, and undoing its piece or stubbing its def covers it
+            with suppress(languages.Stale):  # no snippet names it, and undoing its piece or stubbing its def covers it
                 found[is_noise(guard, owner)].append(deleting(file.source, file.file.after or b"", guard))
     return found
 
 
-def owner_of(source: Source, guard: edits.Guard, block: Block) -> Statement | None:
+def owner_of(source: Source, guard: languages.Guard, block: Block) -> Statement | None:
     """The innermost statement of `block` that holds a guard."""
     offset = source.line_start(guard.place.line) + guard.place.column - 1
     return next((each for each in reversed(flattened(block)) if each.start <= offset < each.end), None)
 
 
-def is_noise(guard: edits.Guard, owner: Statement) -> bool:
+def is_noise(guard: languages.Guard, owner: Statement) -> bool:
     return owner.essence is not None and not {*WORD.findall(guard.condition)} <= {*WORD.findall(owner.essence)}
 
 
-def deleting(source: Source, data: bytes, guard: edits.Guard) -> Break:
+def deleting(source: Source, data: bytes, guard: languages.Guard) -> Break:
     """The mutant that deletes a guard. Raises Stale if no snippet can name it."""
     edit, place = anchors.guard_edit(source.path, data, guard), guard.place
     label = f"delete guard {_shown(guard.condition)}{_in(place.scope)}"
@@ -207,7 +207,7 @@ def drops_of(pieces: Pieces, piece: Hunk) -> list[Break]:
     if piece.role != "statements" or not file.outline or not altered or added.total() < 2:
         return []
     found = []
-    for candidate in edits.generate(file.file.path, file.file.after or b"", altered):
+    for candidate in languages.generate(file.file.path, file.file.after or b"", altered):
         old, new = _tokens(candidate.edit.args[0]), _tokens(" ".join(candidate.edit.args[1:]))
         before = file.source.line(candidate.start[0])[: candidate.start[1] - 1]
         call = re.search(r"(\w+)\([^()]*$", before)
@@ -225,14 +225,14 @@ def _tokens(text: str) -> Counter[str]:
 def _distinct(file: Compared, breaks: list[Break]) -> list[Break]:
     """Of mutants that differ only in comments and layout, the first. It stands for the pieces of the others."""
     path = file.file.path
-    language = edits.language_of(path, file.file.after or b"")
+    language = languages.language_of(path, file.file.after or b"")
     if len(breaks) == 1 or language is None:
         return breaks
     kept: list[Break] = []
     results: dict[int, Source] = {}
     for each in breaks:
-        with suppress(edits.Stale, edits.BadSnippet), exclusively():
-            mutated = load(path, edits.resolve(each.edits, _Only(file)).files[path].after or b"")
+        with suppress(languages.Stale, languages.BadSnippet), exclusively():
+            mutated = load(path, languages.resolve(each.edits, _Only(file)).files[path].after or b"")
             twin = next((at for at, other in results.items() if language.same(mutated, other)), None)
             if twin is not None:
                 kept[twin] = replace(kept[twin], pieces=kept[twin].pieces | each.pieces)

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from falsify.commands.discover.reach import Reach
 from falsify.commands.prove import runs
 from falsify.commands.prove.areas import Area
 from falsify.commands.prove.breaks import Break, undoing
@@ -16,8 +15,9 @@ from falsify.commands.prove.new_tests import NewTests
 from falsify.commands.prove.pieces import Pieces
 from falsify.commands.prove.survivors import explain, is_unreached
 from falsify.engine.finding import Finding
-from falsify.engine.meters import Meter, Meters
 from falsify.engine.pool import Engine, Worker
+from falsify.engine.progress import Progress, ProgressFactory
+from falsify.engine.reach import Reach
 from falsify.engine.rows import examine
 from falsify.model import Claim, Mutant, Suite
 from falsify.model.run import Run
@@ -45,8 +45,8 @@ class Judged(NamedTuple):
 class Judge:
     """Judges one area's generated mutants."""
 
-    def __init__(self, engine: Engine, area: Area, pieces: Pieces, tests: NewTests, meters: Meters) -> None:
-        self._engine, self._area, self._pieces, self._tests, self._meters = engine, area, pieces, tests, meters
+    def __init__(self, engine: Engine, area: Area, pieces: Pieces, tests: NewTests, track: ProgressFactory) -> None:
+        self._engine, self._area, self._pieces, self._tests, self._track = engine, area, pieces, tests, track
         self._findings: dict[Hashable, Judged] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
         self.whole_run: Run | None = None
@@ -57,9 +57,9 @@ class Judge:
         narrow = self._tests.suite
         missed: dict[Break, Judged | None] = dict.fromkeys([] if narrow else breaks)
         if narrow and breaks:
-            with self._meters(len(breaks), "the change's tests") as meter:
+            with self._track(len(breaks), "the change's tests") as progress:
                 for _, judged in runs.in_parallel(self._engine, breaks, narrow, partial(self.settle, narrow)):
-                    meter.advance(judged.subject.id, "not caught" if judged.verdict in _MISSED else judged.verdict)
+                    progress.advance(judged.subject.id, "not caught" if judged.verdict in _MISSED else judged.verdict)
                     if judged.verdict in _MISSED:
                         missed[judged.subject] = judged
                     else:
@@ -82,7 +82,7 @@ class Judge:
                 reach.set_exception(error)  # it ends those who wait, too
                 raise
 
-        def work(meter: Meter, worker: Worker, subject: Break | None) -> Judged | None:
+        def work(progress: Progress, worker: Worker, subject: Break | None) -> Judged | None:
             if subject is None:
                 mark(worker)
                 return None
@@ -91,14 +91,14 @@ class Judge:
                 judged = judged or self.settle(self._quickest_suite(usual), worker, subject)
             elif not (judged and passing.issubset(judged.finding.tests)):
                 judged = self.settle(whole, worker, subject)
-            meter.advance(judged.subject.id, "not caught" if judged.verdict in _MISSED else judged.verdict)
+            progress.advance(judged.subject.id, "not caught" if judged.verdict in _MISSED else judged.verdict)
             if judged.verdict in _MISSED:
                 place = code(f"{judged.subject.path}:{judged.subject.line}")
-                meter.say(f"No test notices: {judged.subject.label} ({place}).")
+                progress.say(f"No test notices: {judged.subject.label} ({place}).")
             return judged
 
-        with self._meters(len(missed), "all the tests") as meter:
-            for _, judged in runs.in_parallel(engine, [None, *missed], whole, partial(work, meter)):
+        with self._track(len(missed), "all the tests") as progress:
+            for _, judged in runs.in_parallel(engine, [None, *missed], whole, partial(work, progress)):
                 if judged and judged.verdict in _MISSED:
                     explain(judged.finding.row, judged.subject, usual, reach.result())
                 if judged:

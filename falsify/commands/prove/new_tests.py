@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from falsify.changes.hunks import WORD, Place, undone, walk
 from falsify.commands.prove import runs
 from falsify.commands.prove.areas import Area
-from falsify.commands.prove.hunks import WORD, Place, undone, walk
 from falsify.commands.prove.pieces import Compared, Pieces
-from falsify.edits import Statement
 from falsify.engine.pool import Engine, Worker
+from falsify.languages import Statement
 from falsify.model import Suite
 from falsify.model.receipt import NewTest
 from falsify.model.run import Failure, Run

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 
-from falsify import edits
-from falsify.commands.prove.change import File
-from falsify.commands.prove.hunks import (
+from falsify import languages
+from falsify.changes.files import File
+from falsify.changes.hunks import (
     WORD,
     Block,
     Comparison,
@@ -22,9 +22,9 @@ from falsify.commands.prove.hunks import (
     undone,
     walk,
 )
-from falsify.edits import Statement
-from falsify.edits.diff import changed_ranges, split_lines
-from falsify.edits.source import Source, load, unix
+from falsify.languages import Statement
+from falsify.languages.diff import changed_ranges, split_lines
+from falsify.languages.source import Source, load, unix
 from falsify.model import Edit
 
 _VERSION = re.compile(r"""\d+(?:(?:\.|, ?)\d+)+[\w.+-]*""")
@@ -52,8 +52,8 @@ class Compared:
 def compare(file: File) -> Compared:
     """Raises Stale if a version of the file does not parse. One in no known language is compared by its lines."""
     old, new = (load(file.path, data or b"") for data in (file.before, file.after))
-    if edits.language_of(file.path, file.after or file.before or b""):
-        before, after = (edits.outline(file.path, data or b"") for data in (file.before, file.after))
+    if languages.language_of(file.path, file.after or file.before or b""):
+        before, after = (languages.outline(file.path, data or b"") for data in (file.before, file.after))
         if before or after:
             return Compared(file, new, after, Comparison(old.text, new.text).hunks(before, after, Place(file.path)))
         if file.path.endswith(".py"):
@@ -156,7 +156,7 @@ class Pieces:
         """Whether it adds constants for other changed statements, or removes some that only their old code used."""
         file = self.files[hunk.place.path]
         others = [other for other in file.hunks if other is not hunk and other.role != "added"]
-        had = set(WORD.findall(edits.decode(file.file.path, file.file.before or b"")))
+        had = set(WORD.findall(languages.decode(file.file.path, file.file.before or b"")))
         gone = {word for other in others for word in other.old_words} - file.words
         come = {word for other in others for word in other.new_words} - had
         return {*map(assigned_name, hunk.old)} <= gone and {*map(assigned_name, hunk.new)} <= come
@@ -190,7 +190,7 @@ class Pieces:
         """The names that the change brings to its files, with those of its new files and their folders."""
         names = {statement.name.rpartition(".")[2] for statement, _ in self.added} | {*self._renamed.values()}
         for path, each in self.files.items():
-            before = edits.decode(path, each.file.before or b"")
+            before = languages.decode(path, each.file.before or b"")
             names |= each.words.difference(WORD.findall(before))
             names.update(WORD.findall(path) if each.file.before is None or each.file.origin else ())
         return names | {word for hunk in self._hunks if hunk.role == "signature" for word in _own_words(hunk)}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from falsify import edits
+from falsify import languages
 from falsify.engine.pool import Engine, Worker
 from falsify.model import Edit, Mutant, Suite
 from falsify.model.run import Run
@@ -71,8 +71,8 @@ def survey(
 def glance(worker: Worker, suite: Suite, changes: Sequence[Edit], tests: frozenset[str], why: str) -> Run:
     """Some tests under a mutant, by the quickest route. The run is empty if the mutant plainly cannot run."""
     try:
-        mutation = edits.resolve(changes, worker.engine.sources)
-    except (edits.Stale, edits.BadSnippet):
+        mutation = languages.resolve(changes, worker.engine.sources)
+    except (languages.Stale, languages.BadSnippet):
         return Run()
     contents = {path: change.after for path, change in mutation.files.items()}
     only = tests if worker.runner(suite).can_select else None

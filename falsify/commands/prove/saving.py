@@ -4,34 +4,34 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from falsify import edits
-from falsify.commands.authoring import anchors
+from falsify import languages
 from falsify.commands.prove import runs
 from falsify.commands.prove.judging import Judged
-from falsify.engine.meters import Meters
 from falsify.engine.pool import Engine, Worker
+from falsify.engine.progress import ProgressFactory
 from falsify.engine.rows import examine
 from falsify.model import Mutant
 from falsify.model.receipt import Saved
+from falsify.pinning import anchors
 from falsify.runners import registry
 from falsify.spec import writing
 
 
-def save(engine: Engine, proved: Sequence[Judged], existing: Sequence[Mutant], meters: Meters) -> list[Saved]:
+def save(engine: Engine, proved: Sequence[Judged], existing: Sequence[Mutant], track: ProgressFactory) -> list[Saved]:
     """Write a spec for each row, unless one makes the same change already. The result has an entry for each."""
     if not proved:
         return []
-    with meters(len(proved), "saving") as meter:
+    with track(len(proved), "saving") as progress:
         proofs = {}
         for place, proof in runs.in_parallel(
             engine, range(len(proved)), proved[0].mutant.suite, lambda worker, at: _as_declared(worker, proved[at])
         ):
             proofs[place] = proof
-            meter.advance(proved[place].mutant.id, "not saved" if isinstance(proof, str) else "saved")
+            progress.advance(proved[place].mutant.id, "not saved" if isinstance(proof, str) else "saved")
     saved: list[Saved] = []
     written: list[Mutant] = []
     for place, (subject, mutant, _) in enumerate(proved):
-        proof, files = proofs[place], edits.resolve(mutant.edits, engine.sources).files
+        proof, files = proofs[place], languages.resolve(mutant.edits, engine.sources).files
         if twin := anchors.duplicate_of(files, existing, engine.sources):
             saved.append(Saved(subject.path, subject.line, "declared", twin.id, twin.spec))
         elif isinstance(proof, str):

@@ -7,17 +7,17 @@ from contextlib import suppress
 from functools import cache, partial
 from itertools import chain, groupby, islice
 
-from falsify import edits
+from falsify import languages
+from falsify.changes.hunks import Place, walk
 from falsify.commands.prove import breaks, runs
 from falsify.commands.prove.areas import Area
 from falsify.commands.prove.breaks import Break
-from falsify.commands.prove.hunks import Place, walk
 from falsify.commands.prove.judging import Judge, Judged
 from falsify.commands.prove.new_tests import NewTests
 from falsify.commands.prove.pieces import assigned_name
-from falsify.edits.source import load
-from falsify.engine.meters import Meter
 from falsify.engine.pool import Engine, Worker
+from falsify.engine.progress import Progress
+from falsify.languages.source import load
 from falsify.model import Edit
 from falsify.model.run import Failure
 
@@ -43,7 +43,7 @@ class Search:
         assert tests.suite
         self._suite = tests.suite
 
-    def run(self, minor: list[Break], seen: set[tuple[Edit, ...]], meter: Meter) -> Iterator[Judged]:
+    def run(self, minor: list[Break], seen: set[tuple[Edit, ...]], progress: Progress) -> Iterator[Judged]:
         """Yield the mutants that were found, once they are proved. `seen` has the edits that need no second try."""
         offers = (offer for offer in self._offers(minor) if offer[0].edits not in seen and self._takers(*offer))
         second_best: list[tuple[Break, set[str]]] = []
@@ -60,12 +60,12 @@ class Search:
                 best.append((subject, failed - tripped))
                 # An operator can trip any caller, even a test that asserts nothing. A guard may be there to stop that.
                 second_best += [(subject, tripped)] if subject.kind != "other" else []
-            yield from self._prove(best, meter)
-        yield from self._prove(second_best, meter)
+            yield from self._prove(best, progress)
+        yield from self._prove(second_best, progress)
         for test in sorted(self._idle):
-            meter.advance(test, "never RED")
+            progress.advance(test, "never RED")
 
-    def _prove(self, leads: list[tuple[Break, set[str]]], meter: Meter) -> Iterator[Judged]:
+    def _prove(self, leads: list[tuple[Break, set[str]]], progress: Progress) -> Iterator[Judged]:
         """Prove as few of these mutants as turn all their tests RED. They go in order, whichever run ends first."""
         chosen, waiting = [], set(self._idle)
         for subject, tests in leads:
@@ -77,7 +77,7 @@ class Search:
             if judged.verdict == "proved" and (red := self._idle.intersection(judged.finding.row.failed)):
                 self._idle -= red
                 for test in sorted(red):
-                    meter.advance(test, f"RED under {judged.subject.id}")
+                    progress.advance(test, f"RED under {judged.subject.id}")
                 yield judged
 
     def _takers(self, subject: Break, tests: Iterable[str]) -> frozenset[str]:
@@ -117,7 +117,7 @@ class Search:
             named = {word for test in self._idle for word in self._tests.words_of(test)} | self._changed_defs
             offers: list[tuple[Break, list[str]]] = []
             for path in paths[:_MOST_FILES]:
-                with suppress(edits.Stale):
+                with suppress(languages.Stale):
                     offers += [(subject, takers(path, lines)) for subject, lines in make(path, lines_in(path))]
             # A def that changed, or that a test names, is likelier to be what it is about than the others.
             yield from sorted(offers, key=lambda offer: named.isdisjoint(offer[0].scope.split(".")))
@@ -146,9 +146,9 @@ class Search:
     def _named_lines(self, names: set[str]) -> Lines:
         found: Lines = {}
         for path in sorted(self._files, key=self._distance)[:_MOST_FILES]:
-            with suppress(edits.Stale):
+            with suppress(languages.Stale):
                 source = load(path, self._read(path))
-                for statement, place in walk(edits.outline(path, self._read(path)), Place(path)):
+                for statement, place in walk(languages.outline(path, self._read(path)), Place(path)):
                     name = assigned_name(statement) if not place.function else statement.name.rpartition(".")[2]
                     if name in names and not place.is_test:
                         found.setdefault(path, set()).update(breaks.lines_of(source, statement))
@@ -157,15 +157,15 @@ class Search:
     def _guards(self, path: str, lines: set[int]) -> Iterator[tuple[Break, Iterable[int]]]:
         data = self._read(path)
         source = load(path, data)
-        for guard in (guard for guard in edits.guards(path, data) if guard.place.line in lines):
+        for guard in (guard for guard in languages.guards(path, data) if guard.place.line in lines):
             ends = (guard.header.start, guard.header.stop) if guard.header else (1, 1)
             above, below = (len(source.indent_at(source.line_start(line))) for line in ends)
-            with suppress(edits.Stale):  # a guard with a body matters only to the tests that run that
+            with suppress(languages.Stale):  # a guard with a body matters only to the tests that run that
                 yield breaks.deleting(source, data, guard), [ends[1] if below > above else guard.place.line]
 
     def _stubs(self, path: str, lines: set[int]) -> Iterator[tuple[Break, Iterable[int]]]:
         data = self._read(path)
-        source, outline = load(path, data), edits.outline(path, data)
+        source, outline = load(path, data), languages.outline(path, data)
         for function, place in walk(outline, Place(path)):
             if function.kind == "function" and not place.is_test:
                 body = [line for block in function.blocks for each in block for line in breaks.lines_of(source, each)]
@@ -175,7 +175,7 @@ class Search:
     def _operators(self, path: str, lines: set[int]) -> Iterator[tuple[Break, Iterable[int]]]:
         if not any(self._tried[test, "other"] < MOST_TRIED["other"] for test in self._idle):
             return
-        candidates = [each for each in edits.generate(path, self._read(path), lines) if not each.is_guard]
+        candidates = [each for each in languages.generate(path, self._read(path), lines) if not each.is_guard]
         # One mutant of each line comes before a second of any, and one that may not end comes last.
         by_line = (enumerate(group) for _, group in groupby(candidates, key=lambda each: each.line))
         for _, candidate in sorted(chain.from_iterable(by_line), key=lambda pair: (pair[1].may_spin, pair[0])):

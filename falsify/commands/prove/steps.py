@@ -9,10 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from falsify import edits, spec
-from falsify.commands import project_syntax, selection
-from falsify.commands.authoring import anchors
-from falsify.commands.prove import breaks, change, obstacles, runs
+from falsify import languages, spec
+from falsify.changes import files as change
+from falsify.commands.prove import breaks, obstacles, runs
 from falsify.commands.prove.areas import Area, sort_into_areas
 from falsify.commands.prove.breaks import Break
 from falsify.commands.prove.judging import Judge
@@ -21,20 +20,22 @@ from falsify.commands.prove.pieces import Compared, Pieces
 from falsify.commands.prove.search import Search
 from falsify.commands.prove.survivors import is_read
 from falsify.commands.prove.table import Table
-from falsify.commands.repair.hints import with_hint
-from falsify.commands.repair.history import History
-from falsify.edits import diff
+from falsify.drift.hints import with_hint
+from falsify.drift.history import History
+from falsify.engine import project_syntax, selection
 from falsify.engine.gates import run_gate
-from falsify.engine.meters import Meters, silent
 from falsify.engine.pool import Engine
+from falsify.engine.progress import ProgressFactory, silent
 from falsify.engine.recorder import Recorder
+from falsify.engine.redaction import Redactor
 from falsify.engine.rows import examine
-from falsify.engine.scrub import Scrubber
+from falsify.languages import diff
 from falsify.model import Mutant
 from falsify.model.errors import FalsifyError
 from falsify.model.receipt import NewTest, Receipt
 from falsify.model.run import Run
 from falsify.model.words import code, some
+from falsify.pinning import anchors
 from falsify.proof import Policy
 from falsify.scratch.listing import Listing
 from falsify.scratch.scratch_dir import ScratchDir
@@ -55,11 +56,11 @@ class Request:
     command: Sequence[str] = ("falsify", "prove")
 
 
-def prove(request: Request, meters: Meters = silent) -> Receipt:
+def prove(request: Request, track: ProgressFactory = silent) -> Receipt:
     """Judge the change. An interrupt gives a receipt of what had finished, marked as incomplete."""
     with ExitStack() as stack:
         space = stack.enter_context(ScratchDir())
-        job = _Prove(request, meters, stack, space)
+        job = _Prove(request, track, stack, space)
         try:
             job.judge_declared()
             for area in job.areas:
@@ -72,8 +73,8 @@ def prove(request: Request, meters: Meters = silent) -> Receipt:
 
 
 class _Prove:
-    def __init__(self, request: Request, meters: Meters, stack: ExitStack, space: ScratchDir) -> None:
-        self._request, self._meters = request, meters
+    def __init__(self, request: Request, track: ProgressFactory, stack: ExitStack, space: ScratchDir) -> None:
+        self._request, self._track = request, track
         stored = spec.open_project(request.start)
         self._project = project = stored.configured(request.settings)
         project_syntax.adopt(project)
@@ -96,7 +97,7 @@ class _Prove:
         self._engine = stack.enter_context(Engine(project, space, self._listing, self._targets()))
         recorder.read_from(self._engine.snapshot.root)
         self._table = Table(recorder, self._declared, project.root, request.start)
-        self._scrub = Scrubber(project.root, space.path)
+        self._redact = Redactor(project.root, space.path)
         self._tests: list[NewTest] = []
 
     def _targets(self) -> set[str]:
@@ -121,10 +122,10 @@ class _Prove:
         pinned = [mutant for mutant in self._affected if mutant.claim.is_pinned]
         waiting = [mutant for mutant in pinned if not (self._request.use_cache and self._recorder.reuse(mutant))]
         policy = Policy(self._project.config.repeat, skips_red=True)
-        with self._meters(len(waiting), "declared mutants") as meter:
+        with self._track(len(waiting), "declared mutants") as progress:
             for mutant, finding in self._engine.each(waiting, partial(examine, policy=policy)):
                 self._table.note_red(finding.already_red)
-                meter.advance(mutant.id, self._recorder.add(mutant, finding).verdict)
+                progress.advance(mutant.id, self._recorder.add(mutant, finding).verdict)
         changed = selection.changed_since(self._project.root, self.receipt.base.commit) if self.receipt.base else ()
         history = History(self._project.root, self._listing, self._recorder.sources)
         for mutant in pinned:
@@ -141,7 +142,7 @@ class _Prove:
         doubtful = [each for each in area.if_read if (own := Pieces([each])).main or own.added]
         pieces = Pieces([*area.code, *doubtful])
         tests = NewTests(engine, area, pieces, contents_on_base(self.areas))
-        judge = Judge(engine, area, pieces, tests, self._meters)
+        judge = Judge(engine, area, pieces, tests, self._track)
         with ThreadPoolExecutor(1) as pool:  # parsing takes a while, and so does the start of the tests
             generated = pool.submit(breaks.breaks_of, pieces)
             whole_run = [partial(runs.quick_baseline, suite=area.whole)] if doubtful else []
@@ -161,10 +162,10 @@ class _Prove:
         )
 
         passing = (test for test in tests.tests.values() if test.outcome == "passed")
-        if idle := [test.id for test in passing if not table.red_under(self._scrub.test(test.id))]:
+        if idle := [test.id for test in passing if not table.red_under(self._redact.test(test.id))]:
             search = Search(engine, area, tests, judge, self._source_files(area, self._listing.files()), idle)
-            with self._meters(len(idle), "tests that are still green") as meter:
-                for judged in search.run(minor, {each.mutant.edits for each in table.generated}, meter):
+            with self._track(len(idle), "tests that are still green") as progress:
+                for judged in search.run(minor, {each.mutant.edits for each in table.generated}, progress):
                     table.add(judged)
         for run in filter(None, [tests.usual, judge.whole_run]):
             table.note_red([*run.failed, *run.broken_modules])
@@ -185,8 +186,8 @@ class _Prove:
 
     def _twin(self, subject: Break, declared: list[Mutant]) -> Mutant | None:
         try:
-            files = edits.resolve(subject.edits, self._engine.sources).files if declared else {}
-        except (edits.Stale, edits.BadSnippet):
+            files = languages.resolve(subject.edits, self._engine.sources).files if declared else {}
+        except (languages.Stale, languages.BadSnippet):
             return None
         return anchors.duplicate_of(files, declared, self._engine.sources)
 
@@ -227,10 +228,10 @@ class _Prove:
 
     def run_gates(self) -> None:
         gates = self._project.config.gates if self._request.gates else {}
-        with self._meters(len(gates), "gates") as meter:
+        with self._track(len(gates), "gates") as progress:
             for name, command in gates.items():
                 self.receipt.gates.append(gate := run_gate(self._engine.workers[0], name, command))
-                meter.advance(f"gate {name}", "passed" if gate.status == 0 else "failed")
+                progress.advance(f"gate {name}", "passed" if gate.status == 0 else "failed")
 
     def save(self) -> None:
         if not self._request.write:
@@ -238,7 +239,7 @@ class _Prove:
         from falsify.commands.prove.saving import save  # only this needs tomlkit
 
         proved = [each for each in self._table.generated if each.verdict == "proved"]
-        self.receipt.saved = save(self._engine, proved, self._declared, self._meters)
+        self.receipt.saved = save(self._engine, proved, self._declared, self._track)
         if not proved:
             self.receipt.notes.append("`--write` saved nothing, because no new mutant was proved.")
 
@@ -251,8 +252,8 @@ class _Prove:
         shown += [each.file for area in self.areas for each in area.if_read if each.file.path in mutated]
         self.receipt.change = diff.of_files({file.path: (file.before, file.after) for file in shown})
         if not self.receipt.complete:  # a test that is still green may not have had its turn
-            self._tests = [test for test in self._tests if self._table.red_under(self._scrub.test(test.id))]
-        return self._table.finish(self._tests, self._scrub, self._request.command)
+            self._tests = [test for test in self._tests if self._table.red_under(self._redact.test(test.id))]
+        return self._table.finish(self._tests, self._redact, self._request.command)
 
 
 def _module_name(path: str) -> str:

@@ -1,7 +1,7 @@
 """Saying which test is missing, for a mutant that no test catches."""
 
-from falsify.commands.discover.reach import Reach
 from falsify.commands.prove.breaks import Break
+from falsify.engine.reach import Reach
 from falsify.model.receipt import Row, Survival
 from falsify.model.run import Run
 from falsify.model.words import code, shorten

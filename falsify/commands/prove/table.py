@@ -6,13 +6,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from falsify import edits
-from falsify.commands.authoring import accepted
+from falsify import languages
 from falsify.commands.prove.judging import Judged
 from falsify.engine.recorder import Recorder
-from falsify.engine.scrub import Scrubber
+from falsify.engine.redaction import Redactor
 from falsify.model import Mutant
 from falsify.model.receipt import NewTest, Receipt, Row, Unjudged
+from falsify.pinning import accepted
 
 _SHOWN = ("proved", "survived", "not-loaded", "flaky")
 """The verdicts of generated mutants that make a row. Any other says only that the mutant was a poor one."""
@@ -51,7 +51,7 @@ class Table:
             sorted(row.sites, key=lambda site: (site.file != subject.path, abs(site.line - subject.line)))
         )
         if row.verdict == "survived":
-            files = edits.resolve(mutant.edits, self._recorder.sources).files if self.accepted else None
+            files = languages.resolve(mutant.edits, self._recorder.sources).files if self.accepted else None
             if twin := files and self.accepted.find(files):
                 row.accepted, row.why = True, twin.why
                 self.declared = [each for each in self.declared if (each.id, each.verdict) != (twin.id, "proved")]
@@ -82,16 +82,16 @@ class Table:
             row.id for row in proved if test in (row.claim.falsifiers if row.claim.expect == "hang" else row.failed)
         ]
 
-    def finish(self, tests: Iterable[NewTest], scrub: Scrubber, command: Sequence[str]) -> Receipt:
+    def finish(self, tests: Iterable[NewTest], redact: Redactor, command: Sequence[str]) -> Receipt:
         receipt, rows = self.receipt, self.rows
         ran = {key: set(names) for key, names in receipt.suites.items()}
         for test in tests:
-            name = scrub.test(test.id)
+            name = redact.test(test.id)
             tried = test.tried + sum(name in ran.get(row.suite_key, ()) for row in rows)
             receipt.tests.append(
-                replace(test, id=name, base_cause=scrub(test.base_cause), red_under=self.red_under(name), tried=tried)
+                replace(test, id=name, base_cause=redact(test.base_cause), red_under=self.red_under(name), tried=tried)
             )
-        receipt.already_red = sorted(set(map(scrub.test, self._already_red)))
-        unjudged = (replace(entry, cause=scrub(entry.cause)) for entry in receipt.unjudged)
+        receipt.already_red = sorted(set(map(redact.test, self._already_red)))
+        unjudged = (replace(entry, cause=redact(entry.cause)) for entry in receipt.unjudged)
         receipt.unjudged = sorted(unjudged, key=lambda entry: (not entry.blocking, entry.file, entry.line))
         return self._recorder.finish([row.id for row in rows], command)

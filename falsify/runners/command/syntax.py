@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 
-from falsify.edits import is_python
+from falsify.languages import is_python
 from falsify.model.words import code
 from falsify.runners.base import WorkerContext
 from falsify.runners.command.plans import Plan

@@ -1,0 +1,1 @@
+"""What differs between two versions of a project: its files, and the statements in them."""

@@ -1,1 +1,0 @@
-"""`falsify repair`: following code and tests from where a spec last fitted, and proving the spec that results."""

@@ -1,0 +1,213 @@
+"""Deciding, for each mutant that is not proved, whether its spec has only drifted. Nothing is written here."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal
+
+from msgspec.structs import replace
+
+from falsify import languages
+from falsify.commands.authoring.diffs import Overlay
+from falsify.commands.authoring.pinning import ClaimFinder, without_falsifier
+from falsify.drift import hints
+from falsify.drift.falsifiers import Tests, declares, follow_tests
+from falsify.drift.history import History
+from falsify.drift.likeness import are_related, renamed_text
+from falsify.drift.retargeting import Trail
+from falsify.engine import selection
+from falsify.engine.pool import Engine, Worker
+from falsify.engine.progress import ProgressFactory
+from falsify.engine.rows import examine
+from falsify.engine.trial import Trial
+from falsify.model import Claim, Mutant
+from falsify.model.receipt import Row
+from falsify.model.run import Run
+from falsify.model.words import code, describe_edits, some
+from falsify.pinning.accepted import command_for, now_caught
+from falsify.proof import Policy, claims
+from falsify.runners import registry
+
+State = Literal["mended", "lost", "not mended"]
+_NOT_DRIFT = ("flaky", "crashed", "timeout", "unviable")
+_UNNOTICED = ("survived", "not-loaded")
+
+
+@dataclass
+class Repair:
+    """What came of one mutant. `row` is the last that was judged, and `cause` and `fix` are sentences."""
+
+    old: Mutant
+    row: Row
+    state: State
+    cause: str
+    fix: str = ""
+    new: Mutant | None = None
+    """If it is mended: the mutant that was proved."""
+    trail: Trail | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def mend(
+    history: History, judged: Sequence[tuple[Mutant, Row]], start: Callable[[set[str]], Engine], track: ProgressFactory
+) -> Iterator[Repair]:
+    """Yields each result as it comes. `start` opens an engine on the project, for the files that will be mutated."""
+    plans: dict[Mutant, tuple[Row, Trail, Tests]] = {}
+    for mutant, row in judged:
+        trail = hints.search(history, mutant, row)
+        if isinstance(trail, hints.Hint):
+            yield Repair(mutant, row, "lost" if trail.is_loss else "not mended", trail.cause, trail.fix)
+        elif row.verdict in _NOT_DRIFT and trail.edits == mutant.edits and not trail.files:
+            yield Repair(mutant, row, "not mended", row.cause, row.fix)
+        else:
+            plans[mutant] = row, trail, follow_tests(history, mutant)
+    if not plans:
+        return
+    files = {path: data for _, trail, _ in plans.values() for path, data in trail.files.items()}
+    moved = [replace(mutant, edits=trail.edits) for mutant, (_, trail, _) in plans.items()]
+    targets = {path for mutant in moved for path in selection.targets(mutant, Overlay(history.sources, files))}
+    engine = start(targets)
+    engine.sources = Overlay(engine.sources, files)
+    with track(len(plans), "repairing") as progress:
+        finder = ClaimFinder(sorted(targets), progress.say)
+        for mutant, repair in engine.each(
+            list(plans), lambda worker, one: _Mender(worker, finder, one, *plans[one]).mend()
+        ):
+            progress.advance(mutant.id, repair.state)
+            yield repair
+
+
+class _Mender:
+    def __init__(self, worker: Worker, finder: ClaimFinder, old: Mutant, row: Row, trail: Trail, tests: Tests) -> None:
+        self._worker, self._finder, self._old, self._row = worker, finder, old, row
+        self._trail, self._tests = trail, tests
+        self._framework = registry.framework(old.suite.runner)
+        self._notes: list[str] = []
+        self._present: set[str] = set()
+        """The old falsifiers that a baseline has had."""
+
+    def mend(self) -> Repair:
+        old = self._old
+        mutant = replace(old, edits=self._trail.edits, suite=replace(old.suite, args=self._tests.suite))
+        if old.claim.expect != "red":
+            return self._prove(mutant)
+        has_suite = self._framework.paths_in(mutant.suite.args) or not self._framework.paths_in(old.suite.args)
+        runs = self._survey(mutant) if has_suite else None
+        if not has_suite or (runs and runs[1].is_green):
+            # Before this counts as a loss, every other test gets its chance.
+            tried, row, self._notes = self._finder.find(self._worker, replace(_loose(mutant), suite_declared=False))
+            if row.verdict in _UNNOTICED:
+                return self._lost(row)
+            if row.verdict != "proved":
+                return self._result(row, "not mended", row.cause, row.fix)
+            mutant = replace(mutant, suite=tried.suite)
+            runs = self._survey(mutant)
+        if runs is None:
+            return self._prove(_loose(mutant))  # for the verdict, which says why nothing could be seen
+        claim = self._claim(*runs)
+        return self._prove(replace(mutant, claim=claim)) if claim else self._unconfirmed(mutant, runs[1])
+
+    def _survey(self, mutant: Mutant) -> tuple[Run, Run] | None:
+        """The baseline and one run of the mutant, which proves nothing. None if that run did not finish."""
+        with suppress(languages.Stale):
+            decision = Trial(self._worker, _loose(mutant), Policy(may_fail=frozenset())).judge()
+            if decision.run and decision.run.ending == "finished":
+                baseline, entries = decision.baseline, self._old.claim.falsifiers
+                self._present |= {entry for entry in entries if claims.matching(entry, baseline.results, baseline)}
+                return decision.baseline, decision.run
+        return None
+
+    def _claim(self, baseline: Run, run: Run) -> Claim | None:
+        """The old claim, with the least change that fits the run. None if nothing ties the run to the old one."""
+        old = self._old.claim
+        match = claims.FailureMatch(old, baseline, run.failed)
+        entries: list[str] = []
+        for entry, failed in match.by_entry.items():
+            exists = entry in self._present
+            successors = [entry] if failed else [] if exists else self._successors(entry, run, match.named)
+            entries += [each for each in successors if each not in entries]
+            if not successors:
+                self._notes.append(f"{code(entry)} {'no longer catches it' if exists else 'is gone'}.")
+        allowed = tuple(entry for entry in old.also_fails if claims.matching(entry, baseline.results, baseline))
+        if not entries:
+            loose = replace(_loose(self._old).claim, also_fails=allowed)
+            return claims.derive(loose, run, baseline) if self._trail.is_sure else None
+        claim = replace(old, falsifiers=tuple(entries), also_fails=tuple(one for one in allowed if one not in entries))
+        match = claims.FailureMatch(claim, baseline, run.failed)
+        count = len(match.named) if len(match.named) > len(entries) or old.failures == len(match.named) else None
+        also_fails = (*claim.also_fails, *claims.allowance(match.undeclared, run))
+        return replace(claim, failures="any" if old.failures == "any" else count, also_fails=also_fails)
+
+    def _successors(self, entry: str, run: Run, taken: Sequence[str]) -> list[str]:
+        """Ids for the failed tests that a falsifier which is gone has become."""
+        ids, unit = run.ids, self._tests.successors.get(entry)
+        failed = [test for test in run.failed if test not in taken]
+        found = [test for test in failed if ids.function_of(test) == ids.function_of(entry)]
+        if unit:
+            found = found or [test for test in failed if declares(unit, ids.name_of(test))]
+        else:
+            found = found or [test for test in failed if ids.name_of(test) == ids.name_of(entry)]
+        if not found and entry not in self._tests.successors:  # with no history, only its name can tell
+            alike = {
+                ids.function_of(test) for test in run.results if are_related(ids.name_of(test), ids.name_of(entry))
+            }
+            found = [test for test in failed if alike == {ids.function_of(test)}]
+        return found if len(found) == 1 else list(dict.fromkeys(map(ids.function_of, found)))
+
+    def _prove(self, mutant: Mutant) -> Repair:
+        project = self._worker.engine.project
+        implied = registry.default_suite(project, mutant.suite.runner, mutant.claim.falsifiers, mutant.edits[0].file)
+        mutant = replace(mutant, suite_declared=self._old.suite_declared or mutant.suite.args != implied)
+        is_new = mutant != self._old or self._trail.files
+        row = examine(self._worker, mutant).row if is_new else self._row
+        if row.verdict == "wrong-reason" and (renamed := self._renamed(mutant.claim)) != mutant.claim:
+            return self._prove(replace(mutant, claim=renamed))
+        if row.verdict == "proved" and mutant.claim.is_pinned:
+            return self._result(row, "mended", self._changes(mutant, row), new=mutant)
+        if row.verdict in _UNNOTICED:
+            return self._lost(row)
+        is_caught = mutant.claim.expect == "green" and row.failed
+        return self._result(row, "not mended", row.cause, now_caught(mutant.id) if is_caught else row.fix)
+
+    def _lost(self, row: Row) -> Repair:
+        moved = f"The edit is now {describe_edits(row.edits, row.sites)}. " if row.edits != self._old.edits else ""
+        return self._result(row, "lost", f"{moved}No test catches it now.", "Restore the test, or write a new one.")
+
+    def _renamed(self, claim: Claim) -> Claim:
+        """The claim, with the names in `fails_with` and `fails_at` as the code and the tests now have them."""
+        changes, old = self._trail.renames | self._tests.renames, self._old.claim
+        fails_with, fails_at = (text and renamed_text(text, changes) for text in (old.fails_with, old.fails_at))
+        return replace(claim, fails_with=fails_with, fails_at=fails_at)
+
+    def _unconfirmed(self, mutant: Mutant, run: Run) -> Repair:
+        sites = languages.resolve(mutant.edits, self._worker.engine.sources).sites
+        cause = (
+            f"The likeliest edit is now {describe_edits(mutant.edits, sites)}. Only other tests catch it "
+            f"({some(run.failed, 2)}), so it may be other code."
+        )
+        first = "" if mutant.edits == self._old.edits else "correct the edit and "
+        fix = f"If it is the same, {first}run {command_for('pin --update', mutant.id)}."
+        return self._result(self._row, "not mended", cause, fix)
+
+    def _changes(self, new: Mutant, row: Row) -> str:
+        old, said = self._old, []
+        if new.edits != old.edits or self._trail.files:
+            said.append(f"The edit is now {describe_edits(new.edits, row.sites)}.")
+            if self._trail.origin is None:
+                self._notes.append(hints.NO_HISTORY)
+        if named := [entry for entry in new.claim.falsifiers if entry not in old.claim.falsifiers]:
+            said.append(f"It now names {some(named, 3)}.")
+        if more := [entry for entry in new.claim.also_fails if entry not in old.claim.also_fails]:
+            said.append(f"It also fails {some(more, 3)}.")
+        if not said:
+            said.append("Its tests have moved." if new.claim == old.claim else "Its tests have changed.")
+        return " ".join(said)
+
+    def _result(self, row: Row, state: State, cause: str, fix: str = "", new: Mutant | None = None) -> Repair:
+        return Repair(self._old, row, state, cause, fix, new, self._trail, self._notes)
+
+
+def _loose(mutant: Mutant) -> Mutant:
+    """The mutant with no tests named, so that a run shows whatever fails."""
+    loose = without_falsifier(mutant)
+    return replace(loose, claim=replace(loose.claim, also_fails=()))

@@ -1,0 +1,277 @@
+"""From a mutant whose code has changed to the edits that make the same break in today's code. No test runs here."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+
+from msgspec.structs import replace
+
+from falsify import languages
+from falsify.commands.authoring.diffs import Overlay
+from falsify.drift import guessing, likeness
+from falsify.drift.following import follow, is_same_code, renames_between
+from falsify.drift.history import History, Version
+from falsify.drift.units import File, Kind, Span, Unit
+from falsify.languages import diff
+from falsify.model import Edit, Mutant, Project
+from falsify.model.errors import FalsifyError
+from falsify.pinning import anchors, locating, reverts
+
+_MOST_ORIGINS = 60
+_TRUTHS = {"Python": ("False", "True"), "C": ("0", "1")}
+
+
+@dataclass
+class Trail:
+    """A mutant's edits as they would be written today."""
+
+    edits: tuple[Edit, ...]
+    origin: Version | None = None
+    """Where the spec last fitted. None if no such version is known."""
+    is_sure: bool = False
+    """The code is certainly the same, so any test that catches it will do. Otherwise its old falsifier must."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    """The patches, and copies of reverted files, that the edits need."""
+    renames: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Unwritable(Exception):
+    """The code was followed to this unit, where the edit no longer makes sense."""
+
+    unit: Unit
+
+
+def retarget(history: History, mutant: Mutant, until: Version | None = None) -> Trail | None:
+    """None if the edits fit nowhere. Raises `following.Lost` if their code is gone, and Unwritable."""
+    until = until or history.now
+    paths = [path for edit in mutant.edits for path in _files(edit, history.now)]
+    for origin, is_known in islice(history.origins(mutant, paths), _MOST_ORIGINS):
+        if _resolved(mutant.edits, origin) and _are_independent(mutant.edits, origin):
+            fits_now = not is_known and _resolved(mutant.edits, until)
+            trail = Trail((), origin, is_sure=not fits_now)  # it may have slid to other code before that version
+            with suppress(languages.Stale):
+                trail.edits = tuple(_retargeted(edit, origin, until, trail) for edit in mutant.edits)
+                return trail if _are_independent(trail.edits, Overlay(until, trail.files)) else None
+            return None
+    if _resolved(mutant.edits, until):
+        return Trail(mutant.edits)
+    guessed = [edit if _resolved([edit], until) else guessing.guess(edit, until) for edit in mutant.edits]
+    found = tuple(filter(None, guessed))
+    return Trail(found) if len(found) == len(guessed) and _resolved(found, until) else None
+
+
+def _files(edit: Edit, now: Version) -> list[str]:
+    named = (
+        re.findall(r"(?m)^--- (?:a/)?([^\t\r\n]+)", languages.decode("", now.read(edit.args[0]) or b""))
+        if not edit.file
+        else []
+    )
+    return [edit.file] if edit.file else [path for path in named if not path.startswith(("/", "../"))]
+
+
+def _resolved(changes: Sequence[Edit], version: languages.Sources) -> languages.Mutation | None:
+    try:
+        return languages.resolve(changes, version)
+    except (languages.Stale, languages.BadSnippet, FalsifyError):
+        return None
+
+
+def _are_independent(changes: Sequence[Edit], version: languages.Sources) -> bool:
+    """Whether each edit falls in the same place alone as it does after the others. Only then can each be followed."""
+    whole, *parts = (_resolved(some, version) for some in [changes, *([edit] for edit in changes)])
+    alone = {(site.file, site.line) for part in parts if part for site in part.sites}
+    return bool(whole and all(parts) and alone == {(site.file, site.line) for site in whole.sites})
+
+
+def _retargeted(edit: Edit, origin: Version, until: Version, trail: Trail) -> Edit:
+    if edit.kind == "patch" or (edit.kind == "revert" and not edit.scope):
+        return edit if _resolved([edit], until) else _whole_files(edit, origin, until, trail)
+    olds = _units(edit, origin)
+    followed = [follow(unit, origin, until) for unit in olds]
+    news = [found.unit for found in followed]
+    is_same = all(old.is_def or is_same_code(old, new) for old, new in zip(olds, news, strict=True))
+    trail.is_sure &= is_same and all(found.is_sure for found in followed)
+    trail.renames |= renames_between(olds[0], news[0])
+    if edit.kind == "revert" and news[0].file.path != edit.file:
+        trail.files |= _copy(edit, news[0].file.path, until)
+    edit = _same_break(edit, olds[0], news[0])
+    sources = Overlay(until, trail.files)
+    for args in _wordings(edit, origin, olds, news):
+        with suppress(languages.Stale, languages.BadSnippet):
+            for candidate in _anchorings(replace(edit, args=args, file=news[0].file.path), news):
+                if _resolved([candidate], sources) and _falls_on(candidate, until, news):
+                    return candidate
+    raise Unwritable(news[0])
+
+
+def _same_break(edit: Edit, old: Unit, new: Unit) -> Edit:
+    """The edit, or else a `replace` where a guard has become a plain expression or has been turned round."""
+    if not (old.guard and new.file.language):
+        return edit
+    never, always = _TRUTHS.get(new.file.language.name, ("false", "true"))
+    if not new.guard:
+        return replace(edit, kind="replace", args=(old.own, never))
+    condition, body = (
+        likeness.renamed(likeness.words(code), renames_between(old, new)) for code in (old.own, old.body)
+    )
+    if likeness.may_be_opposite(condition, new.words) and body != likeness.words(new.body):
+        return replace(edit, kind="replace", args=(new.own, always))
+    return edit
+
+
+def _spans(edit: Edit, version: Version, file: File) -> list[Span]:
+    """Where an edit that resolves falls."""
+    if edit.kind in ("stub", "revert"):
+        named = [unit.span for unit in file.units("statement", edit.scope) if unit.is_def]
+    else:
+        named = [] if edit.kind == "swap" else list(map(file.span, languages.matches(edit, file.data)))
+    chosen = named[edit.occurrence - 1 : edit.occurrence] if isinstance(edit.occurrence, int) else named
+    return chosen or list(map(file.span, languages.resolve([edit], version).sites))
+
+
+def _units(edit: Edit, version: Version, kind: Kind | None = None) -> list[Unit]:
+    """The units on which an edit falls: for a run of statements, the first and the last."""
+    file = version.file(edit.file or "")
+    assert file
+    kind = kind or ("guard" if edit.kind == "delete_guard" else "statement" if file.language else "line")
+    found = []
+    for span in _spans(edit, version, file):
+        start, end = _trimmed(file, span)
+        first = file.unit_at(kind, start) or file.unit_at("line", start)
+        if first is None:
+            raise languages.Stale("The edit falls on no code.")
+        later = (unit for unit in file.units(first.kind) if first.span[1] <= unit.span[0] < end <= unit.span[1])
+        found += [first, *islice(later, 1)]
+    return found
+
+
+def _trimmed(file: File, span: Span) -> Span:
+    text = file.text[slice(*span)]
+    return span[0] + len(text) - len(text.lstrip()), span[0] + len(text.rstrip())
+
+
+def _falls_on(edit: Edit, version: Version, units: Sequence[Unit]) -> bool:
+    found, wanted = (
+        {(unit.file.path, unit.span) for unit in some} for some in (_units(edit, version, units[0].kind), units)
+    )
+    return found >= wanted if edit.occurrence == "all" else found == wanted
+
+
+def _wordings(edit: Edit, origin: Version, olds: Sequence[Unit], news: Sequence[Unit]) -> Iterator[tuple[str, ...]]:
+    """The edit's values to try, those with the least change first."""
+    old, new = olds[0], news[0]
+    if edit.kind == "revert":
+        yield edit.args
+        return
+    args = tuple(likeness.renamed_text(arg, renames_between(old, new)) for arg in edit.args)
+    if edit.kind == "text":
+        args = tuple(arg.replace(f"\n{_indent(old)}", f"\n{_indent(new)}") for arg in args)
+    yield from dict.fromkeys([args, edit.args])
+    if new.guard and edit.kind == "delete_guard":
+        yield (new.guard.condition,)
+    elif not old.guard and edit.kind not in ("stub", "swap"):
+        if edit.kind == "text" and old.file.language and edit.args in _text_guards(old):
+            yield from _text_guards(new)
+        start, end = _trimmed(old.file, _spans(edit, origin, old.file)[0])
+        is_run = len(olds) == 2 and olds[1].span[0] < end and news[1].file is new.file
+        before = old.file.text[old.span[0] : max(olds[is_run].span[1], end)]
+        after = new.file.text[new.span[0] : news[is_run].span[1]]
+        for text in likeness.counterparts(before, start - old.span[0], end - old.span[0], after):
+            yield from _reworded(edit, args, old.file.text[start:end], text.replace("\r\n", "\n"), _indent(new))
+
+
+def _text_guards(unit: Unit) -> list[tuple[str, ...]]:
+    """The `text` edits that delete a statement's guards, in a language that has no `delete_guard`."""
+    inside = (each for each in unit.file.units("guard") if unit.file.unit_at(unit.kind, each.span[0]) is unit)
+    return [each.guard.text for each in inside if each.guard and each.guard.text]
+
+
+def _reworded(edit: Edit, args: tuple[str, ...], old: str, new: str, indent: str) -> Iterator[tuple[str, ...]]:
+    """Values for code that was `old` and is `new`. What `to` changed in the old code, it changes in the new."""
+    pieces = likeness.pieces
+    if edit.kind == "text":
+        margins = re.fullmatch(r"(?s)(\s*).*?(\s*)", args[0])
+        wordings = [f"{margins[1]}{new}{margins[2]}"] if margins else []
+    else:
+        whole = textwrap.dedent(indent + new)
+        # A snippet may give only a header, or have `...` in it, and should stay so.
+        wordings = [*filter(None, [likeness.merge(pieces(old), pieces(edit.args[0]), pieces(whole))]), whole]
+        wordings += [whole.partition("\n")[0].removesuffix(":")] if edit.kind == "unwrap" else []
+    for found in wordings:
+        if len(args) == 1:
+            yield (found,)
+        elif not set(likeness.words(args[0])) & set(likeness.words(args[1])):
+            yield found, args[1]
+        elif merged := likeness.merge(pieces(args[0]), pieces(args[1]), pieces(found)):
+            yield found, merged
+
+
+def _indent(unit: Unit) -> str:
+    line = unit.file.text[unit.file.text.rfind("\n", 0, unit.span[0]) + 1 : unit.span[0]]
+    return line[: len(line) - len(line.lstrip())]
+
+
+def _anchorings(edit: Edit, units: Sequence[Unit]) -> Iterator[Edit]:
+    """The edit with each `in` and `occurrence` that may put it on the units, starting with those that it has."""
+    unit = units[0]
+    languages.validate(edit)
+    yield edit
+    depth = (edit.scope or "").count(".") + 1
+    scopes = [".".join(unit.scope.split(".")[:depth]), unit.scope] if edit.scope else [unit.scope]
+    if edit.kind in ("stub", "revert") or edit.occurrence == "all":
+        yield from (replace(edit, scope=scope or None) for scope in scopes)
+    elif edit.kind == "swap":
+        yield from locating.swaps(replace(edit, scope=None, occurrence=None), unit.scope or None)
+    else:
+        for scope in dict.fromkeys(scopes if edit.scope else [""]):
+            bare = replace(edit, scope=scope or None, occurrence=None)
+            places = languages.matches(bare, unit.file.data)
+            here = [
+                place
+                for place in places
+                if unit.span[0] <= _trimmed(unit.file, unit.file.span(place))[0] < unit.span[1]
+            ]
+            if len(here) == 1 or (here and unit.guard):  # of several in one statement, none is known to be the one
+                yield anchors.anchored(bare, unit.file.data, here[0])
+
+
+def _whole_files(edit: Edit, origin: Version, until: Version, trail: Trail) -> Edit:
+    """A patch is merged into today's files. The `revert` of a file goes where the file went."""
+    mutation = languages.resolve([edit], origin)
+    merged: dict[str, tuple[bytes | None, bytes | None]] = {}
+    trail.is_sure = False
+    for path, (before, after) in mutation.files.items():
+        file = origin.file(path)
+        if file is None or before is None or after is None:
+            merged[path] = (until.read(path), after)
+            continue
+        start = min(_trimmed(file, file.span(site))[0] for site in mutation.sites if site.file == path)
+        old = file.unit_at("statement", start) or file.unit_at("line", start) or file.units("line")[-1]
+        new = follow(old, origin, until).unit
+        if edit.kind == "revert":
+            trail.files |= _copy(edit, new.file.path, until)
+            return replace(edit, file=new.file.path)
+        # Latin-1 maps bytes to characters one to one, so the files' own encoding is kept.
+        lines = [diff.split_lines(data.decode("latin-1")) for data in (before, after, new.file.data)]
+        text = likeness.merge(*lines)
+        if text is None:
+            raise Unwritable(new)
+        merged[new.file.path] = (new.file.data, text.encode("latin-1"))
+        result = diff.split_lines(text)
+        if not any(
+            a - 1 <= new.file.line_at(start - old.span[0] + new.span[0]) - 1 <= b
+            for a, b, *_ in diff.changed_ranges(lines[2], result)
+        ):
+            raise Unwritable(new)  # the lines of the patch were matched with other code
+    trail.files[edit.args[0]] = diff.of_files(merged).encode(errors="surrogateescape")
+    return edit
+
+
+def _copy(edit: Edit, path: str, until: Version) -> dict[str, bytes]:
+    """The revision does not have the file under its new path, so a kept copy must stand in for it."""
+    data = until.at_revision(edit.args[0], edit.file or "")
+    return reverts.copy_of(Project(until.history.root), replace(edit, file=path), data)

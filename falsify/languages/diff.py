@@ -1,0 +1,115 @@
+"""Comparing lines, and writing unified diffs that `git apply` takes. difflib compares, and unidiff writes the hunks."""
+
+import io
+import os
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
+from typing import Any
+
+from falsify.languages.source import load, printable
+from falsify.model.contents import WithMode
+
+Range = tuple[int, int, int, int]
+"""The start and end of some old lines, and of the new lines that take their place."""
+
+_NO_NEWLINE = "\n\\ No newline at end of file\n"
+
+
+def split_lines(text: str) -> list[str]:
+    """Splits at LF only, as git does."""
+    return io.StringIO(text, newline="\n").readlines()
+
+
+def changed_ranges(old: Sequence[str], new: Sequence[str]) -> list[Range]:
+    """Where two lists of lines differ. difflib can take quadratic time, so it does not get their common ends."""
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    ranges = []
+    for tag, i, old_end, j, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        if tag == "equal":
+            continue
+        # In a long text, difflib passes over lines that are common, even where they are in step.
+        same = [n for n in range(old_end - i) if old[i + n] == new[j + n]] if old_end - i == new_end - j else []
+        starts = [(i, j), *((i + n + 1, j + n + 1) for n in same)]
+        ends = [*((i + n, j + n) for n in same), (old_end, new_end)]
+        ranges += [(a, b, c, d) for (a, c), (b, d) in zip(starts, ends, strict=True) if (a, c) != (b, d)]
+    return [(a + head, b + head, c + head, d + head) for a, b, c, d in ranges]
+
+
+def _shared(one: Sequence[str], other: Sequence[str]) -> int:
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+class _Grouper(SequenceMatcher[str]):
+    """Lets difflib group the ranges from `changed_ranges` into hunks."""
+
+    def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
+        super().__init__()
+        self._steps: list[Any] = []
+        i = j = 0
+        for span in changed_ranges(old, new):
+            self._steps += [("equal", i, span[0], j, span[2]), ("replace", *span)]
+            i, j = span[1], span[3]
+        self._steps.append(("equal", i, len(old), j, len(new)))
+
+    def get_opcodes(self) -> list[Any]:
+        return self._steps
+
+
+def _hunks(before: str, after: str) -> str:
+    from unidiff.patch import Hunk, Line
+
+    old, new = split_lines(before), split_lines(after)
+    hunks = []
+    for steps in _Grouper(old, new).get_grouped_opcodes():
+        (_, i, _, j, _), (_, _, old_end, _, new_end) = steps[0], steps[-1]
+        hunk = Hunk(i + (old_end > i), old_end - i, j + (new_end > j), new_end - j)
+        for tag, a, b, c, d in steps:
+            for sign, lines in [(" ", old[a:b])] if tag == "equal" else [("-", old[a:b]), ("+", new[c:d])]:
+                hunk.extend(Line(line if line.endswith("\n") else line + _NO_NEWLINE, sign) for line in lines)
+        hunks.append(str(hunk))
+    return "".join(hunks)
+
+
+def quoted_path(path: str) -> str:
+    """A path as it stands in a diff's header: quoted as in C if it holds anything that git would misread."""
+    if path.isprintable() and not {'"', "\\"} & set(path) and not path.endswith(" "):
+        return path
+    escaped = (chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}" for byte in os.fsencode(path))
+    return f'"{"".join(escaped)}"'
+
+
+def unified(path: str, before: str | None, after: str | None) -> str:
+    """The diff of one file's text, with its line endings as they are. None stands for a file that is absent."""
+    old = "/dev/null" if before is None else quoted_path(f"a/{path}")
+    new = "/dev/null" if after is None else quoted_path(f"b/{path}")
+    # A tab shows where a name with a space ends.
+    names = "--- {}\n+++ {}\n".format(*(name + "\t" * (" " in name) for name in (old, new)))
+    return names + hunks if (hunks := _hunks(before or "", after or "")) else ""
+
+
+def of_files(files: Mapping[str, tuple[bytes | None, bytes | None]]) -> str:
+    """The diff from each file's old bytes to its new ones.
+
+    Only git's own headers can give a mode or an empty file. They are used only then, because they make `git apply`
+    take paths from the top of the repository, which may be above the project.
+    """
+    parts = {path: unified(path, *_texts(path, *pair)) for path, pair in files.items()}
+    if not all(parts.values()) or any(isinstance(after, WithMode) for _, after in files.values()):
+        parts = {path: _git_header(path, *files[path]) + part for path, part in parts.items()}
+    return printable("".join(parts.values()))
+
+
+def _texts(path: str, before: bytes | None, after: bytes | None) -> list[str | None]:
+    """Both versions, in the encoding that the file had. To git, a BOM is part of the first line."""
+    encoding = load(path, (after or b"") if before is None else before).encoding.removesuffix("-sig")
+    return [None if data is None else data.decode(encoding, "surrogateescape") for data in (before, after)]
+
+
+def _git_header(path: str, before: bytes | None, after: bytes | None) -> str:
+    header = f"diff --git {quoted_path(f'a/{path}')} {quoted_path(f'b/{path}')}\n"
+    old, new = ("100644", "100755") if getattr(after, "mode", 0) & 0o100 else ("100755", "100644")
+    if before is None or after is None:
+        return f"{header}{'new' if before is None else 'deleted'} file mode {new}\n"
+    return f"{header}old mode {old}\nnew mode {new}\n" if isinstance(after, WithMode) else header

@@ -1,0 +1,105 @@
+"""What `in` names, and how a block divides into statements."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from falsify.languages.grammars.grammar import Grammar
+from falsify.languages.grammars.tree import Node, parse
+from falsify.languages.model import Span, Stale
+from falsify.languages.source import Source
+from falsify.model.errors import nearest
+
+ATTRIBUTES = ("attribute_item", "decorator")
+
+
+class Def(NamedTuple):
+    name: str
+    """Dotted, from the top of the file."""
+    short: str
+    """The same without namespaces."""
+    nodes: list[Node]
+    """All of it, with its attributes."""
+    function: Node | None
+    """The node that has its parameters and body, if it is a function."""
+
+    @property
+    def span(self) -> Span:
+        return self.nodes[0].start, self.nodes[-1].end
+
+
+@lru_cache(maxsize=8)
+def defs_of(grammar: Grammar, text: str) -> list[Def]:
+    """A file's defs in source order."""
+    found = []
+    pending = [("", "", parse(grammar, text))]
+    while pending:
+        name, short, node = pending.pop()
+        if node.children and (defined := grammar.definition(node)):
+            part, value = defined
+            name = f"{name}.{part}".lstrip(".")
+            short = short if node.kind in grammar.namespaces else f"{short}.{part}".lstrip(".")
+            function = value if value.kind in grammar.functions else None
+            found.append(Def(name, name if node.kind in grammar.namespaces else short, _whole(grammar, node), function))
+        pending += [(name, short, child) for child in reversed(node.children)]
+    return found
+
+
+def _whole(grammar: Grammar, node: Node) -> list[Node]:
+    while node.parent and node.within in grammar.wrappers and not node.parent.token(","):
+        node = node.parent
+    nodes = [node]
+    while (before := nodes[0].sibling(-1)) and before.kind in ATTRIBUTES:
+        nodes.insert(0, before)
+    return nodes
+
+
+def find(grammar: Grammar, source: Source, scope: str) -> list[Def]:
+    """The defs of a name, if any. A type has the methods that are written outside it too."""
+    known, scope = defs_of(grammar, source.text), scope.replace("::", ".")
+    for names in ([each.name for each in known], [each.short for each in known]):
+        found: list[Def] = []
+        for name, each in zip(names, known, strict=True):
+            if f"{name}.".startswith(f"{scope}.") and not (found and each.span[1] <= found[-1].span[1]):
+                found.append(each)
+        if found:
+            return found
+    return []
+
+
+def named(grammar: Grammar, source: Source, scope: str) -> list[Def]:
+    if found := find(grammar, source, scope):
+        return found
+    known = {each.name: each for each in reversed(defs_of(grammar, source.text))}
+    namesakes = [name for name in known if name.rpartition(".")[2] == scope.rpartition(".")[2]]
+    close = nearest(scope, namesakes, 0) or nearest(scope, known, 0.4)
+    line = source.line_at(known[close].span[0]) if close else 0
+    raise Stale(
+        f"`{source.path}` has no function or type `{scope}`.",
+        f"The nearest is `{close}`: correct `in`." if close else "Set `in` to a dotted path such as `Type.method`.",
+        f"{close}\n{source.listing(line, line)}" if close else "",
+        missing=True,
+    )
+
+
+def within(grammar: Grammar, source: Source, scope: str | None) -> list[Node]:
+    """The nodes that an edit with this `in` can see, in source order."""
+    root = parse(grammar, source.text)
+    tops = [node for each in named(grammar, source, scope) for node in each.nodes] if scope else root.children
+    return [node for top in tops for node in top.walk()]
+
+
+def enclosing(grammar: Grammar, source: Source, start: int, end: int) -> str | None:
+    """The dotted name of the innermost def that holds a span."""
+    covering = [each.name for each in defs_of(grammar, source.text) if each.span[0] <= start and end <= each.span[1]]
+    return max(covering, key=len, default=None)
+
+
+def members(block: Node) -> list[Node]:
+    """A block's statements, without its header: the label of a `case`, say, or the condition of an `#if`."""
+    opener = block.parent and (block.field("condition", "name") or block.token("{", ":"))
+    return [part for part in block.parts if not opener or part.start >= opener.end]
+
+
+def statements(grammar: Grammar, body: Node) -> list[Node]:
+    """What a function or a branch runs, with or without braces."""
+    return members(body) if body.kind in grammar.blocks else [body]

@@ -1,0 +1,138 @@
+"""A grammar's table, behind the protocol that every language has."""
+
+import re
+from collections.abc import Sequence, Set
+
+from falsify.languages.candidate import Candidate
+from falsify.languages.choosing import pick
+from falsify.languages.grammars import defs, finding, generate, outline, rewriting, snippets
+from falsify.languages.grammars.defs import Def
+from falsify.languages.grammars.grammar import NO_VALUE, Grammar
+from falsify.languages.grammars.tree import Node, Shape, inside, parse
+from falsify.languages.kinds import revert
+from falsify.languages.language import GuardSite
+from falsify.languages.model import BadSnippet, Span, Stale
+from falsify.languages.outline import Statement
+from falsify.languages.source import Source, load, unix
+from falsify.languages.splices import Splice, rewrite_span
+from falsify.languages.workspace import Draft, Workspace
+from falsify.model import Edit
+
+_SEARCHING = ("delete_guard", "reroute", "replace", "delete")
+_MACRO = re.compile(r"\b(?:[A-Z][A-Z\d_]{2,}|__\w+|va_arg)\b|#")
+
+
+class TableLanguage:
+    def __init__(self, grammar: Grammar) -> None:
+        self.grammar = grammar
+
+    @property
+    def name(self) -> str:
+        return self.grammar.name
+
+    def _root(self, source: Source) -> Node:
+        return parse(self.grammar, source.text)
+
+    def check(self, edit: Edit) -> None:
+        if edit.kind in _SEARCHING:
+            finding.target(self.grammar, edit)
+            if len(edit.args) > 1:
+                rewriting.replacement(self.grammar, edit)
+        elif edit.kind != "stub":
+            raise BadSnippet(f"`{edit.kind}` works only in Python. In {self.name}, use `replace` or `text`.")
+        elif not edit.scope:
+            raise BadSnippet("`stub` needs `in`, to name the function.")
+        elif edit.args[0].strip() not in ("", NO_VALUE):
+            wanted = f"the value to return, or `{NO_VALUE}` for none"
+            snippets.required(self.grammar, "stub", edit.args[0], wild=False, expression=wanted)
+
+    def apply(self, edit: Edit, workspace: Workspace) -> None:
+        draft = workspace.target(edit)
+        before = self._root(draft.source)
+        if edit.kind == "revert":
+            draft.apply(self._reverted(edit, draft.source, revert.former(edit, workspace)))
+        elif edit.kind == "stub":
+            draft.apply(self._stubs(edit, draft.source))
+        else:
+            self._rewrite_matches(edit, draft)
+        if further := self.grammar.tidy(before, self._root(draft.source)):
+            draft.apply(further)
+
+    def _rewrite_matches(self, edit: Edit, draft: Draft) -> None:
+        """From the last to the first, since each can change what the one before it needs, such as a comma."""
+        spans: list[Span] = []
+        for start, end in map(finding.span_of, finding.choose(self.grammar, edit, draft.source)):
+            if not spans or start >= spans[-1][1]:
+                spans.append((start, end))
+        for span in reversed(spans):
+            runs = finding.search(self.grammar, edit, draft.source, None if len(spans) > 1 else edit.scope)
+            if run := next((run for run in runs if finding.span_of(run) == span), None):
+                draft.apply([rewriting.rewrite(self.grammar, edit, draft.source, run)])
+
+    def _stubs(self, edit: Edit, source: Source) -> list[Splice]:
+        scope = (edit.scope or "").replace("::", ".")
+        named = defs.named(self.grammar, source, scope)
+        functions = [each.function for each in named if each.function and scope in (each.name, each.short)]
+        if not functions:
+            raise Stale(f"`{edit.scope}` is a type, and `stub` needs a function.", "Name one of its methods in `in`.")
+        chosen = pick(edit, source, f"`{edit.scope}`", functions, lambda node: node.start, hint_in=False)
+        return [rewriting.stub(self.grammar, edit, source, function) for function in chosen]
+
+    def _reverted(self, edit: Edit, source: Source, then: Source) -> list[Splice]:
+        def shapes(each: Def) -> list[Shape]:
+            return [node.shape for node in each.nodes]
+
+        now, old = defs.named(self.grammar, source, edit.scope or ""), defs.find(self.grammar, then, edit.scope or "")
+        pairs = revert.paired(edit, source, now, old, lambda each: each.span[0], lambda a, b: shapes(a) == shapes(b))
+        return [
+            rewrite_span(source, new.span, unix(then.text[slice(*was.span)]), (new.span[1], new.span[0]))
+            for new, was in pairs
+        ]
+
+    def matches(self, edit: Edit, source: Source) -> list[Span]:
+        runs = finding.search(self.grammar, edit, source, edit.scope) if edit.kind in _SEARCHING else []
+        return [finding.span_of(run) for run in runs]
+
+    def guards(self, source: Source) -> list[GuardSite]:
+        found = []
+        for condition, owner, _ in finding.guards(self.grammar, list(self._root(source).walk())):
+            body = owner.field("consequence")
+            last = source.line_at(body.start if body and body.kind in self.grammar.blocks else condition.end)
+            is_expression = owner.kind in ("ternary_expression", "conditional_expression")
+            header = range(0) if is_expression else range(source.line_at(owner.start), last + 1)
+            found.append(GuardSite(snippets.written(self.grammar, condition), condition.span, header))
+        return found
+
+    def definitions(self, source: Source, scope: str) -> list[Span]:
+        return [each.span for each in defs.named(self.grammar, source, scope)]
+
+    def scope_at(self, source: Source, line: int) -> str | None:
+        start = source.line_start(line)
+        nodes = inside(self._root(source), start, source.line_start(line + 1))
+        nodes = [node for node in nodes if node.is_named] or nodes[:1]
+        return defs.enclosing(self.grammar, source, *((nodes[0].start, nodes[-1].end) if nodes else (start, start + 1)))
+
+    def same(self, one: Source, other: Source) -> bool:
+        """A guard that has been switched off counts as gone."""
+        texts = (rewriting.without_dead_guards(self.grammar, source.text) for source in (one, other))
+        return len({parse(self.grammar, text).shape for text in texts}) == 1
+
+    def examine(self, draft: Draft) -> str | None:
+        """Only a file that parsed before the edit can show that the edit broke it. Otherwise the build must tell."""
+        errors = self._root(draft.source).errors
+        if not errors or self._root(draft.original).errors:
+            return None
+        if self.grammar.hide_macros and _brings_macro(draft.source, draft.splices, errors[0]):
+            return None
+        return f"The mutant does not parse as {self.name} (`{draft.path}:{draft.source.line_at(errors[0].start)}`)."
+
+    def outline(self, path: str, data: bytes) -> tuple[Statement, ...]:
+        return outline.outline(self.grammar, self._root(load(path, data)))
+
+    def generate(self, path: str, data: bytes, lines: Set[int] | None) -> list[Candidate]:
+        return generate.generate(self.grammar, load(path, data), lines)
+
+
+def _brings_macro(source: Source, splices: Sequence[Splice], error: Node) -> bool:
+    """Whether the new text, or the line that does not parse, may need the preprocessor."""
+    return any(map(_MACRO.search, [source.line(source.line_at(error.start)), *(each.text for each in splices)]))

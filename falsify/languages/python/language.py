@@ -1,0 +1,98 @@
+"""Python, behind the protocol that every language has."""
+
+import ast
+from collections.abc import Set
+from functools import partial
+from importlib import import_module
+from typing import cast
+
+from falsify.languages.candidate import Candidate
+from falsify.languages.kinds import revert
+from falsify.languages.language import GuardSite, Language
+from falsify.languages.model import Span, Stale
+from falsify.languages.outline import Statement
+from falsify.languages.python import defects, kinds, scopes, structural, syntax
+from falsify.languages.python.kinds import delete_guard
+from falsify.languages.python.matching import in_order
+from falsify.languages.python.model import Mark, Match, Rewrite
+from falsify.languages.python.trees import FUNCTIONS, same
+from falsify.languages.source import Source
+from falsify.languages.workspace import Draft, Workspace
+from falsify.model import Edit
+
+
+class Python:
+    name = "Python"
+
+    def check(self, edit: Edit) -> None:
+        kinds.of(edit).check(edit)
+
+    def apply(self, edit: Edit, workspace: Workspace) -> None:
+        draft = workspace.parsed(edit)
+        if edit.kind == "revert":
+            _revert_defs(edit, draft, revert.former(edit, workspace))
+            return
+        kind = kinds.of(edit)
+        structural.apply(edit, draft, kind.locate(edit, draft.source), partial(kind.rewrite, edit))
+
+    def matches(self, edit: Edit, source: Source) -> list[Span]:
+        search = getattr(kinds.of(edit), "search", None)
+        found = search(edit, scopes.within(source, edit.scope)) if search else []
+        return [source.span(*match.nodes) for match in in_order(source, found)]
+
+    def guards(self, source: Source) -> list[GuardSite]:
+        tests = sorted((mark.node for mark in delete_guard.conditions(source.index)), key=source.start)
+        return [_guard(source, test) for test in tests]
+
+    def definitions(self, source: Source, scope: str) -> list[Span]:
+        return [source.span(node) for node in scopes.named(source, scope)]
+
+    def scope_at(self, source: Source, line: int) -> str | None:
+        return scopes.enclosing(source, line) if source.parses else None
+
+    def same(self, one: Source, other: Source) -> bool:
+        return one.parses and other.parses and same(one.tree, other.tree)
+
+    def examine(self, draft: Draft) -> str | None:
+        return defects.examine(draft)
+
+    def outline(self, path: str, data: bytes) -> tuple[Statement, ...]:
+        return cast(tuple[Statement, ...], import_module("falsify.languages.python.outline").outline(path, data))
+
+    def generate(self, path: str, data: bytes, lines: Set[int] | None) -> list[Candidate]:
+        from falsify.languages.python.generate import candidates
+
+        return candidates.generate(path, data, lines)
+
+
+PYTHON: Language = Python()
+
+
+def _guard(source: Source, test: ast.AST) -> GuardSite:
+    owner, header = source.index.parents[test][0], range(0)
+    if isinstance(owner, ast.If):
+        header = range(owner.lineno, max((owner.test.end_lineno or 0) + 1, owner.body[0].lineno))
+    elif isinstance(owner, ast.Assert):
+        header = range(owner.lineno, (owner.end_lineno or 0) + 1)
+    return GuardSite(syntax.unparse(test), source.span(test), header)
+
+
+def _revert_defs(edit: Edit, draft: Draft, then: Source) -> None:
+    current = scopes.named(draft.source, edit.scope or "")
+    try:
+        former = scopes.definitions(then).get(edit.scope or "", [])
+    except Stale as error:
+        raise Stale(f"At `{edit.args[0]}`, {error.cause}", "Name another revision.", error.excerpt) from None
+    pairs = revert.paired(edit, draft.source, current, former, draft.source.start, same)
+    olds = iter([old for _, old in pairs])
+
+    def rewrite(source: Source, match: Match) -> Rewrite:
+        from falsify.languages.python import cst
+
+        old: ast.AST = next(olds)
+        return cst.replace_statements(source, match.nodes, [old], cst.standalone(then, old))
+
+    matches = [
+        Match("def", (node,), (Mark(node, "entered"),) if isinstance(node, FUNCTIONS) else ()) for node, _ in pairs
+    ]
+    structural.apply(edit, draft, matches, rewrite)
