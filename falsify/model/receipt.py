@@ -75,6 +75,18 @@ class FailureNote(Struct, frozen=True):
     detail: str = ""
 
 
+class Difference(Struct, frozen=True):
+    """An input on which a survivor matters: what `call` gives `now`, and what it gives under the mutant."""
+
+    call: str
+    now: str
+    mutant: str
+    assertion: str = ""
+    """The check of the suggested test, on one line. Empty where the values cannot be written as code."""
+    test: str = ""
+    """The id of the test that `Receipt.patch` adds for it."""
+
+
 class Row(Struct, kw_only=True):
     """One mutant and its verdict.
 
@@ -138,6 +150,30 @@ class Row(Struct, kw_only=True):
     """For a generated mutant: the `falsify add` command that declares it, once a test catches it."""
     dead_function: str = ""
     """For a generated mutant: the dotted name of the function that holds it, if no test ever calls that function."""
+    origin: Literal["declared", "change", "search", "lost"] = "declared"
+    """For `prove`: a spec, a break of the change, a search for a new test, or a line that an altered test ran."""
+    finding: bool | None = None
+    """For `prove`: whether this row fails the run."""
+    note: str = ""
+    """For `prove`: why a survivor is no finding."""
+    lost_with: list[str] = []
+    """For `prove`: the base's tests that caught this break, and that the change altered or removed."""
+    difference: Difference | None = None
+
+
+class AccountEntry(Struct, kw_only=True, omit_defaults=True):
+    """The status of some changed lines. `lines` has the first and last, and is absent for a removal or a file."""
+
+    file: str
+    status: Literal["pinned", "unpinned", "no-difference", "no-effect", "noted", "accepted", "test", "not-judged"]
+    lines: tuple[int, int] | None = None
+    rows: list[str] = []
+    """The ids of the rows that are its evidence."""
+    reason: str = ""
+    scope: str = ""
+    """The dotted name of the def that holds the lines."""
+    blocking: bool = False
+    """It could have been judged here and was not, so the exit status is 3."""
 
 
 class NewTest(Struct, kw_only=True):
@@ -151,13 +187,20 @@ class NewTest(Struct, kw_only=True):
     """How many mutants it ran under."""
     outcome: Literal["passed", "failed", "skipped"] = "passed"
     """What it does with no mutant. Only a test that passes can be judged."""
+    adds: Literal["protection", "nothing", "unknown"] = "unknown"
+    """`protection`: it catches a break that the base's tests miss. `nothing`: they catch all that it does."""
+    finding: bool | None = None
+    """Whether it fails the run, as a test that cannot fail."""
+    note: str = ""
+    """Why a test that never went RED is no finding, such as the reason of a waiver."""
 
     @property
     def status(self) -> Exit:
         """What this test does to the exit status. One that passes and was never seen to fail is a finding."""
         if self.outcome == "failed":
             return Exit.CANNOT_JUDGE
-        return Exit.NOT_PROVED if self.outcome == "passed" and not self.red_under else Exit.OK
+        cannot_fail = self.outcome == "passed" and not self.red_under if self.finding is None else self.finding
+        return Exit.NOT_PROVED if cannot_fail else Exit.OK
 
 
 class Unjudged(Struct, frozen=True):
@@ -263,10 +306,14 @@ class Receipt(Struct, kw_only=True):
     """For `discover`: the files that no test loads, as against those that a test may load out of falsify's sight."""
     advisory: bool = False
     """Under `--advisory`: findings are reported, and do not fail the run."""
+    account: list[AccountEntry] = []
+    """For `prove`: the status of each changed line, and of each removal."""
+    patch: str = ""
+    """A unified diff that adds a test for each survivor with a `difference`."""
 
     def status_of(self, row: Row) -> Exit:
         """What one row does to the exit status. Reports show a row as a finding unless this is OK."""
-        if row.accepted or row.drift:
+        if row.accepted or row.drift or (row.verdict == "survived" and row.finding is False):
             return Exit.OK
         if self.kind == "discover" and row.verdict in ("timeout", "crashed", "unviable"):
             return Exit.OK
@@ -283,6 +330,7 @@ class Receipt(Struct, kw_only=True):
             return Exit.USAGE
         found = [*map(self.status_of, self.mutants), *(test.status for test in self.tests)]
         found += [Exit.CANNOT_JUDGE for entry in self.unjudged if entry.blocking]
+        found += [Exit.CANNOT_JUDGE for entry in self.account if entry.blocking]
         gates = (Exit.NOT_PROVED for gate in self.gates if gate.status != 0)
         return worst([*(status for status in found if not (self.advisory and status == Exit.NOT_PROVED)), *gates])
 

@@ -57,6 +57,7 @@ class Table:
                 self.declared = [each for each in self.declared if (each.id, each.verdict) != (twin.id, "proved")]
             else:
                 row.accept_command = accepted.add_command(mutant.edits, self._root, self._start, accept=True)
+        row.origin, row.finding = "change", row.verdict == "survived" and not row.accepted
         mutant = replace(mutant, id=row.id)
         self.note_red(finding.already_red)
         self._recorder.add(mutant, finding)
