@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from falsify import languages
+from falsify.changes.similarity import words
 from falsify.drift.following import Lost, follow, renames_between
 from falsify.drift.history import History, Version
-from falsify.drift.likeness import words
 from falsify.drift.units import File, Unit
 from falsify.model import Mutant
 from falsify.runners import registry

@@ -11,9 +11,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from falsify import languages
-from falsify.drift import likeness
-from falsify.drift.history import Version
-from falsify.drift.likeness import (
+from falsify.changes import similarity
+from falsify.changes.similarity import (
     Words,
     contains,
     has_operand,
@@ -24,6 +23,7 @@ from falsify.drift.likeness import (
     renames,
     words,
 )
+from falsify.drift.history import Version
 from falsify.drift.units import File, Unit
 
 _MOST_FILES = 12
@@ -75,7 +75,7 @@ def follow(unit: Unit, origin: Version, until: Version) -> Found:
         raise
 
 
-def renames_between(old: Unit, new: Unit) -> likeness.Renames:
+def renames_between(old: Unit, new: Unit) -> similarity.Renames:
     return renames(old.file.scopes(old.kind)[old.scope], new.file.scopes(new.kind)[new.scope])
 
 
@@ -232,7 +232,7 @@ def _kinship(scope: str, code: Words, new: _Def) -> float:
         return alike + 0.2 + 0.1 * (scope == new.scope) if alike >= 0.5 or scope == new.scope != "" else 0
     if _is_renaming(code, new.code):
         return (alike + 1) / 2
-    is_related = likeness.are_related(name, new_name) and alike >= 0.5
+    is_related = similarity.are_related(name, new_name) and alike >= 0.5
     return alike if is_related or (len(code) >= _LONG_DEF and alike >= 0.75) else 0
 
 

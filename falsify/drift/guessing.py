@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from falsify import languages
-from falsify.drift import likeness
+from falsify.changes import similarity
 from falsify.drift.history import Version
 from falsify.drift.units import File
 from falsify.model import Edit
@@ -34,7 +34,7 @@ def _files(edit: Edit, now: Version) -> Iterator[File]:
     if own := now.file(edit.file or ""):
         yield own
         return
-    wanted = likeness.names(likeness.words(f"{edit.scope or ''} {edit.args[0]}"))
+    wanted = similarity.names(similarity.words(f"{edit.scope or ''} {edit.args[0]}"))
     suffix = PurePosixPath(edit.file or "").suffix
     for file in filter(None, (now.file(path) for path in now.history.files(now) if path.endswith(suffix))):
         if any(name in file.text for name in wanted):
@@ -50,7 +50,7 @@ def _scopes(edit: Edit, file: File) -> list[str | None]:
         scope
         for scope in file.scopes("statement")
         if len(others := scope.split(".")) == len(parts)
-        and all(part == other or likeness.are_related(part, other) for part, other in zip(parts, others, strict=True))
+        and all(part == other or similarity.are_related(part, other) for part, other in zip(parts, others, strict=True))
     ]
 
 
@@ -60,10 +60,10 @@ def _within(edit: Edit, file: File) -> list[Edit]:
         return [edit] * len(matches)
     if edit.kind != "delete_guard":
         return []
-    found, old = [], likeness.words(edit.args[0])
+    found, old = [], similarity.words(edit.args[0])
     for unit in file.units("guard", edit.scope):
-        changes, code = likeness.renames(old, unit.words), file.scopes("guard")[unit.scope]
-        is_renamed = edit.scope and likeness.renamed(old, changes) == unit.words and not changes.keys() & set(code)
-        if unit.guard and (is_renamed or likeness.has_operand(unit.words, old)):
+        changes, code = similarity.renames(old, unit.words), file.scopes("guard")[unit.scope]
+        is_renamed = edit.scope and similarity.renamed(old, changes) == unit.words and not changes.keys() & set(code)
+        if unit.guard and (is_renamed or similarity.has_operand(unit.words, old)):
             found.append(anchors.anchored(replace(edit, args=(unit.guard.condition,)), file.data, unit.guard.place))
     return found

@@ -8,12 +8,12 @@ from typing import Literal
 from msgspec.structs import replace
 
 from falsify import languages
+from falsify.changes.similarity import are_related, renamed_text
 from falsify.commands.authoring.diffs import Overlay
 from falsify.commands.authoring.pinning import ClaimFinder, without_falsifier
 from falsify.drift import hints
 from falsify.drift.falsifiers import Tests, declares, follow_tests
 from falsify.drift.history import History
-from falsify.drift.likeness import are_related, renamed_text
 from falsify.drift.retargeting import Trail
 from falsify.engine import selection
 from falsify.engine.pool import Engine, Worker

@@ -10,8 +10,9 @@ from itertools import islice
 from msgspec.structs import replace
 
 from falsify import languages
+from falsify.changes import similarity
 from falsify.commands.authoring.diffs import Overlay
-from falsify.drift import guessing, likeness
+from falsify.drift import guessing, merging
 from falsify.drift.following import follow, is_same_code, renames_between
 from falsify.drift.history import History, Version
 from falsify.drift.units import File, Kind, Span, Unit
@@ -116,9 +117,9 @@ def _same_break(edit: Edit, old: Unit, new: Unit) -> Edit:
     if not new.guard:
         return replace(edit, kind="replace", args=(old.own, never))
     condition, body = (
-        likeness.renamed(likeness.words(code), renames_between(old, new)) for code in (old.own, old.body)
+        similarity.renamed(similarity.words(code), renames_between(old, new)) for code in (old.own, old.body)
     )
-    if likeness.may_be_opposite(condition, new.words) and body != likeness.words(new.body):
+    if similarity.may_be_opposite(condition, new.words) and body != similarity.words(new.body):
         return replace(edit, kind="replace", args=(new.own, always))
     return edit
 
@@ -167,7 +168,7 @@ def _wordings(edit: Edit, origin: Version, olds: Sequence[Unit], news: Sequence[
     if edit.kind == "revert":
         yield edit.args
         return
-    args = tuple(likeness.renamed_text(arg, renames_between(old, new)) for arg in edit.args)
+    args = tuple(similarity.renamed_text(arg, renames_between(old, new)) for arg in edit.args)
     if edit.kind == "text":
         args = tuple(arg.replace(f"\n{_indent(old)}", f"\n{_indent(new)}") for arg in args)
     yield from dict.fromkeys([args, edit.args])
@@ -180,7 +181,7 @@ def _wordings(edit: Edit, origin: Version, olds: Sequence[Unit], news: Sequence[
         is_run = len(olds) == 2 and olds[1].span[0] < end and news[1].file is new.file
         before = old.file.text[old.span[0] : max(olds[is_run].span[1], end)]
         after = new.file.text[new.span[0] : news[is_run].span[1]]
-        for text in likeness.counterparts(before, start - old.span[0], end - old.span[0], after):
+        for text in merging.counterparts(before, start - old.span[0], end - old.span[0], after):
             yield from _reworded(edit, args, old.file.text[start:end], text.replace("\r\n", "\n"), _indent(new))
 
 
@@ -192,21 +193,21 @@ def _text_guards(unit: Unit) -> list[tuple[str, ...]]:
 
 def _reworded(edit: Edit, args: tuple[str, ...], old: str, new: str, indent: str) -> Iterator[tuple[str, ...]]:
     """Values for code that was `old` and is `new`. What `to` changed in the old code, it changes in the new."""
-    pieces = likeness.pieces
+    pieces = merging.pieces
     if edit.kind == "text":
         margins = re.fullmatch(r"(?s)(\s*).*?(\s*)", args[0])
         wordings = [f"{margins[1]}{new}{margins[2]}"] if margins else []
     else:
         whole = textwrap.dedent(indent + new)
         # A snippet may give only a header, or have `...` in it, and should stay so.
-        wordings = [*filter(None, [likeness.merge(pieces(old), pieces(edit.args[0]), pieces(whole))]), whole]
+        wordings = [*filter(None, [merging.merge(pieces(old), pieces(edit.args[0]), pieces(whole))]), whole]
         wordings += [whole.partition("\n")[0].removesuffix(":")] if edit.kind == "unwrap" else []
     for found in wordings:
         if len(args) == 1:
             yield (found,)
-        elif not set(likeness.words(args[0])) & set(likeness.words(args[1])):
+        elif not set(similarity.words(args[0])) & set(similarity.words(args[1])):
             yield found, args[1]
-        elif merged := likeness.merge(pieces(args[0]), pieces(args[1]), pieces(found)):
+        elif merged := merging.merge(pieces(args[0]), pieces(args[1]), pieces(found)):
             yield found, merged
 
 
@@ -257,7 +258,7 @@ def _whole_files(edit: Edit, origin: Version, until: Version, trail: Trail) -> E
             return replace(edit, file=new.file.path)
         # Latin-1 maps bytes to characters one to one, so the files' own encoding is kept.
         lines = [diff.split_lines(data.decode("latin-1")) for data in (before, after, new.file.data)]
-        text = likeness.merge(*lines)
+        text = merging.merge(*lines)
         if text is None:
             raise Unwritable(new)
         merged[new.file.path] = (new.file.data, text.encode("latin-1"))

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 from falsify import languages
-from falsify.drift.likeness import Words, words
+from falsify.changes.similarity import Words, words
 from falsify.languages.source import load
 from falsify.model.receipt import Site
 

@@ -1,4 +1,4 @@
-"""Comparing pieces of code as lists of words. It knows no language, and its answers are only proposals."""
+"""How alike two pieces of code are, as lists of words. It knows no language, so a run must confirm what it suggests."""
 
 import keyword
 import re
@@ -15,7 +15,6 @@ Renames = Mapping[str, str]
 _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 # An attribute keeps its dot, which tells it from a variable of the same name. Brackets and separators say little.
 _WORD = re.compile(rf"{_STRING}|(?:\.\s*)?[\w$]+|[^\w\s()\[\]{{}},;:]+")
-_PIECE = re.compile(r"\s*(?:\w+|\S)|\s+")
 _COMMON = frozenset([*keyword.kwlist, "self", "this", "nil", "null", "undefined", "true", "false", "len", "isinstance"])
 _OPPOSITES = {"!=": "==", "!==": "===", ">=": "<", "<=": ">", "or": "and", "||": "&&"}
 _LONGEST = 80
@@ -23,6 +22,7 @@ _LONGEST = 80
 
 @lru_cache(maxsize=1 << 14)
 def words(code: str) -> Words:
+    """The names, literals and operators in some code. Strings are given in double quotes."""
     return tuple(f'"{word[1:-1]}"' if word[0] in "'\"" else "".join(word.split()) for word in _WORD.findall(code))
 
 
@@ -80,7 +80,7 @@ def renames(old: Words, new: Words) -> Renames:
     if not gone or not added:
         return {}
     masked = [["?" if word in odd else word for word in code] for code, odd in ((old, gone), (new, added))]
-    votes = Counter(pair for at, to in _aligned(*masked) if (pair := (old[at], new[to]))[0] in gone)
+    votes = Counter(pair for at, to in aligned(*masked) if (pair := (old[at], new[to]))[0] in gone)
     found: dict[str, str] = {}
     for (name, other), _ in votes.most_common():
         if name not in found and other not in found.values() and (name[0] == ".") == (other[0] == "."):
@@ -88,7 +88,7 @@ def renames(old: Words, new: Words) -> Renames:
     return found
 
 
-def _aligned(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int]]:
+def aligned(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int]]:
     """The places of the items that two lists have in common."""
     at = to = 0
     for start, end, _, last in [*changed_ranges(old, new), (len(old), 0, 0, 0)]:
@@ -104,41 +104,6 @@ def renamed_text(code: str, changes: Renames) -> str:
     return _WORD.sub(lambda word: changes.get(word[0], word[0]), code)
 
 
-def pieces(code: str) -> list[str]:
-    """The text cut into words and marks, each with the space before it."""
-    return _PIECE.findall(code)
-
-
-def _bare(parts: Sequence[str]) -> list[str]:
-    return [part.strip().replace("'", '"') for part in parts]
-
-
-def counterparts(old: str, start: int, end: int, new: str) -> list[str]:
-    """What `old[start:end]` may have become in `new`: first without, then with, what was added at its ends."""
-    before, after = pieces(old), pieces(new)
-    first = len(pieces(old[:start].rstrip()))
-    last = first + len(pieces(old[start:end].strip()))
-    common = list(_aligned(_bare(before), _bare(after)))
-    inside = [to for at, to in common if first <= at < last]
-    widest = (
-        max((to + 1 for at, to in common if at < first), default=0),
-        min((to for at, to in common if at >= last), default=len(after)),
-    )
-    kept = {at for at, _ in common}
-    narrow = (inside[0] if first in kept else widest[0], inside[-1] + 1 if last - 1 in kept else widest[1])
-    spans = [narrow, (narrow[0], widest[1]), widest] if inside else [widest]
-    return [text for text in dict.fromkeys("".join(after[a:b]).strip() for a, b in spans) if text]
-
-
-def merge(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> str | None:
-    """`theirs` with the changes from `base` to `ours` made in it too. None if both changed the same part."""
-    places = dict(_aligned(_bare(base), _bare(theirs))) | {-1: -1, len(base): len(theirs)}
-    merged = list(theirs)
-    for start, end, first, last in reversed(list(changed_ranges(_bare(base), _bare(ours)))):
-        touched = range(start, end) if end > start else range(start - 1, start + 1)
-        found = [places.get(at) for at in touched]
-        if found[0] is None or found != list(range(found[0], found[0] + len(found))):
-            return None
-        at = found[0] + (end == start)
-        merged[at : at + end - start] = ours[first:last]
-    return "".join(merged)
+def is_renaming(old: Words, new: Words) -> bool:
+    """Whether two pieces of code differ only in names that were changed throughout."""
+    return len(old) == len(new) and renamed(old, renames(old, new)) == new
