@@ -1,13 +1,8 @@
 """`falsify prove` on small real branches. Each test asks as much of one run as it can."""
 
-import shutil
 import subprocess
 
-import pytest
 from support import CART, NEGATIVE, REPOSITORY
-
-from falsify.changes.files import find_base
-from falsify.model.errors import FalsifyError
 
 
 def branch(box, base, change):
@@ -172,27 +167,6 @@ def test_a_suite_that_cannot_start_says_what_it_needs(box):
     done = prove(branch(box, {"conftest.py": conftest, "test_a.py": "", "lib.py": "x = 1\n"}, {"lib.py": "x = 2\n"}))
     [entry] = done.json["unjudged"]
     assert (done.status, done.rows, "pyproject.toml" in entry["cause"]) == (3, {}, True)
-
-
-def test_the_base_is_the_pull_requests_then_the_remotes_then_main(box, monkeypatch):
-    monkeypatch.delenv("GITHUB_BASE_REF", raising=False)
-    first = box.write({"a": "1"}).commit()
-    box.git("checkout", "-qb", "work")
-    second = box.commit()
-    assert find_base(box.root, None).commit == first
-    box.git("remote", "add", "origin", str(box.root))
-    box.git("update-ref", "refs/remotes/origin/trunk", first)
-    box.git("update-ref", "refs/remotes/origin/next", second)
-    box.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/trunk")
-    assert find_base(box.root, None).revision == "origin/trunk"
-    monkeypatch.setenv("GITHUB_BASE_REF", "next")
-    assert find_base(box.root, None).commit == second
-    monkeypatch.setenv("GITHUB_BASE_REF", "gone")
-    with pytest.raises(FalsifyError, match="`gone`"):
-        find_base(box.root, None)
-    shutil.rmtree(box.root / ".git")
-    with pytest.raises(FalsifyError, match="not in a git repository"):
-        find_base(box.root, None)
 
 
 def test_a_failing_gate_fails_a_change_that_is_pinned(box):

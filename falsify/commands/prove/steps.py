@@ -11,6 +11,7 @@ from typing import Any
 
 from falsify import languages, spec
 from falsify.changes import files as change
+from falsify.changes.base import find_base, refuse_own_branch
 from falsify.commands.prove import breaks, obstacles, runs
 from falsify.commands.prove.areas import Area, sort_into_areas
 from falsify.commands.prove.breaks import Break
@@ -78,7 +79,7 @@ class _Prove:
         stored = spec.open_project(request.start)
         self._project = project = stored.configured(request.settings)
         project_syntax.adopt(project)
-        base = change.find_base(project.root, request.base)
+        base = find_base(project.root, request.base)
         if request.gates and not project.config.gates:
             raise FalsifyError('`--gates` needs commands in [tool.falsify.gates], such as `lint = "ruff check"`.')
         self._declared = spec.load(project)
@@ -90,6 +91,7 @@ class _Prove:
         files = change.changed_files(self._listing, recorder.sources, base.commit)
         self.areas, receipt.unjudged, self._configuration = sort_into_areas(project, files)
         if not files:
+            refuse_own_branch(project.root, base, request.base)
             receipt.notes.append(f"Nothing differs from {code(base.revision)}. To compare with another base, name it.")
         self._affected = selection.since(self._declared, project.root, base.commit) if self._declared else []
         self._ignored = tuple(git.ignored(project.root, "--directory"))
