@@ -6,8 +6,9 @@ from pathlib import Path
 
 from falsify import report
 from falsify.model.errors import Exit, FalsifyError
+from falsify.model.stored import RECEIPT_PATH, read_receipt
 from falsify.model.words import one_line
-from falsify.report import receipts, summary
+from falsify.report import merging, summary
 
 EXAMPLES = """\
 examples:
@@ -24,7 +25,7 @@ exit status: that of the run itself; with --into, 0 once the file is written
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EXAMPLES
     parser.add_argument(
-        "receipts", metavar="RECEIPT", nargs="*", type=Path, help=f"by default, the project's {report.RECEIPT_PATH}"
+        "receipts", metavar="RECEIPT", nargs="*", type=Path, help=f"by default, the project's {RECEIPT_PATH}"
     )
     parser.add_argument(
         "--format", choices=report.FORMATS, help="what to print (default: text, or nothing with --into)"
@@ -38,12 +39,12 @@ def run(args: argparse.Namespace) -> int:
     if args.receipts:
         paths = [args.folder / path for path in args.receipts]
         # Even one receipt is merged, so that a pattern that matches one shard of several is not taken for the run.
-        receipt = receipts.merge([receipts.read(path) for path in paths], [str(path) for path in paths])
+        receipt = merging.merge([read_receipt(path) for path in paths], [str(path) for path in paths])
     else:
         from falsify.spec import find_root  # named receipts need no project
 
-        paths = [find_root(args.folder) / report.RECEIPT_PATH]
-        receipt = receipts.read(paths[0])
+        paths = [find_root(args.folder) / RECEIPT_PATH]
+        receipt = read_receipt(paths[0])
     if args.into is None:
         report.show(receipt, args.format or "text")
         return receipt.exit_status

@@ -6,12 +6,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from falsify import report, spec
+from falsify import spec
 from falsify.cli import options
 from falsify.commands.verify import audit
 from falsify.model.errors import Exit
+from falsify.model.stored import RECEIPT_PATH, read_receipt
 from falsify.model.words import code, one_line, plural, some
-from falsify.report import gfm, json, receipts
+from falsify.report import gfm, json
 from falsify.report.output import print_document
 from falsify.report.summary import MOST_NAMED
 
@@ -27,13 +28,13 @@ if it is of all the mutants and there are new ones, or if it is from `prove` and
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EXAMPLES
-    parser.add_argument("receipt", metavar="RECEIPT", nargs="?", type=Path, help=f"default: {report.RECEIPT_PATH}")
+    parser.add_argument("receipt", metavar="RECEIPT", nargs="?", type=Path, help=f"default: {RECEIPT_PATH}")
     options.add_format_flag(parser)
 
 
 def run(args: argparse.Namespace) -> Exit:
     project = spec.open_project(args.folder)
-    receipt = receipts.read(args.folder / args.receipt if args.receipt else project.root / report.RECEIPT_PATH)
+    receipt = read_receipt(args.folder / args.receipt if args.receipt else project.root / RECEIPT_PATH)
     found, unjudged, gates, has_new_code = audit(receipt, project)
     stands = receipt.complete and not (found or unjudged or has_new_code)
     notes = [f"New, and not judged: {some(unjudged, MOST_NAMED)}."] if unjudged else []
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> Exit:
     if found:
         headline = f"The receipt is out of date in {len(found)} of {rows}. {again}"
     elif stands:
-        proved = sum(row.verdict == "proved" for row in receipt.mutants)
+        proved = sum(row.shown_verdict == "proved" for row in receipt.mutants)
         headline = f"The receipt still describes this tree: {rows}, {proved} proved."
     elif has_new_code:
         headline = f"The code has changed since the receipt was made, and that change has not been judged. {again}"

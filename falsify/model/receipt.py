@@ -1,7 +1,7 @@
 """The versioned record of a run. Reports read this and nothing else.
 
 Paths are POSIX, from the project root. Digests are SHA-256 in hex. A new field needs a default, so that stored
-receipts still open.
+receipts still open. A field's docstring is its description in the receipt's JSON Schema.
 """
 
 from typing import Literal
@@ -9,156 +9,44 @@ from typing import Literal
 from msgspec import Struct
 
 from falsify.model.errors import Exit, worst
-from falsify.model.spec import Claim, Edit
+from falsify.model.row import (
+    Counts,
+    Difference,
+    FailureNote,
+    MutatedFile,
+    Obligation,
+    OnBase,
+    Route,
+    Row,
+    Site,
+    Survival,
+    Verdict,
+)
+
+__all__ = [
+    "SCHEMA",
+    "AccountEntry",
+    "Base",
+    "Counts",
+    "Difference",
+    "FailureNote",
+    "Gate",
+    "MutatedFile",
+    "NewTest",
+    "Obligation",
+    "OnBase",
+    "Receipt",
+    "Route",
+    "Row",
+    "Saved",
+    "Shard",
+    "Site",
+    "Survival",
+    "Unjudged",
+    "Verdict",
+]
 
 SCHEMA = 1
-
-Verdict = Literal[
-    "stale",
-    "baseline-red",
-    "unviable",
-    "crashed",
-    "timeout",
-    "not-loaded",
-    "flaky",
-    "survived",
-    "wrong-test",
-    "extra-failures",
-    "wrong-reason",
-    "proved",
-]
-Survival = Literal["not-reached", "never-true", "unnoticed"]
-Route = Literal["swap", "recollect", "preload", "fork", "fresh"]
-OnBase = Literal["survived", "caught", "new-code", "unknown"]
-Obligation = Literal["baseline", "viable", "read", "declared", "confirmed", "restored"]
-
-
-class Counts(Struct, frozen=True):
-    """Tests by outcome. An error counts as failed, and an xfail that passes without `strict` as passed."""
-
-    passed: int = 0
-    failed: int = 0
-    skipped: int = 0
-    xfailed: int = 0
-
-    def __str__(self) -> str:
-        parts = [f"{n} {word}" for word in ("failed", "passed", "skipped", "xfailed") if (n := getattr(self, word))]
-        return ", ".join(parts) or "no tests"
-
-
-class Site(Struct, frozen=True):
-    """The text that an edit replaces. Lines and columns count from 1, in characters; the end is exclusive."""
-
-    file: str
-    line: int
-    column: int
-    end_line: int
-    end_column: int
-    replacement: str
-
-
-class MutatedFile(Struct, frozen=True):
-    """A file's digest before and after the edit (null where it is absent), and where the tests loaded it from."""
-
-    path: str
-    before: str | None
-    after: str | None
-    loaded_from: tuple[str, ...] = ()
-
-
-class FailureNote(Struct, frozen=True):
-    """How one test failed: `message` is one line, and `detail` the traceback or output."""
-
-    test: str
-    phase: str
-    message: str
-    detail: str = ""
-
-
-class Difference(Struct, frozen=True):
-    """An input on which a survivor matters: what `call` gives `now`, and what it gives under the mutant."""
-
-    call: str
-    now: str
-    mutant: str
-    assertion: str = ""
-    """The check of the suggested test, on one line. Empty where the values cannot be written as code."""
-    test: str = ""
-    """The id of the test that `Receipt.patch` adds for it."""
-
-
-class Row(Struct, kw_only=True):
-    """One mutant and its verdict.
-
-    `cause` and `fix` are sentences in which `backticks` surround code. `excerpt` is preformatted text that goes with
-    them: the nearest code, numbered matches, a compiler's message, or lines to paste into the spec.
-    """
-
-    id: str
-    verdict: Verdict
-    failed: list[str] = []
-    cached: bool = False
-    base: OnBase | None = None
-    base_cause: str = ""
-    cause: str = ""
-    fix: str = ""
-    excerpt: str = ""
-    survival: Survival | None = None
-    spec: str = ""
-    why: str | None = None
-    edits: tuple[Edit, ...] = ()
-    claim: Claim = Claim()
-    suite: tuple[str, ...] = ()
-    runner: str = "pytest"
-    sites: tuple[Site, ...] = ()
-    files: tuple[MutatedFile, ...] = ()
-    diff: str = ""
-    baseline: Counts | None = None
-    counts: Counts | None = None
-    also_failed: list[str] = []
-    failures: list[FailureNote] = []
-    route: Route | None = None
-    runs: int = 0
-    seconds: float = 0.0
-    log: str | None = None
-    declaration: str = ""
-    """A digest of all that the spec says of this mutant."""
-    inputs: str = ""
-    """The key in `Receipt.input_sets` of the files that this row rests on."""
-    suite_key: str = ""
-    """The key in `Receipt.suites` of the tests that ran under this mutant."""
-    unchecked: list[Obligation] = []
-    """The obligations of a proof that its runner could not check."""
-    cases_gone: list[str] = []
-    cases_new: list[str] = []
-    """The cases of parametrised tests that only the baseline had, and those that only the mutant's run had."""
-    assertions: tuple[int, int] | None = None
-    """How many assertions ran and how many failed, where the runner counts them."""
-    variables: list[str] = []
-    """The names of the variables that the spec's `env` sets for the run."""
-    label: str = ""
-    """For a generated mutant: a phrase that says what was broken, shown in place of a description of `edits`."""
-    accepted: bool = False
-    """A generated mutant that survives, and that a spec declares as green. `why` is the reason."""
-    accept_command: str = ""
-    """For a generated mutant that survives: the command that accepts it."""
-    drift: str = ""
-    """Under `--allow-drift`: what `repair` would change in the spec. Such a row does not fail the run."""
-    line: int = 0
-    """For `discover`: the line at which the mutant is reported."""
-    command: str = ""
-    """For a generated mutant: the `falsify add` command that declares it, once a test catches it."""
-    dead_function: str = ""
-    """For a generated mutant: the dotted name of the function that holds it, if no test ever calls that function."""
-    origin: Literal["declared", "change", "search", "lost"] = "declared"
-    """For `prove`: a spec, a break of the change, a search for a new test, or a line that an altered test ran."""
-    finding: bool | None = None
-    """For `prove`: whether this row fails the run."""
-    note: str = ""
-    """For `prove`: why a survivor is no finding."""
-    lost_with: list[str] = []
-    """For `prove`: the base's tests that caught this break, and that the change altered or removed."""
-    difference: Difference | None = None
 
 
 class AccountEntry(Struct, kw_only=True, omit_defaults=True):
@@ -170,6 +58,7 @@ class AccountEntry(Struct, kw_only=True, omit_defaults=True):
     rows: list[str] = []
     """The ids of the rows that are its evidence."""
     reason: str = ""
+    """Why it has this status, where the rows do not say."""
     scope: str = ""
     """The dotted name of the def that holds the lines."""
     blocking: bool = False
@@ -181,6 +70,7 @@ class NewTest(Struct, kw_only=True):
 
     id: str
     base: Literal["red", "green", "new-code", "unknown"]
+    """What it does with the code as it was on the base. `new-code`: it cannot run there."""
     base_cause: str = ""
     red_under: list[str] = []
     tried: int = 0
@@ -255,11 +145,14 @@ class Receipt(Struct, kw_only=True):
 
     schema: int = SCHEMA
     commit: str | None = None
+    """Null where the project has no commit."""
     dirty: bool = False
+    """There were uncommitted changes. falsify's own reports count only if a row rests on them."""
     mutants: list[Row]
     complete: bool = True
+    """The run was not stopped by an interrupt or by `--budget`."""
     pending: list[str] = []
-    """The ids that an interrupt left unjudged."""
+    """The ids of the mutants that a stopped run had listed and not yet judged. It may not have listed them all."""
     gates: list[Gate] = []
     base: Base | None = None
     shard: Shard | None = None
@@ -270,6 +163,7 @@ class Receipt(Struct, kw_only=True):
     configuration: dict[str, str] = {}
     """A digest of each configured key that bears on verdicts."""
     command: list[str] = []
+    """The command that makes it again, from the project root."""
     versions: dict[str, str] = {}
     created: str = ""
     seconds: float = 0.0
@@ -278,14 +172,17 @@ class Receipt(Struct, kw_only=True):
     tree: str = ""
     """A digest of the whole working tree, apart from what git ignores, receipts, tables and new `reports/`."""
     inputs_digest: str = ""
+    """One digest of all the `inputs`."""
     inputs: dict[str, str | None] = {}
     """The digest of each file that a row rests on, or null where it rests on the file being absent."""
     input_sets: dict[str, list[str]] = {}
+    """Lists of the names in `inputs`, which rows share."""
     sources: dict[str, str] = {}
     """The unmutated text of each mutated file, which the Stryker format needs."""
     kind: Literal["check", "prove", "discover"] = "check"
     """The command that made it."""
     tests: list[NewTest] = []
+    """For `prove`: the tests that the change adds or alters."""
     already_red: list[str] = []
     """The tests, and test files, that are red with no mutant and were left out."""
     unjudged: list[Unjudged] = []
@@ -310,6 +207,8 @@ class Receipt(Struct, kw_only=True):
     """For `prove`: the status of each changed line, and of each removal."""
     patch: str = ""
     """A unified diff that adds a test for each survivor with a `difference`."""
+    cases: dict[str, str] = {}
+    """The id of the test function, for each failed or new test that its runner counts as one case of several."""
 
     def status_of(self, row: Row) -> Exit:
         """What one row does to the exit status. Reports show a row as a finding unless this is OK."""
@@ -331,6 +230,8 @@ class Receipt(Struct, kw_only=True):
         found = [*map(self.status_of, self.mutants), *(test.status for test in self.tests)]
         found += [Exit.CANNOT_JUDGE for entry in self.unjudged if entry.blocking]
         found += [Exit.CANNOT_JUDGE for entry in self.account if entry.blocking]
+        found += [Exit.NOT_PROVED for entry in self.account if entry.status == "unpinned"]
+        found += [Exit.CANNOT_JUDGE] if self.pending else []
         gates = (Exit.NOT_PROVED for gate in self.gates if gate.status != 0)
         return worst([*(status for status in found if not (self.advisory and status == Exit.NOT_PROVED)), *gates])
 

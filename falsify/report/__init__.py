@@ -6,6 +6,7 @@ from types import ModuleType
 
 from falsify.model.errors import FalsifyError, did_you_mean
 from falsify.model.receipt import Receipt
+from falsify.model.stored import PATCH_PATH, RECEIPT_PATH, TABLE_PATH
 from falsify.report.output import print_document
 from falsify.system.files import write_atomic
 
@@ -19,8 +20,7 @@ FORMATS = {
     "github": "falsify.report.github",
     "html": "falsify.report.html",
 }
-RECEIPT_PATH = "reports/falsify.json"
-TABLE_PATH = "reports/falsify.md"
+__all__ = ["FORMATS", "RECEIPT_PATH", "render", "save", "show"]
 
 
 def render(receipt: Receipt, format: str = "text") -> str:
@@ -39,9 +39,13 @@ def show(receipt: Receipt, format: str) -> None:
 
 
 def save(receipt: Receipt, root: Path) -> None:
-    """Write the receipt and its table under `root`."""
+    """Write the receipt, its table and its suggested tests under `root`. An earlier run's suggestions are removed."""
     write_atomic(root / RECEIPT_PATH, render(receipt, "json").encode())
     write_atomic(root / TABLE_PATH, render(receipt, "markdown").encode())
+    if receipt.patch:
+        write_atomic(root / PATCH_PATH, receipt.patch.encode(errors="surrogateescape"))
+    elif (root / PATCH_PATH).is_file():
+        (root / PATCH_PATH).unlink()
 
 
 def _module(format: str) -> ModuleType:

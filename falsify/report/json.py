@@ -5,9 +5,9 @@ from typing import Any
 import msgspec
 
 from falsify.model.receipt import Receipt, Row
+from falsify.model.stored import CAUGHT
 from falsify.model.words import HIDDEN
 from falsify.report import rows
-from falsify.report.rows import CAUGHT
 
 # Every row of `discover` has these. It has each other field only if that differs from its default.
 _ALWAYS = (
@@ -46,16 +46,6 @@ def _discovered(row: Row) -> dict[str, Any]:
         | {name: value for name, value in fields.items() if name in _ALWAYS or value != getattr(_BLANK, name)}
         | {"verdict": CAUGHT if row.verdict == "proved" else row.verdict}
     )
-
-
-def loads(text: str) -> Receipt:
-    """The receipt that `render` wrote. Raises `msgspec.DecodeError` if it is none."""
-    document = msgspec.json.decode(text, type=dict[str, Any])
-    if document.get("kind") == "discover":
-        for row in msgspec.convert(document.get("mutants"), list):
-            if isinstance(row, dict) and row.get("verdict") == CAUGHT:
-                row["verdict"] = "proved"
-    return msgspec.convert(document, Receipt)
 
 
 def dumps(value: object, indent: int = 2) -> str:

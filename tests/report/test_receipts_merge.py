@@ -5,8 +5,10 @@ from sample_receipts import FILE, proof, receipt, survivor, varied
 
 from falsify.model.errors import Exit, FalsifyError
 from falsify.model.receipt import Base, Gate, Shard
+from falsify.model.stored import inputs_digest
+from falsify.model.stored import read_receipt as read
 from falsify.report import FORMATS, render, save
-from falsify.report.receipts import inputs_digest, merge, read
+from falsify.report.merging import merge
 
 
 def test_what_is_saved_reads_back(tmp_path):

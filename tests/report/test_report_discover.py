@@ -7,8 +7,9 @@ from sample_receipts import FILE, discovered, generated, proof
 
 from falsify.model.errors import FalsifyError
 from falsify.model.receipt import Shard
+from falsify.model.stored import read_receipt as read
 from falsify.report import FORMATS, render
-from falsify.report.receipts import merge, read
+from falsify.report.merging import merge
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "github"])

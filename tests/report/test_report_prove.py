@@ -10,7 +10,7 @@ from support import NEGATIVE, PLAIN
 from falsify.model.errors import FalsifyError
 from falsify.model.receipt import Counts, NewTest, Saved, Site, Unjudged
 from falsify.report import FORMATS, body, gfm, render
-from falsify.report.receipts import merge
+from falsify.report.merging import merge
 
 RED = NewTest(id=NEGATIVE, base="red", red_under=["guard"])
 
