@@ -3,14 +3,11 @@
 import logging
 import os
 import threading
-import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from falsify import model
-from falsify.engine.queue import Queue
 from falsify.engine.run_lock import RunLock
 from falsify.languages import Sources
 from falsify.model import Mutant, Project, Suite
@@ -28,7 +25,7 @@ from falsify.scratch.snapshot import Snapshot
 from falsify.scratch.sources import Folder
 from falsify.scratch.tree import Tree
 from falsify.system.files import is_full
-from falsify.system.process import Cancelled, default_memory_limit
+from falsify.system.process import default_memory_limit
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -52,6 +49,8 @@ class Engine:
         self.written: set[str] = set()
         """The outside files that runs have written."""
         self.workers = [Worker(self) for _ in range(min(self.jobs, 1024))]
+        self.threads: dict[Worker, threading.Thread] = {}
+        """The thread that last used each worker."""
         self._baselines: dict[Hashable, Run] = {}
         self._baseline_locks: dict[Hashable, threading.Lock] = {}
         self.guard = TreeGuard(self.snapshot, space)
@@ -61,6 +60,8 @@ class Engine:
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self.stop.set()
+        for thread in list(self.threads.values()):
+            thread.join(HURRIED_SECONDS / len(self.threads))
         closers = [threading.Thread(target=worker.close) for worker in self.workers if worker.is_open]
         for closer in closers:
             closer.start()
@@ -73,57 +74,10 @@ class Engine:
     def each(
         self, mutants: Sequence[Mutant], work: Callable[["Worker", Mutant], T], deadline: float | None = None
     ) -> Iterator[tuple[Mutant, T]]:
-        """Do `work` for each mutant, in parallel, and yield the results as they come.
+        """As `Scheduler.each`, which replaces it."""
+        from falsify.engine.scheduler import Scheduler
 
-        At the `deadline`, a time on the monotonic clock, the engine stops and this raises TimeoutError.
-        """
-        queue = Queue(mutants)
-
-        def stream(worker: Worker) -> Iterator[tuple[Mutant, T]]:
-            return ((mutant, work(worker, mutant)) for mutant in queue.stream())
-
-        return self._in_threads(list(map(stream, self.workers[: len(mutants)])), len(mutants), deadline)
-
-    def in_each_worker(self, work: Callable[["Worker"], T], deadline: float | None = None) -> Iterator[T]:
-        """As `each`, once for every worker that has run something. Nothing starts until a result is asked for."""
-        streams = [map(work, [worker]) for worker in self.workers if worker.is_open]
-        yield from self._in_threads(streams, len(streams), deadline)
-
-    def _in_threads(self, streams: Sequence[Iterator[T]], count: int, deadline: float | None) -> Iterator[T]:
-        """Draw on each stream in a thread of its own, and yield the `count` results that they have together."""
-        results: SimpleQueue[tuple[T] | BaseException] = SimpleQueue()
-
-        def serve(stream: Iterator[T]) -> None:
-            try:
-                for result in stream:
-                    results.put((result,))
-            except Cancelled:
-                pass
-            except BaseException as error:
-                results.put(error)
-
-        threads = [
-            threading.Thread(target=serve, args=(stream,), name=f"worker {number}", daemon=True)
-            for number, stream in enumerate(streams, 1)
-        ]
-        try:
-            for thread in threads:
-                thread.start()
-            for _ in range(count):
-                try:
-                    result = results.get(timeout=deadline and max(0.0, deadline - time.monotonic()))
-                except Empty:
-                    raise TimeoutError from None
-                if isinstance(result, BaseException):
-                    raise result
-                yield result[0]
-            self.guard.check()  # before the caller writes what it has learnt
-        except BaseException:
-            self.stop.set()
-            raise
-        finally:
-            for thread in filter(threading.Thread.is_alive, threads):
-                thread.join(HURRIED_SECONDS / len(threads) if self.stop.is_set() else None)
+        return Scheduler(self, deadline).each(mutants, work, lambda mutant: mutant.suite)
 
     def job(self, suite: Suite, baseline: Run | None = None) -> Job:
         """A run of `suite` with no mutant, within the time limit that applies."""

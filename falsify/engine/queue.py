@@ -1,50 +1,68 @@
-"""Handing mutants to workers so that each collects as few suites as it can."""
+"""The order in which workers take tasks, chosen so that each worker starts up as few suites as it can."""
 
-import threading
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
-from falsify.model import Mutant, Suite
+from falsify.model import Suite
+
+T = TypeVar("T")
 
 
-@dataclass
-class _Batch:
-    waiting: deque[Mutant] = field(default_factory=deque)
+@dataclass(eq=False)
+class _SuiteTasks(Generic[T]):
+    waiting: deque[T] = field(default_factory=deque)
     workers: int = 0
-    took: list[float] = field(default_factory=list)
+    durations: list[float] = field(default_factory=list)
 
     def is_worth_joining(self) -> bool:
-        """Its first mutant paid for start-up, and a worker that joins will pay for that again."""
-        first, *others = self.took or [0.0]
+        """Whether the work left outweighs a second start-up, whose cost shows in how long the first task took."""
+        first, *others = self.durations or [0.0]
         each = sum(others) / len(others) if others else first
-        return len(self.waiting) * each / self.workers >= first - each
+        return not self.workers or len(self.waiting) * each / self.workers >= first - each
 
 
-class Queue:
-    def __init__(self, mutants: Iterable[Mutant]) -> None:
-        self._batches: dict[Suite, _Batch] = {}
-        for mutant in mutants:
-            self._batches.setdefault(mutant.suite, _Batch()).waiting.append(mutant)
-        self._lock = threading.Lock()
+class TaskQueue(Generic[T]):
+    """First in, first out within a suite. Tasks with no suite go before all others. The caller does the locking."""
 
-    def stream(self) -> Iterable[Mutant]:
-        """One worker's mutants. It finishes a suite, then takes the largest untouched one, and at last helps others."""
-        while batch := self._join():
-            while mutant := self._take(batch):
-                started = time.monotonic()
-                yield mutant
-                batch.took.append(time.monotonic() - started)
+    def __init__(self) -> None:
+        self._unbound: deque[T] = deque()
+        self._suites: dict[Suite, _SuiteTasks[T]] = {}
+        self._current: dict[Hashable, tuple[_SuiteTasks[T], float]] = {}
+        """The suite of each worker's last task, and when the worker took that task."""
 
-    def _join(self) -> _Batch | None:
-        with self._lock:
-            useful = [b for b in self._batches.values() if b.waiting and (not b.workers or b.is_worth_joining())]
-            batch = max(useful, key=lambda b: (not b.workers, len(b.waiting) / (b.workers + 1)), default=None)
-            if batch:
-                batch.workers += 1
-            return batch
+    def __len__(self) -> int:
+        return len(self._unbound) + sum(len(tasks.waiting) for tasks in self._suites.values())
 
-    def _take(self, batch: _Batch) -> Mutant | None:
-        with self._lock:
-            return batch.waiting.popleft() if batch.waiting else None
+    def add(self, task: T, suite: Suite | None) -> None:
+        (self._unbound if suite is None else self._suites.setdefault(suite, _SuiteTasks()).waiting).append(task)
+
+    def has_tasks_for(self, suite: Suite) -> bool:
+        return suite in self._suites and bool(self._suites[suite].waiting)
+
+    def take(self, worker: Hashable) -> T | None:
+        """The worker's next task. It finishes its suite, then takes the largest untouched one, and then helps out."""
+        tasks = self.leave(worker)
+        if self._unbound:
+            return self._unbound.popleft()
+        if not (tasks and tasks.waiting):
+            useful = [each for each in self._suites.values() if each.waiting and each.is_worth_joining()]
+            tasks = max(
+                useful, key=lambda each: (not each.workers, len(each.waiting) / (each.workers + 1)), default=None
+            )
+        if tasks is None:
+            return None
+        tasks.workers += 1
+        self._current[worker] = tasks, time.monotonic()
+        return tasks.waiting.popleft()
+
+    def leave(self, worker: Hashable) -> _SuiteTasks[T] | None:
+        """Note that the worker has finished its task. Returns the tasks of that suite."""
+        if worker not in self._current:
+            return None
+        tasks, taken_at = self._current.pop(worker)
+        tasks.workers -= 1
+        tasks.durations.append(time.monotonic() - taken_at)
+        return tasks

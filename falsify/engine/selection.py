@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from falsify import languages, report, spec
+from falsify import languages, spec
 from falsify.engine import cache, provenance
 from falsify.engine.inputs import PROSE, Digests, Inputs, changes, digest_of, is_pattern
 from falsify.model import Mutant, Project
 from falsify.model.errors import FalsifyError
 from falsify.model.receipt import Row, Shard
 from falsify.model.run import INQUIRY
-from falsify.report import receipts
+from falsify.model.stored import RECEIPT_PATH, read_receipt
 from falsify.runners import registry
 from falsify.scratch.listing import OWN_OUTPUT, TOOL_CACHES, Listing
 from falsify.system import git
@@ -75,7 +75,7 @@ def _proved_without(changed: set[str], mutants: Sequence[Mutant], project: Proje
 
 def _receipt_rows(project: Project) -> list[tuple[Row, Inputs]]:
     try:
-        receipt = receipts.read(project.root / report.RECEIPT_PATH)
+        receipt = read_receipt(project.root / RECEIPT_PATH)
     except FalsifyError:
         return []
     # A receipt that names no protection is from a version that recorded fewer inputs.

@@ -1,8 +1,8 @@
 """Making the runs that the rule of proof asks for, for one mutant."""
 
 import logging
-from collections.abc import Hashable
-from dataclasses import replace
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from falsify import languages
@@ -19,6 +19,25 @@ from falsify.runners.base import FLOOR_SECONDS, Job, time_limit
 log = logging.getLogger(__name__)
 
 Controls = dict[Hashable, Run]
+
+
+@dataclass(frozen=True, eq=False)
+class Submission:
+    """A mutant that a command wants judged, with what the command knows of it."""
+
+    mutant: Mutant
+    policy: Policy | None = None
+    """By default, that of `check`."""
+    reaching: Collection[str] | None = None
+    """The tests of the mutant's suite that reach the edit, if that is known.
+
+    The mutant is then judged by as few of them as will catch it, and its row's `suite` names the tests that ran.
+    It survives only if the whole suite passes too.
+    """
+    first: Collection[str] = ()
+    """With `reaching`: tests that all run before any other, so that the row has each one of them that fails."""
+    explain: bool = False
+    """Ask the coverage map why a survivor survived."""
 
 
 class Shortcuts(NamedTuple):

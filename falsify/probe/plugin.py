@@ -15,7 +15,7 @@ from typing import Any
 
 import pytest
 
-from . import boot, breaks, builtin_plugins, failures
+from . import boot, breaks, builtin_plugins, failures, hits
 from .channel import emit, is_within, read_job, settings
 from .tracing import Tracer
 
@@ -57,6 +57,7 @@ class Warm:
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     # This hook comes before any other plugin or conftest can import the project.
     pluginmanager.register(Reporter(), "falsify-reporter")
+    hits.follow_pytest(pluginmanager, lambda item: item.stash.get(_ID, item.nodeid))
 
 
 class Reporter:

@@ -32,6 +32,12 @@ class Policy(NamedTuple):
     """The tests and test files that are red with no mutant are left out, and do not spoil the baseline."""
     may_fail: frozenset[str] | None = None
     """If any other test fails, the verdict is `extra-failures` at once, with no run to confirm it."""
+    misfits: Literal["count", "not-alone", "never"] = "count"
+    """What a failure is worth if it only shows that a name in `new_names` is missing, or that a call no longer fits.
+
+    `not-alone`: the mutant is `unviable` if all its failures are such. `never`: it is if any one is.
+    """
+    new_names: frozenset[str] = frozenset()
 
 
 class Subject(NamedTuple):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from falsify.model import Claim
 from falsify.model.receipt import Obligation, Route
 from falsify.model.run import Run
-from falsify.proof import claims, reading, verdict
+from falsify.proof import claims, misfits, reading, verdict
 from falsify.proof.baseline import obstacle
 from falsify.proof.evidence import WARM_ROUTES, Decision, Evidence, MissingRun, Policy, Purpose, Request, Subject, need
 from falsify.proof.judgement import Judgement
@@ -72,6 +72,8 @@ class _Attempt:
         found = verdict.judge(claim, edited, baseline, runs, self._policy.exact)
         if found.verdict == "proved" and (beyond := verdict.fails_beyond(self._policy.may_fail, first)):
             return self._decision(beyond, claim, baseline, first)
+        if found.verdict == "proved" and (unfit := misfits.unviable(self._policy, first)):
+            return self._decision(unfit, claim, baseline, first)
         if found.verdict != "proved" or claim.expect == "green":
             return self._after_unconfirmed(found, runs) or self._decision(found, claim, baseline, first)
 

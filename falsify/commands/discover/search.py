@@ -129,9 +129,7 @@ class _Search:
             waiting = sorted((one for each in by_suite.values() for one in each), key=lambda one: order[one.edits[0]])
             judges = {worker: Judge(worker, self._candidates, reach, deadline) for worker in engine.workers}
             taken = engine.each(waiting, lambda worker, one: judges[worker].take(one), deadline)
-            ready = chain(
-                (found for _, found in taken), engine.in_each_worker(lambda worker: judges[worker].finish(), deadline)
-            )
+            ready = chain((found for _, found in taken), (judge.finish() for judge in judges.values()))
             for mutant, finding in chain.from_iterable(ready):
                 row = self._recorder.add(mutant, finding, _CACHED_AS, _ALSO_CACHED)
                 place = f"{self._candidates[mutant].file}:{row.line}"
