@@ -63,8 +63,12 @@ def has_operand(whole: Words, part: Words) -> bool:
 
 def may_be_opposite(one: Words, other: Words) -> bool:
     """Whether two conditions differ in nothing but negations, as `a is None` and `a is not None` do."""
-    first, second = ([_OPPOSITES.get(word, word) for word in code if word not in ("not", "!")] for code in (one, other))
-    return one != other and first == second
+    return one != other and without_negations(one) == without_negations(other)
+
+
+def without_negations(code: Words) -> Words:
+    """A form that a condition shares with its opposite."""
+    return tuple(_OPPOSITES.get(word, word) for word in code if word not in ("not", "!"))
 
 
 def are_related(name: str, other: str) -> bool:

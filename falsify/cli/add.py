@@ -5,6 +5,7 @@ Where no suite is given, falsify finds the test files that reach the code."""
 import argparse
 import shlex
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from falsify.cli import options
@@ -98,7 +99,7 @@ def _accept(args: argparse.Namespace, project: Project, request: "Request") -> E
         args.parser.error("`--accept` needs the reason why no test has to catch this mutant")
     if args.no_pin:
         args.parser.error("`--accept` runs the tests to see the mutant survive, so it cannot go with `--no-pin`")
-    added = adding.prepare(project, request)
+    added = adding.prepare(project, replace(request, is_accepted=True))
     if added.in_place:
         raise FalsifyError("The edit is still in your working tree. Save the diff, undo the edit, and give that file.")
     outcome = pinning.accept(project, added.mutant, args.accept, added.files, Progress)

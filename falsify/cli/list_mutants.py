@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> Exit:
 
 
 def _history(project: Project, sources: Folder) -> "History":
-    from falsify.drift.history import History  # only a stale edit pays for it
+    from falsify.drift.history import History  # only a stale or accepted edit pays for it
     from falsify.scratch.listing import Listing
 
     return History(project.root, Listing(project.root, project.config), sources)
@@ -93,6 +93,11 @@ def _entry(mutant: Mutant, sources: Folder, history: Callable[[], "History"]) ->
     )
     try:
         mutation = resolve(mutant.edits, sources)
+        if mutant.claim.expect == "green":
+            from falsify.drift.accepted import displacement
+
+            if displaced := displacement(history(), mutant):
+                raise displaced
     except Stale as error:
         from falsify.drift.hints import explained
 

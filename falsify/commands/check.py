@@ -149,8 +149,9 @@ class Check:
         return History(self.project.root, self._listing, self._recorder.sources)
 
     def _unproved(self) -> list[tuple[Mutant, Row]]:
+        """The rows that may have drifted. An accepted survivor is among them, since it may now be on other code."""
         rows = ((mutant, self._recorder.rows[mutant.id]) for mutant in self.mutants)
-        return [(mutant, row) for mutant, row in rows if row.verdict != "proved"]
+        return [(mutant, row) for mutant, row in rows if row.verdict != "proved" or mutant.claim.expect == "green"]
 
     def point_to_repair(self) -> None:
         """Where a spec may only be out of date, say what has become of its code, and what to run."""

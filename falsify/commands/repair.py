@@ -54,7 +54,8 @@ def repair(request: Request, track: ProgressFactory, dry_run: bool = False) -> R
             job.hurry()
         rows = job.finish().mutants
     order = {row.id: number for number, row in enumerate(rows)}
-    result.proved = [row.id for row in rows if row.verdict == "proved"]
+    repaired = {repair.old.id for repair in result.repairs}
+    result.proved = [row.id for row in rows if row.verdict == "proved" and row.id not in repaired]
     result.repairs.sort(key=lambda repair: order[repair.old.id])
     return result
 
@@ -84,7 +85,7 @@ def _write(job: Check, result: Result) -> None:
 
 def _trace_losses(job: Check, result: Result, track: ProgressFactory) -> None:
     """Say since when no test catches a mutant whose code is still there."""
-    lost = [(one, one.trail.origin) for one in result.repairs if one.state == "lost" and one.trail and one.trail.origin]
+    lost = [(one, one.trail.origin) for one in result.repairs if one.is_uncaught and one.trail and one.trail.origin]
     if not lost:
         return
     with track(len(lost), "bisecting") as progress:

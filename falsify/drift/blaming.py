@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from falsify.commands.authoring.diffs import Overlay
 from falsify.drift.following import Lost
 from falsify.drift.history import History, Version
 from falsify.drift.retargeting import Unwritable, retarget
@@ -15,6 +14,7 @@ from falsify.engine.trial import Trial
 from falsify.model import Claim, Mutant, Project
 from falsify.model.errors import FalsifyError
 from falsify.model.words import code
+from falsify.pinning.overlay import Overlay
 from falsify.proof import Policy
 from falsify.runners import registry
 from falsify.scratch.scratch_dir import ScratchDir

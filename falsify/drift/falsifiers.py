@@ -26,13 +26,15 @@ class Tests:
     successors: dict[str, Unit | None] = field(default_factory=dict)
     """For each falsifier whose source was found, the def or statement that now declares it. None if it is gone."""
     renames: dict[str, str] = field(default_factory=dict)
+    origins: dict[str, Version] = field(default_factory=dict)
+    """For each falsifier whose source was found, the version in which it was."""
 
 
 def follow_tests(history: History, mutant: Mutant) -> Tests:
     found = Tests(())
     for falsifier in mutant.claim.falsifiers:
         for version, unit in islice(_declarations(history, mutant, falsifier), 1):
-            found.successors[falsifier] = None
+            found.successors[falsifier], found.origins[falsifier] = None, version
             with suppress(Lost, languages.Stale):
                 successor = found.successors[falsifier] = follow(unit, version, history.now).unit
                 found.renames |= renames_between(unit, successor)
@@ -47,21 +49,22 @@ def declares(unit: Unit, name: str) -> bool:
     return any(word[0] == '"' and word[1:-1].strip() == name for word in words(unit.own)[:5])
 
 
+def sources_of(version: Version, mutant: Mutant, test: str) -> list[Unit]:
+    """The defs or statements that may declare a test in that version."""
+    ids = registry.framework(mutant.suite.runner).ids
+    place, name = ids.file_of(test), ids.name_of(test)
+    paths = [place] if place and languages.language_of(place) else _near(version, mutant, place)
+    files = (file for file in map(version.file, paths) if file and name in file.text)
+    units = [unit for file in files for unit in _statements(file) if declares(unit, name)]
+    # Classes may each have a test of one name, and then the id has the class's name too.
+    return [unit for unit in units if len(units) == 1 or set(words(unit.scope.replace(".", " "))) <= set(words(test))]
+
+
 def _declarations(history: History, mutant: Mutant, test: str) -> Iterator[tuple[Version, Unit]]:
     """The test's source, in the versions that have it."""
-    framework = registry.framework(mutant.suite.runner)
-    place, name = framework.ids.file_of(test), framework.ids.name_of(test)
+    place = registry.framework(mutant.suite.runner).ids.file_of(test)
     for version, _ in islice(history.origins(mutant, [place] if place else []), _MOST_VERSIONS):
-        paths = [place] if place and languages.language_of(place) else _near(version, mutant, place)
-        files = map(version.file, paths)
-        units = [
-            unit for file in files if file and name in file.text for unit in _statements(file) if declares(unit, name)
-        ]
-        # Classes may each have a test of one name, and then the id has the class's name too.
-        units = [
-            unit for unit in units if len(units) == 1 or set(words(unit.scope.replace(".", " "))) <= set(words(test))
-        ]
-        if len(units) == 1:
+        if len(units := sources_of(version, mutant, test)) == 1:
             yield version, units[0]
 
 

@@ -3,7 +3,7 @@
 Code that was already there can never take a unit's place, since it is paired with its own earlier self.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -48,6 +48,8 @@ class Lost(Exception):
 
     unit: Unit
     version: Version
+    parts: Sequence[Words] = ()
+    """If only some parts of its condition are gone: those. `unit` is then what is left of it."""
 
 
 def follow(unit: Unit, origin: Version, until: Version) -> Found:
@@ -77,6 +79,13 @@ def follow(unit: Unit, origin: Version, until: Version) -> Found:
 
 def renames_between(old: Unit, new: Unit) -> similarity.Renames:
     return renames(old.file.scopes(old.kind)[old.scope], new.file.scopes(new.kind)[new.scope])
+
+
+def renamed_in(before: Words, after: Words, old: Unit, new: Unit) -> Words:
+    """Some words of `old`, with the names that `new` has for them. `after` is their counterpart there."""
+    remaining = set(new.file.scopes(new.kind)[new.scope])
+    local = {name: to for name, to in renames(before, after).items() if name not in remaining}
+    return renamed(before, {**local, **renames_between(old, new)})
 
 
 def is_same_code(old: Unit, new: Unit) -> bool:

@@ -5,15 +5,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from falsify import languages
-from falsify.commands.authoring.diffs import Overlay
 from falsify.drift import last_proved
+from falsify.drift.accepted import displacement
 from falsify.drift.following import Lost
 from falsify.drift.history import History
 from falsify.drift.retargeting import Trail, Unwritable, retarget
 from falsify.model import Mutant
 from falsify.model.receipt import Row
-from falsify.model.words import code, describe_edits, shorten
+from falsify.model.words import code, describe_edits, shorten, some
 from falsify.pinning.accepted import command_for, now_caught
+from falsify.pinning.overlay import Overlay
 
 NO_HISTORY = "No version is known in which the old spec fitted, so see that this is the code that it meant."
 _DEEPEN = " This clone is shallow: after `git fetch --unshallow`, `falsify repair` can follow the code."
@@ -34,6 +35,10 @@ def search(history: History, mutant: Mutant, judged: Row | languages.Stale) -> T
         trail = retarget(history, mutant)
     except Lost as lost:
         unit = lost.unit
+        if lost.parts:
+            parts = some([" ".join(part).replace(" .", ".") for part in lost.parts], 3)
+            cause = f"The condition at {code(unit.place)} is now {code(shorten(unit.own, 80))}, without {parts}."
+            return Hint(cause, "Restore that part, or if it is no longer needed, correct the spec.", is_loss=True)
         what = f"The {unit.kind} {code(shorten(unit.own, 80))}" + (f" of {code(unit.scope)}" if unit.scope else "")
         fix = "Restore it, or remove the mutant if it is no longer needed."
         return Hint(f"{what} went in {lost.version.label}.", fix, is_loss=True)
@@ -44,7 +49,12 @@ def search(history: History, mutant: Mutant, judged: Row | languages.Stale) -> T
 
 
 def with_hint(history: History, mutant: Mutant, row: Row) -> Row:
-    """A row that is not proved, with a better fix if its spec may have drifted."""
+    """The row, with a better fix if its spec may have drifted. An accepted survivor on other code becomes stale."""
+    if stale := displacement(history, mutant):
+        better = explained(history, mutant, stale)
+        return replace(row, verdict="stale", cause=better.cause, fix=better.fix, excerpt="")
+    if row.verdict == "proved":
+        return row
     try:
         languages.resolve(mutant.edits, history.sources)
     except languages.Stale as stale:

@@ -56,9 +56,18 @@ class History:
         self.root, self.listing, self.sources = root, listing, sources
         self.git: Callable[..., str] = cache(self._git)
         self.show: Callable[[str, str], bytes | None] = cache(self._show)
-        self._commits = self.git("rev-list", "--first-parent", "--reverse", "HEAD").split()
-        self._numbers = {commit: number for number, commit in enumerate(self._commits)}
-        self.now = Version(self, len(self._commits), None)
+
+    @cached_property
+    def _commits(self) -> list[str]:
+        return self.git("rev-list", "--first-parent", "--reverse", "HEAD").split()
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {commit: number for number, commit in enumerate(self._commits)}
+
+    @cached_property
+    def now(self) -> Version:
+        return Version(self, len(self._commits), None)
 
     def _git(self, *args: str) -> str:
         with suppress(git.GitError):

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal
 
 from msgspec.structs import replace
 
 from falsify import languages
 from falsify.changes.similarity import are_related, renamed_text
-from falsify.commands.authoring.diffs import Overlay
 from falsify.commands.authoring.pinning import ClaimFinder, without_falsifier
 from falsify.drift import hints
-from falsify.drift.falsifiers import Tests, declares, follow_tests
+from falsify.drift.accepted import displacement
+from falsify.drift.falsifiers import Tests, declares, follow_tests, sources_of
 from falsify.drift.history import History
 from falsify.drift.retargeting import Trail
 from falsify.engine import selection
@@ -25,6 +26,7 @@ from falsify.model.receipt import Row
 from falsify.model.run import Run
 from falsify.model.words import code, describe_edits, some
 from falsify.pinning.accepted import command_for, now_caught
+from falsify.pinning.overlay import Overlay
 from falsify.proof import Policy, claims
 from falsify.runners import registry
 
@@ -46,6 +48,8 @@ class Repair:
     """If it is mended: the mutant that was proved."""
     trail: Trail | None = None
     notes: list[str] = field(default_factory=list)
+    is_uncaught: bool = False
+    """Its code is still there, and no test at all catches it."""
 
 
 def mend(
@@ -54,6 +58,10 @@ def mend(
     """Yields each result as it comes. `start` opens an engine on the project, for the files that will be mutated."""
     plans: dict[Mutant, tuple[Row, Trail, Tests]] = {}
     for mutant, row in judged:
+        if displaced := displacement(history, mutant):
+            row = replace(row, verdict="stale", cause=displaced.cause)
+        elif row.verdict == "proved":
+            continue
         trail = hints.search(history, mutant, row)
         if isinstance(trail, hints.Hint):
             yield Repair(mutant, row, "lost" if trail.is_loss else "not mended", trail.cause, trail.fix)
@@ -104,8 +112,19 @@ class _Mender:
             runs = self._survey(mutant)
         if runs is None:
             return self._prove(_loose(mutant))  # for the verdict, which says why nothing could be seen
-        claim = self._claim(*runs)
-        return self._prove(replace(mutant, claim=claim)) if claim else self._unconfirmed(mutant, runs[1])
+        baseline, run = runs
+        match = claims.FailureMatch(old.claim, baseline, run.failed)
+        heirs = {entry: self._successors(entry, match, run) for entry in old.claim.falsifiers}
+        if not (self._trail.is_sure or any(heirs.values())):
+            return self._unconfirmed(mutant, run)
+        heirs = {entry: tests or self._replacements(entry, match, run) for entry, tests in heirs.items()}
+        if silent := [entry for entry, tests in heirs.items() if not tests]:
+            said = (f"{code(entry)} {self._fate(entry)}." for entry in silent)
+            return self._weakened(" ".join(said), run)
+        claim = self._claim(tuple(dict.fromkeys(chain(*heirs.values()))), baseline, run)
+        if passing := self._stopped_failing(claim, baseline, run):
+            return self._weakened(f"Fewer than {old.claim.failures} of its tests fail now, and not {passing}.", run)
+        return self._prove(replace(mutant, claim=claim))
 
     def _survey(self, mutant: Mutant) -> tuple[Run, Run] | None:
         """The baseline and one run of the mutant, which proves nothing. None if that run did not finish."""
@@ -117,31 +136,42 @@ class _Mender:
                 return decision.baseline, decision.run
         return None
 
-    def _claim(self, baseline: Run, run: Run) -> Claim | None:
-        """The old claim, with the least change that fits the run. None if nothing ties the run to the old one."""
+    def _claim(self, entries: tuple[str, ...], baseline: Run, run: Run) -> Claim:
+        """The old claim with these falsifiers, and the least other change that fits the run."""
         old = self._old.claim
-        match = claims.FailureMatch(old, baseline, run.failed)
-        entries: list[str] = []
-        for entry, failed in match.by_entry.items():
-            exists = entry in self._present
-            successors = [entry] if failed else [] if exists else self._successors(entry, run, match.named)
-            entries += [each for each in successors if each not in entries]
-            if not successors:
-                self._notes.append(f"{code(entry)} {'no longer catches it' if exists else 'is gone'}.")
-        allowed = tuple(entry for entry in old.also_fails if claims.matching(entry, baseline.results, baseline))
-        if not entries:
-            loose = replace(_loose(self._old).claim, also_fails=allowed)
-            return claims.derive(loose, run, baseline) if self._trail.is_sure else None
-        claim = replace(old, falsifiers=tuple(entries), also_fails=tuple(one for one in allowed if one not in entries))
+        allowed = (entry for entry in old.also_fails if claims.matching(entry, baseline.results, baseline))
+        claim = replace(old, falsifiers=entries, also_fails=tuple(one for one in allowed if one not in entries))
         match = claims.FailureMatch(claim, baseline, run.failed)
         count = len(match.named) if len(match.named) > len(entries) or old.failures == len(match.named) else None
         also_fails = (*claim.also_fails, *claims.allowance(match.undeclared, run))
         return replace(claim, failures="any" if old.failures == "any" else count, also_fails=also_fails)
 
-    def _successors(self, entry: str, run: Run, taken: Sequence[str]) -> list[str]:
-        """Ids for the failed tests that a falsifier which is gone has become."""
+    def _stopped_failing(self, claim: Claim, baseline: Run, run: Run) -> str:
+        """Names the tests that may have been weakened, if fewer fail than `failures` declared and some now pass."""
+        declared, named = self._old.claim.failures, claims.FailureMatch(claim, baseline, run.failed).named
+        if not isinstance(declared, int) or len(named) >= declared:
+            return ""
+        tests = (test for entry in claim.falsifiers for test in claims.matching(entry, run.results, run))
+        passing = [test for test in tests if test not in named]
+        return some(passing, 3) if passing else ""
+
+    def _fate(self, entry: str) -> str:
+        return "no longer catches it" if entry in self._present or self._tests.successors.get(entry) else "is gone"
+
+    def _replacements(self, entry: str, match: claims.FailureMatch, run: Run) -> list[str]:
+        """For a falsifier that was deleted: the failed tests that were written since, as when tests are merged."""
+        origin = self._tests.origins.get(entry)
+        if origin is None or entry in self._present or self._tests.successors[entry]:
+            return []
+        new = [test for test in run.failed if test not in match.named and not sources_of(origin, self._old, test)]
+        return list(dict.fromkeys(map(run.ids.function_of, new)))
+
+    def _successors(self, entry: str, match: claims.FailureMatch, run: Run) -> list[str]:
+        """Ids for the failed tests that a falsifier is, or has become by a move or a new name."""
+        if match.by_entry[entry] or entry in self._present:
+            return [entry] if match.by_entry[entry] else []
         ids, unit = run.ids, self._tests.successors.get(entry)
-        failed = [test for test in run.failed if test not in taken]
+        failed = [test for test in run.failed if test not in match.named]
         found = [test for test in failed if ids.function_of(test) == ids.function_of(entry)]
         if unit:
             found = found or [test for test in failed if declares(unit, ids.name_of(test))]
@@ -171,7 +201,15 @@ class _Mender:
 
     def _lost(self, row: Row) -> Repair:
         moved = f"The edit is now {describe_edits(row.edits, row.sites)}. " if row.edits != self._old.edits else ""
-        return self._result(row, "lost", f"{moved}No test catches it now.", "Restore the test, or write a new one.")
+        repair = self._result(row, "lost", f"{moved}No test catches it now.", "Restore the test, or write a new one.")
+        repair.is_uncaught = True
+        return repair
+
+    def _weakened(self, cause: str, run: Run) -> Repair:
+        """The loss of a mutant that some tests still catch, though not all those that did."""
+        update = command_for("pin --update", self._old.id)
+        fix = f"Restore the test. If it is enough that the mutant fails {some(run.failed, 2)}, run {update}."
+        return self._result(self._row, "lost", cause, fix)
 
     def _renamed(self, claim: Claim) -> Claim:
         """The claim, with the names in `fails_with` and `fails_at` as the code and the tests now have them."""

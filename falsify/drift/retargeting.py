@@ -11,15 +11,15 @@ from msgspec.structs import replace
 
 from falsify import languages
 from falsify.changes import similarity
-from falsify.commands.authoring.diffs import Overlay
-from falsify.drift import guessing, merging
-from falsify.drift.following import follow, is_same_code, renames_between
+from falsify.drift import conditions, guessing, merging
+from falsify.drift.following import Lost, follow, is_same_code, renamed_in, renames_between
 from falsify.drift.history import History, Version
 from falsify.drift.units import File, Kind, Span, Unit
 from falsify.languages import diff
 from falsify.model import Edit, Mutant, Project
 from falsify.model.errors import FalsifyError
 from falsify.pinning import anchors, locating, reverts
+from falsify.pinning.overlay import Overlay
 
 _MOST_ORIGINS = 60
 _TRUTHS = {"Python": ("False", "True"), "C": ("0", "1")}
@@ -55,7 +55,7 @@ def retarget(history: History, mutant: Mutant, until: Version | None = None) -> 
             fits_now = not is_known and _resolved(mutant.edits, until)
             trail = Trail((), origin, is_sure=not fits_now)  # it may have slid to other code before that version
             with suppress(languages.Stale):
-                trail.edits = tuple(_retargeted(edit, origin, until, trail) for edit in mutant.edits)
+                trail.edits = tuple(new for edit in mutant.edits for new in _retargeted(edit, origin, until, trail))
                 return trail if _are_independent(trail.edits, Overlay(until, trail.files)) else None
             return None
     if _resolved(mutant.edits, until):
@@ -88,9 +88,10 @@ def _are_independent(changes: Sequence[Edit], version: languages.Sources) -> boo
     return bool(whole and all(parts) and alone == {(site.file, site.line) for site in whole.sites})
 
 
-def _retargeted(edit: Edit, origin: Version, until: Version, trail: Trail) -> Edit:
+def _retargeted(edit: Edit, origin: Version, until: Version, trail: Trail) -> list[Edit]:
+    """The edit in today's code. It becomes several where its guard was split."""
     if edit.kind == "patch" or (edit.kind == "revert" and not edit.scope):
-        return edit if _resolved([edit], until) else _whole_files(edit, origin, until, trail)
+        return [edit if _resolved([edit], until) else _whole_files(edit, origin, until, trail)]
     olds = _units(edit, origin)
     followed = [follow(unit, origin, until) for unit in olds]
     news = [found.unit for found in followed]
@@ -99,14 +100,31 @@ def _retargeted(edit: Edit, origin: Version, until: Version, trail: Trail) -> Ed
     trail.renames |= renames_between(olds[0], news[0])
     if edit.kind == "revert" and news[0].file.path != edit.file:
         trail.files |= _copy(edit, news[0].file.path, until)
-    edit = _same_break(edit, olds[0], news[0])
+    written, edit = edit, _same_break(edit, olds[0], news[0])
     sources = Overlay(until, trail.files)
     for args in _wordings(edit, origin, olds, news):
         with suppress(languages.Stale, languages.BadSnippet):
             for candidate in _anchorings(replace(edit, args=args, file=news[0].file.path), news):
                 if _resolved([candidate], sources) and _falls_on(candidate, until, news):
-                    return candidate
+                    return [candidate, *_split_off(written, candidate, olds[0], news[0], until)]
     raise Unwritable(news[0])
+
+
+def _split_off(written: Edit, edit: Edit, old: Unit, new: Unit, until: Version) -> list[Edit]:
+    """Edits for the guards that took over parts of the old condition. Raises Lost if a part is gone altogether."""
+    if edit.kind in ("stub", "revert", "swap"):
+        return []
+    before = old.words if old.guard else similarity.words(written.args[0])
+    after = new.words if new.guard else similarity.words(edit.args[0])
+    dropped = conditions.dropped(renamed_in(before, after, old, new), after)
+    homes = {part: conditions.new_homes(part, old, new) if new.file.language else None for part in dropped}
+    if gone := [part for part, guards in homes.items() if guards is None]:
+        raise Lost(new, until, gone)
+    if edit.kind != "delete_guard" or not conditions.is_disjunction(before):
+        return []
+    guards = dict.fromkeys(unit.guard for units in homes.values() for unit in units or () if unit.guard)
+    found = [anchors.guard_edit(new.file.path, new.file.data, guard) for guard in guards]
+    return list(anchors.within_their_defs(found, until)) if found and edit.scope else found
 
 
 def _same_break(edit: Edit, old: Unit, new: Unit) -> Edit:

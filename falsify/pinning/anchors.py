@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from hashlib import sha256
 from itertools import count
@@ -38,6 +39,22 @@ def anchored(edit: Edit, source: bytes, place: languages.Place) -> Edit:
     if place not in found:
         raise languages.Stale(f"The code at line {place.line} of `{edit.file}` cannot be named.", "Use a `text` edit.")
     return edit if len(found) == 1 else replace(edit, occurrence=found.index(place) + 1)
+
+
+def within_their_defs(edits: Sequence[Edit], sources: languages.Sources) -> tuple[Edit, ...]:
+    """The same edits, each with the `in` of the def that it falls in, so that it cannot come to match in another."""
+    found, wanted = list(edits), languages.resolve(edits, sources).files
+    for index, edit in enumerate(edits):
+        if edit.scope or edit.file is None or edit.kind == "revert" or edit.occurrence == "all":
+            continue
+        with suppress(languages.Stale):
+            data, line = sources.read(edit.file) or b"", languages.resolve([edit], sources).sites[0].line
+            scoped = replace(edit, scope=languages.scope_at(edit.file, data, line))
+            if edit.occurrence and (places := languages.matches(edit, data)):
+                scoped = anchored(replace(scoped, occurrence=None), data, places[edit.occurrence - 1])
+            if languages.resolve([*found[:index], scoped, *found[index + 1 :]], sources).files == wanted:
+                found[index] = scoped
+    return tuple(found)
 
 
 def spec_for(project: Project, path: str, existing: Sequence[Mutant], suite: Suite = _PLAIN_SUITE) -> str:

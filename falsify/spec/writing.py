@@ -61,7 +61,7 @@ def set_claim(project: Project, mutant: Mutant) -> None:
 
 
 def rewrite(project: Project, name: str, changes: Mapping[Mutant, Mutant], dry_run: bool = False) -> tuple[str, str]:
-    """Turn mutants of the spec `name` into others with as many edits. Returns its old and its new text."""
+    """Turn mutants of the spec `name` into others. Returns its old and its new text."""
     with _locked(project):
         draft = _Draft(project, name)
         before = draft.text
@@ -183,7 +183,11 @@ class _Draft:
             if "runner" in own:
                 after["runner"] = before["runner"]
             changed = [_difference(before, after, own, data)]
-            if "edit" in own:
+            if len(new.edits) != len(old.edits):
+                with self._editing() as document:
+                    document["mutant"][index].pop("edit", None)
+                changed[0]["edit"] = _present(after)["edit"]
+            elif "edit" in own:
                 pairs = zip(old.edits, new.edits, own["edit"], strict=True)
                 changed[0] = {key: value for key, value in changed[0].items() if key not in _EDIT_KEYS}
                 for first, second, part in pairs:
@@ -192,7 +196,7 @@ class _Draft:
             self._push_down([key for part in changed for key in part if part[key] is None and key in data])
             with self._editing() as document:
                 table = document["mutant"][index]
-                for target, keys_to_put in zip([table, *table.get("edit", ())], changed, strict=True):
+                for target, keys_to_put in zip([table, *table.get("edit", ())], changed, strict=False):
                     _put(target, keys_to_put)
             self._meant[index] = new
 
@@ -216,7 +220,7 @@ class _Draft:
         """The values that a mutant, or each of its edits, needs the default of `key` to have."""
         if key not in _EDIT_KEYS:
             return [self._keys(mutant, defaults)[key]]
-        parts = zip(mutant.edits, own.get("edit", [own]), strict=True)
+        parts = zip(mutant.edits, own.get("edit", [own]), strict=False)
         return [rendering.edit_keys(edit, self._name)[key] for edit, part in parts if edit.file and key not in part]
 
     def _keys(self, mutant: Mutant, defaults: Keys) -> Keys:

@@ -8,8 +8,10 @@ from support import CART, TESTS
 
 from falsify import languages, spec
 from falsify.cli import main
+from falsify.drift.accepted import Accepted
 from falsify.model import Edit
-from falsify.pinning.accepted import Accepted, add_command
+from falsify.pinning.accepted import add_command
+from falsify.scratch.listing import Listing
 from falsify.scratch.sources import Folder
 
 FILE = "src/shop/cart.py"
@@ -19,8 +21,8 @@ def test_a_survivor_is_accepted_until_a_test_catches_it(shop):
     before = shop.read("mutants/cart.toml")
     assert (shop.run("add", f"{FILE}:2", "--accept", "Wrong.").status, shop.read("mutants/cart.toml")) == (1, before)
     assert shop.run("add", f"{FILE}:4", "--accept", "Never reached.", "--id", "cap").status == 0
-    table = '\n[[mutant]]\nid = "cap"\nwhy = "Never reached."\ndelete_guard = "qty > 99"\nsuite = ["tests"]\n'
-    assert shop.read("mutants/cart.toml") == before + table + 'expect = "green"\n'
+    table = '\n[[mutant]]\nid = "cap"\nwhy = "Never reached."\nin = "total"\ndelete_guard = "qty > 99"\n'
+    assert shop.read("mutants/cart.toml") == before + table + 'suite = ["tests"]\nexpect = "green"\n'
 
     shop.write({"tests/test_new.py": "from shop.cart import *\ndef test_cap():\n    assert total(1, 100) == 99\n"})
     done = shop.check("cap")
@@ -51,10 +53,24 @@ def test_an_accepted_change_is_known_in_another_spelling(shop):
     shop.spec('id = "cap"\ndelete_guard = "qty > 99"\nexpect = "green"\nsuite = ["tests"]')
     shop.write({FILE: '"""Totals."""\n' + CART})
     sources = Folder(shop.root, shop.root)
-    accepted = Accepted(spec.load(spec.open_project(shop.root)), sources)
+    project = spec.open_project(shop.root)
+    accepted = Accepted(project, Listing(project.root, project.config), spec.load(project), sources)
     same = Edit("text", ("    if qty > 99:\n        qty = 99\n", "    # nothing\n"), FILE)
     assert accepted.find(languages.resolve([same], sources).files).id == "cap"
     assert accepted.find(languages.resolve([Edit("delete_guard", ("qty < 0",), FILE)], sources).files) is None
+
+
+def test_an_acceptance_with_no_in_does_not_pass_to_a_guard_in_another_def(shop):
+    shop.spec('id = "cap"\ndelete_guard = "qty > 99"\nexpect = "green"\nsuite = ["tests"]').commit()
+    shop.edit(FILE, "def total", '"""Totals."""\n\n\ndef total')
+    assert shop.run("list").status == 0
+    shop.edit(FILE, "    if qty > 99:\n        qty = 99\n", "")
+    shop.write({FILE: shop.read(FILE) + "\n\ndef ship(qty):\n    if qty > 99:\n        raise ValueError\n"})
+    project, sources = spec.open_project(shop.root), Folder(shop.root, shop.root)
+    assert not Accepted(project, Listing(project.root, project.config), spec.load(project), sources)
+    assert shop.run("list").status == 1
+    assert shop.check().verdicts == {"cap": "stale"}
+    assert shop.run("repair", "--format", "json").rows["cap"]["action"] == "lost"
 
 
 def test_a_revert_outlives_its_commit(shop):

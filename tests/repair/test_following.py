@@ -2,11 +2,13 @@
 
 import random
 import shutil
+from contextlib import nullcontext
 
 import pytest
 
 from falsify import languages, spec
-from falsify.drift import last_proved, likeness
+from falsify.changes import similarity
+from falsify.drift import last_proved, merging
 from falsify.drift.following import Lost
 from falsify.drift.history import History
 from falsify.drift.retargeting import Unwritable, retarget
@@ -188,7 +190,8 @@ def test_a_neighbour_keeps_its_own_place(box):
 
 def test_a_split_guard_is_preferred_to_a_new_one_with_its_body(box):
     source = "def f(kind, text):\n    if ready and kind is END and text == ';':\n        stop()\n"
-    split = "def f(kind, text):\n    if kind is END and text == ';':\n        reset()\n        log()\n"
+    split = "def f(kind, text):\n    if not ready:\n        return\n"
+    split += "    if kind is END and text == ';':\n        reset()\n        log()\n"
     new = "    elif kind is WORD and text == 'GO':\n        stop()\n"
     trail = followed(box, "delete_guard = 'ready and ...'", split + new, source=source)
     assert trail.edits[0].args == ("kind is END and text == ';'",)
@@ -202,6 +205,38 @@ def test_a_guard_that_grew_and_was_split_keeps_to_its_own_part(box):
     assert followed(box, GUARD, grown, split).edits == (edit("delete_guard", "amount < 0"),)
 
 
+DOOR = "def enter(banned, age, name):\n    if {}:\n        return False\n    return True\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_lost"),
+    [
+        ("banned or age < 18", "age < 18", True),
+        ("banned and age < 18", "banned", True),
+        ("banned or age < 18", "age < 18 or not name", True),
+        ("age < 18 or age > 99", "age <= 17", True),
+        ("18 < age < 99", "18 < age", True),
+        ("name in ('root', 'admin')", "name in ('root',)", True),
+        ("banned or age < 18", "age < 18 or banned", False),
+        ("banned or age < 18", "banned or age < ADULT", False),
+        ("age < 18 or age > 99", "not 18 <= age <= 99", False),
+        ("name in ('root', 'admin')", "name in STAFF", False),
+        ("name is None or name == ''", "not name", False),
+        ("banned or age < 18", "is_barred(banned, age)", False),
+    ],
+)
+def test_a_condition_is_lost_with_any_of_its_parts(box, old, new, is_lost):
+    with pytest.raises(Lost) if is_lost else nullcontext():
+        trail = followed(box, f'delete_guard = "{old}"', DOOR.format(new), source=DOOR.format(old))
+        assert trail.edits == (edit("delete_guard", new),)
+
+
+def test_a_replace_is_lost_with_a_part_of_its_condition(box):
+    keys = 'replace = { from = "banned or age < 18", to = "False" }'
+    with pytest.raises(Lost):
+        followed(box, keys, DOOR.format("age < 18"), source=DOOR.format("banned or age < 18"))
+
+
 LANGUAGES = {
     "a.ts": "export function cap(n: number) {\n  if (n > 9) {\n    return 9;\n  }\n  return n;\n}\n",
     "a.go": "package a\n\nfunc cap(n int) int {\n\tif n > 9 {\n\t\treturn 9\n\t}\n\treturn n\n}\n",
@@ -212,7 +247,7 @@ LANGUAGES = {
 
 @pytest.mark.parametrize(("file", "source"), LANGUAGES.items(), ids=LANGUAGES)
 def test_other_languages_are_followed(box, file, source):
-    later = likeness.renamed_text(source, {"n": "size", "cap": "limit"})
+    later = similarity.renamed_text(source, {"n": "size", "cap": "limit"})
     trail = followed(
         box, 'in = "cap"\ndelete_guard = "n > 9"', {file: None, f"x/{file}": later}, source=source, file=file
     )
@@ -285,4 +320,4 @@ def test_a_merge_with_one_side_unchanged_is_the_other_side():
     draw = random.Random(16)
     for _ in range(300):
         base, other = ([f" {draw.choice('abcde')}" for _ in range(draw.randrange(1, 9))] for _ in range(2))
-        assert likeness.merge(base, other, base) == "".join(other) == likeness.merge(base, base, other)
+        assert merging.merge(base, other, base) == "".join(other) == merging.merge(base, base, other)

@@ -72,6 +72,26 @@ def test_a_reworded_guard_needs_its_own_test_to_catch_it(shop):
     assert (done.status, done.rows["guard"]["action"], shop.read("mutants/cart.toml")) == (1, "not mended", before)
 
 
+def test_each_falsifier_must_still_catch_it_and_a_split_guard_is_followed_whole(shop):
+    both = f'falsifier = ["{NEGATIVE}", "tests/test_cart.py::test_price"]'
+    priced = "\n\ndef test_price():\n    assert total(-5, 1) == 0\n"
+    shop.edit(FILE, "qty < 0", "qty < 0 or price < 0")
+    shop.write({"tests/test_cart.py": TESTS + priced})
+    before = shop.spec(f'id = "guard"\ndelete_guard = "qty < 0 or price < 0"\n{both}').read("mutants/cart.toml")
+    shop.commit()
+    for weaker in (priced.replace("-5", "0"), ""):
+        shop.write({"tests/test_cart.py": TESTS + weaker})
+        assert shop.run("repair", "--format", "json").rows["guard"]["action"] == "lost"
+        assert shop.read("mutants/cart.toml") == before
+
+    shop.write({"tests/test_cart.py": TESTS + priced})
+    shop.edit(FILE, "qty < 0 or price < 0", "qty < 0:\n        return 0\n    if price < 0")
+    done = shop.run("repair", "--format", "json")
+    assert done.status == 0, done.text
+    assert sorted(edit["args"][0] for edit in done.rows["guard"]["edits"]) == ["price < 0", "qty < 0"]
+    assert shop.run("list").status == 0
+
+
 def test_a_test_that_moved_takes_the_suite_along(shop):
     shop.spec(f'{GUARD}\nsuite = ["{NEGATIVE}"]').commit()
     shop.git("mv", "tests/test_cart.py", "tests/test_totals.py")

@@ -47,6 +47,7 @@ class Request:
     runner: str | None = None
     tables: Sequence[str] = ()
     """Edits as inline TOML tables."""
+    is_accepted: bool = False
 
 
 class Added(NamedTuple):
@@ -202,6 +203,8 @@ def _draft(project: Project, request: Request, wanted: _Break, existing: Sequenc
     id = anchors.readable_id(changes[0], taken, scope) if request.id is None else request.id
     if not wanted.edits:
         changes = (Edit("patch", (_patch_name(project, id),)),)
+    elif request.is_accepted:
+        changes = anchors.within_their_defs(changes, wanted.sources)
     elif request.spec and len(changes) == 1 and (default := usual.edits[0].scope):
         changes = (_within(default, changes[0], wanted.sources),)
     return Mutant(id, name, changes, suite=suite, suite_declared=is_declared, why=request.why)

@@ -1,39 +1,23 @@
 """An edit that someone made by hand, read from its diff."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from falsify import languages
 from falsify.languages import diff, patchfile
-from falsify.languages.workspace import mode_in
 from falsify.model import Edit, Project
 from falsify.model.errors import FalsifyError
 from falsify.model.words import some
+from falsify.pinning.overlay import Overlay
 from falsify.runners import registry
-from falsify.scratch.sources import Folder, kept_copy
+from falsify.scratch.sources import Folder
 from falsify.system import git
 
 _NAME = "the diff"
 _OWN_FILE = re.compile(r"(^|/)(mutants/[^/]*\.(toml|diff)|reports/falsify\.(json|md))$")
 _OPPOSITE = {"+": "-", "-": "+", " ": " "}
-
-
-class Overlay:
-    """The project's files, with some of them seen otherwise."""
-
-    def __init__(self, below: languages.Sources, files: Mapping[str, bytes | None]) -> None:
-        self._below, self._files = below, files
-
-    def read(self, path: str) -> bytes | None:
-        return self._files[path] if path in self._files else self._below.read(path)
-
-    def at_revision(self, revision: str, path: str) -> bytes | None:
-        return self._files.get(kept_copy(revision, path) or "") or self._below.at_revision(revision, path)
-
-    def mode(self, path: str) -> int:
-        return mode_in(self._below, path)
 
 
 class HandEdit(NamedTuple):

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from falsify import languages
-from falsify.commands.authoring.diffs import Overlay
 from falsify.commands.authoring.outcome import PinResult
 from falsify.drift import last_proved
 from falsify.engine import selection
@@ -20,6 +19,7 @@ from falsify.model.receipt import Row
 from falsify.model.words import code, plural, some
 from falsify.pinning import suite_finder
 from falsify.pinning.accepted import now_caught
+from falsify.pinning.overlay import Overlay
 from falsify.proof import claims
 from falsify.runners import registry
 from falsify.scratch.listing import Listing
