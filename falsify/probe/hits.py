@@ -77,12 +77,15 @@ def follow_pytest(plugins: Any, id_of: Callable[[Any], str]) -> None:
 
         @pytest.hookimpl(wrapper=True, tryfirst=True)
         def pytest_fixture_setup(self, request: Any) -> Generator[None, Any, Any]:
-            is_shared = request.scope != "function"
-            _hits.share(is_shared)
+            if request.scope == "function":
+                return (yield)
+            _hits.share(1)
+            _write("(", "")
             try:
                 return (yield)
             finally:
-                _hits.share(-is_shared)
+                _hits.share(-1)
+                _write(")", "")
 
     plugins.register(Boundaries(), "falsify-coverage")
 

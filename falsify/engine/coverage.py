@@ -1,0 +1,151 @@
+"""Making the coverage map: a run of the suite with probes in the files, checked against the baseline."""
+
+import threading
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from falsify.coverage.instrument import Instrumented, ProbedFile
+from falsify.coverage.log import Hits
+from falsify.coverage.outcomes import Roster
+from falsify.engine import runs
+from falsify.engine.pool import Engine, Worker
+from falsify.model import Suite
+from falsify.model.contents import Contents
+from falsify.model.coverage import Coverage, FileCoverage
+from falsify.model.run import Run
+
+MOST_RUNS = 8
+"""How many runs one map may take, where probes in some of its files disturb the build or a test."""
+
+
+class _Shared:
+    """The map of one suite and one version of the tree, as far as it has been asked for."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.coverage = Coverage()
+        self.baseline: Run | None = None
+
+
+_MAPS: WeakKeyDictionary[Engine, dict[object, _Shared]] = WeakKeyDictionary()
+
+
+def coverage_of(worker: Worker, suite: Suite, paths: Iterable[str], contents: Contents | None = None) -> Coverage:
+    """The map of at least these files under a suite. `contents` lays other versions of files over the tree.
+
+    All workers share it. Each call that names new files makes a run, so name them all at once.
+    """
+    contents = contents or {}
+    shared = _MAPS.setdefault(worker.engine, {}).setdefault((suite, frozenset(contents.items())), _Shared())
+    with shared.lock:
+        known = shared.coverage
+        if missing := sorted(set(paths) - known.files.keys()):
+            shared.baseline = shared.baseline or _baseline(worker, suite, contents)
+            new = _Measurement(worker, suite, contents, shared.baseline).of(missing)
+            shared.coverage = Coverage(new.tests, known.files | new.files, known.untracked | new.untracked)
+        return shared.coverage
+
+
+def _baseline(worker: Worker, suite: Suite, contents: Contents) -> Run:
+    if contents:
+        return runs.unconfirmed_run(worker, suite, "the baseline of a coverage map", contents, warm=False)
+    return runs.baseline(worker, suite)
+
+
+class _Attempt(NamedTuple):
+    """A run to make: the files to probe, and the tests that have yet to run undisturbed with them."""
+
+    paths: list[str]
+    tests: int
+
+
+class _Measurement:
+    """Runs the suite with probes. If that disturbs tests, it runs those again with fewer files, to find the cause."""
+
+    def __init__(self, worker: Worker, suite: Suite, contents: Contents, baseline: Run) -> None:
+        self._worker, self._suite, self._contents, self._baseline = worker, suite, contents, baseline
+        self._roster = Roster(baseline)
+        self._everyone = self._roster.mask(self._roster.tests)
+        self._files: dict[str, FileCoverage] = {}
+        self._untracked = 0
+
+    def of(self, paths: list[str]) -> Coverage:
+        if self._baseline.ending != "finished" or not self._roster.ran:
+            reason = (
+                "the baseline ran no test" if self._baseline.ending == "finished" else "the baseline did not finish"
+            )
+            return Coverage(self._roster.tests, dict.fromkeys(paths, FileCoverage(unknown=reason)))
+        attempts = deque([_Attempt(paths, self._everyone)])
+        for _ in range(MOST_RUNS):
+            if attempts:
+                attempts += self._measure(attempts.popleft())
+        return Coverage(self._roster.tests, self._files, self._roster.named(self._untracked))
+
+    def _measure(self, attempt: _Attempt) -> list[_Attempt]:
+        """Make one run and record what it shows. Return the runs that could show more."""
+        texts = {path: self._read(path) for path in attempt.paths}
+        probes = Instrumented({path: data for path, data in texts.items() if data is not None})
+        for path in texts.keys() - probes.probed.keys():
+            self._files[path] = FileCoverage(unknown=probes.refused.get(path, "there is no such file"))
+        if not probes.probed:
+            return []
+        run, log = self._run(probes, attempt.tests)
+        disturbed = self._roster.disturbed(run, attempt.tests)
+        hits = Hits(log, self._roster.mask_of, self._roster.ran & attempt.tests)
+        self._untracked |= hits.untracked & ~disturbed
+        for path, probed in probes.probed.items():
+            self._record(path, probed, run, hits, disturbed)
+        groups = _split(list(probes.probed), run) if disturbed else []
+        return [_Attempt(group, disturbed) for group in groups]
+
+    def _read(self, path: str) -> bytes | None:
+        return self._contents[path] if path in self._contents else self._worker.engine.sources.read(path)
+
+    def _run(self, probes: Instrumented, tests: int) -> tuple[Run, bytes]:
+        worker, baseline = self._worker, self._baseline
+        is_partial = tests != self._everyone and worker.runner(self._suite).can_select
+        job = replace(
+            worker.engine.job(self._suite, baseline),
+            keep_going=True,
+            contents={**self._contents, **probes.contents},
+            expected=tuple(baseline.collected),
+            only=self._roster.named(tests) if is_partial else None,
+        )
+        job = replace(job, route=worker.routes(job, warm=False)[0])
+        log = worker.context.tree.home / "hits"
+        log.write_bytes(b"")
+        try:
+            run = worker.run(job, bool(baseline.footprint.resources), "the unmutated code, with coverage probes")
+            return run, log.read_bytes()
+        finally:
+            log.unlink()
+
+    def _record(self, path: str, probed: ProbedFile, run: Run, hits: Hits, disturbed: int) -> None:
+        """Add a run's hits to what earlier runs showed of a file."""
+        before = self._files.get(path)
+        if before is None or before.unknown:
+            before = FileCoverage(is_only_run=True)
+        own, inherited = probed.credited(hits, before)
+        is_watched = path.endswith(".py") and not (run.footprint.unseen or self._baseline.footprint.unseen)
+        # The probe hears of such a read only for the files that will be mutated.
+        is_watched &= path in self._worker.engine.targets
+        is_read = before.is_read_as_text or path in run.read_as_text | self._baseline.read_as_text
+        unknown = ""
+        if run.ending != "finished" and not (before.own or before.inherited):
+            unknown = f"with probes in it, {run.trouble.partition(chr(10))[0]}"
+        elif path in run.loaded and not (own or inherited):
+            unknown = "it was loaded, and no probe reported"
+        is_only_run = before.is_only_run and is_watched and not is_read
+        self._files[path] = FileCoverage(probed.layout, own, inherited, disturbed, unknown, is_read, is_only_run)
+
+
+def _split(paths: list[str], run: Run) -> list[list[str]]:
+    """Two groups of files, of which the second is the more likely to have disturbed the run."""
+    failures = (failure.detail for test in run.failed for failure in run.results[test].failures)
+    said = "\n".join([run.problem, *run.broken_modules.values(), *failures])
+    suspects = [path for path in paths if path in run.read_as_text] or [path for path in paths if path in said]
+    suspects = suspects if 0 < len(suspects) < len(paths) else paths[len(paths) // 2 :]
+    return [[path for path in paths if path not in suspects], suspects] if len(paths) > 1 else []
