@@ -6,7 +6,10 @@ from typing import Literal
 from msgspec import Struct
 
 from falsify.model.ids import TestIds
+from falsify.model.inventory import Omission
+from falsify.model.messages import useful_line
 from falsify.model.receipt import Counts, Obligation
+from falsify.model.words import shorten
 
 INQUIRY = "//"
 """Follows an outside path that was only asked about."""
@@ -32,7 +35,7 @@ class Failure(Struct, frozen=True):
     @property
     def headline(self) -> str:
         text = self.message if self.kind == "AssertionError" and self.message.startswith("assert") else self.text
-        return text.strip().partition("\n")[0][:300]
+        return shorten(useful_line(text), 600)
 
 
 class Result(Struct, frozen=True):
@@ -113,6 +116,8 @@ class Run(Struct, kw_only=True, dict=True):
     """Whether the runner's own exit status reports a failure. None where the status says nothing of the tests."""
     read: frozenset[str] | None = None
     """The project's files that the build or the tests read. None where reads could not be watched."""
+    left_out: dict[str, Omission] = {}
+    """For a green run whose edits are all in code that the suite does not build: why, by file. None is in `read`."""
     unchecked: frozenset[Obligation] = frozenset()
     """The obligations for which this runner could not gather all the evidence."""
     skipped_modules: dict[str, str] = {}

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from . import breaks, failures
+from . import breaks, failures, hits
 from .channel import emit, read_job, settings
 from .tracing import Tracer
 
@@ -133,11 +133,13 @@ class Reporter:
         if id(test) in self._waiting:
             self._running = test
             self.write("start", test=self._waiting[id(test)][0])
+            hits.start(self._waiting[id(test)][0])
 
     def _stop(self, test: Any) -> None:
         fields, self._current, self._running = self._current, {}, None
         if id(test) in self._waiting:
             self._last = self._waiting.pop(id(test))[0]
+            hits.end(self._last)
             if self._tracer:
                 self._tracer.flush(self._last)
             self.write("result", test=self._last, **(fields or {"outcome": "passed"}))

@@ -4,18 +4,20 @@ import os
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from falsify.model import Config, Suite
+from falsify.model.inventory import Inventory
 from falsify.model.receipt import Route
 from falsify.model.run import Run
 from falsify.probe import channel
 from falsify.scratch.tree import Contents, Tree
+from falsify.system.process import Limits
 
 BASELINE_SECONDS = 600.0
 FLOOR_SECONDS = 10.0
 BASELINE_MULTIPLE = 5
-_ORDERS = (
+_PROBE_OPTIONS = (
     "only",
     "fail_fast",
     "already_red",
@@ -28,10 +30,30 @@ _ORDERS = (
 )
 
 
-def time_limit(suite: Suite, config: Config, usual_seconds: float | None = None, floor: float = FLOOR_SECONDS) -> float:
+def time_limit(
+    suite: Suite, config: Config, baseline_seconds: float | None = None, floor: float = FLOOR_SECONDS
+) -> float:
     """The user's limit, or else one from the time that the same work takes with no mutant, if that is known yet."""
-    derived = BASELINE_SECONDS if usual_seconds is None else floor + BASELINE_MULTIPLE * usual_seconds
+    derived = BASELINE_SECONDS if baseline_seconds is None else limit_from(baseline_seconds, floor)
     return suite.timeout or config.timeout or derived
+
+
+def limit_from(baseline_seconds: float, floor: float = FLOOR_SECONDS) -> float:
+    """The time limit for work that takes `baseline_seconds` with no mutant."""
+    return floor + BASELINE_MULTIPLE * baseline_seconds
+
+
+class Capabilities(NamedTuple):
+    """What a kind of runner can do. Code outside `runners` asks this, and not which runner it is."""
+
+    selects_tests: bool = True
+    """It honours `Job.only`."""
+    tells_statements: bool = True
+    """It honours `Job.statements`, which `fails_at` needs."""
+    tells_running_test: bool = True
+    """It knows which test was running when the time was up, which `expect = "hang"` needs."""
+    runs_in_python: bool = False
+    """The tests run in the project's interpreter, where the probe sees all that they import, open and start."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +68,7 @@ class Job:
     expected: tuple[str, ...] = ()
     """The baseline's tests, in order."""
     only: frozenset[str] | None = None
-    """The tests to run, in the suite's order. Only given to a runner that `can_select`.
+    """The tests to run, in the suite's order. Only given to a runner that `selects_tests`.
 
     An id that the runner does not find stands for all the cases of its function. It may run more than it is asked to.
     """
@@ -83,6 +105,9 @@ class WorkerContext:
     """The limit in bytes."""
     stop: threading.Event
 
+    def limits(self, seconds: float) -> Limits:
+        return Limits(seconds, self.memory, self.stop)
+
 
 class Runner(Protocol):
     """Runs jobs in one worker's tree, one at a time. It calls `tree.prepare` first, and leaves no process behind."""
@@ -98,14 +123,19 @@ class Runner(Protocol):
     def build(self, job: Job) -> None:
         """Do the compiling that a job needs, if any. Other workers may be running tests meanwhile."""
 
-    def run(self, job: Job) -> Run: ...
+    def run(self, job: Job) -> Run:
+        """Run the job's tests on the job's files."""
 
-    def close(self) -> None: ...
+    def inventory(self, job: Job) -> Inventory | None:
+        """Ask the toolchain what each file is to the job's suite, and run no test. None if it has no way to say."""
+
+    def close(self) -> None:
+        """End every process that was kept between runs."""
 
 
 def write_orders(context: WorkerContext, job: Job) -> None:
     """Tell the probe, in each Python process of the next run, what the job asks of it."""
-    (context.tree.home / "job").write_bytes(channel.pack({name: getattr(job, name) for name in _ORDERS}))
+    (context.tree.home / "job").write_bytes(channel.pack({name: getattr(job, name) for name in _PROBE_OPTIONS}))
 
 
 def seed_variables(job: Job) -> dict[str, str]:

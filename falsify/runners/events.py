@@ -74,7 +74,11 @@ class Events:
         return self
 
     def to_run(self, **fields: Any) -> Run:
+        """The run that these events show, with `fields` in place of what they say."""
         now = time.monotonic()
+        if self.escapes and fields.get("ending") not in ("memory", "unbuilt"):
+            problem = f"it tried to change {min(self.escapes)} in your working tree, by an absolute path"
+            fields |= {"ending": "crashed", "problem": problem}
         return Run(
             **{
                 "collected": list(self.collected),

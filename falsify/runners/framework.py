@@ -3,12 +3,10 @@
 import pkgutil
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
 
 from falsify.model.ids import PathIds, TestIds
-
-if TYPE_CHECKING:
-    from falsify.runners.base import Runner, WorkerContext
+from falsify.model.inventory import Inventory
+from falsify.runners.base import Capabilities, Runner, WorkerContext
 
 
 def folders_of(path: str) -> list[str]:
@@ -25,6 +23,7 @@ class Framework:
 
     name = ""
     ids = TestIds()
+    capabilities = Capabilities()
     configuration_files: tuple[str, ...] = ()
     """The names of the files that change a run if they appear in a test's folder, or in one above it."""
     suffixes: tuple[str, ...] = ()
@@ -39,7 +38,7 @@ class Framework:
         """Whether a suite is mainly test files and folders, which are then checked and tidied as paths."""
         return isinstance(self.ids, PathIds)
 
-    def start(self, context: "WorkerContext") -> "Runner":
+    def start(self, context: WorkerContext) -> Runner:
         """Make the object that runs this framework's suites in one worker's tree."""
         from falsify.runners.command.runner import CommandRunner
 
@@ -54,12 +53,21 @@ class Framework:
         """The suite of all the tests in the `home` of `path`. It is empty where that is the project root."""
         return ()
 
+    def guess_inventory(self, paths: Collection[str], problem: str = "") -> Inventory:
+        """An inventory from the names of the project's files, for when the toolchain cannot be asked."""
+        return Inventory(
+            test_files=frozenset(filter(self.is_test_file, paths)),
+            test_code=frozenset(filter(self.is_test_code, paths)),
+            sources=frozenset(path for path in paths if path.endswith(self.suffixes)),
+            problem=problem,
+        )
+
     def is_test_file(self, path: str) -> bool:
-        """Whether the runner would look for tests in this file. It may hold the code under test too, as in Rust."""
+        """A guess, from its name, at whether a file has tests. Where a worker is at hand, ask for the `Inventory`."""
         return False
 
     def is_test_code(self, path: str) -> bool:
-        """Whether the whole file belongs to the tests: a test file, a fixture, a helper or their data."""
+        """The same guess at whether the whole file belongs to the tests, as a helper or a fixture also does."""
         return self.is_test_file(path)
 
     def suite_for(self, tests: Iterable[str]) -> tuple[str, ...]:

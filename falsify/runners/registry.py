@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from falsify import model
+from falsify.runners.base import Capabilities
 from falsify.runners.cargo.framework import Cargo
 from falsify.runners.cmake.framework import CMake
 from falsify.runners.command.framework import Declared
@@ -14,11 +15,9 @@ from falsify.runners.javascript.framework import Jest, Node, Vitest
 from falsify.runners.pytest.framework import Pytest
 from falsify.runners.unittest.framework import Django, Unittest, python_test_files, wants_unittest
 
-PYTEST, _UNITTEST, _DJANGO, _CARGO = Pytest(), Unittest(), Django(), Cargo()
-_OTHER_LANGUAGES = (Vitest(), Jest(), Node(), Go(), _CARGO, CMake())
+PYTEST, _UNITTEST, _DJANGO = Pytest(), Unittest(), Django()
+_OTHER_LANGUAGES = (Vitest(), Jest(), Node(), Go(), Cargo(), CMake())
 BUILT_IN: dict[str, Framework] = {one.name: one for one in (PYTEST, _UNITTEST, _DJANGO, *_OTHER_LANGUAGES)}
-RESERVED = (PYTEST.name, _CARGO.name)
-"""A configured runner may take the name of any other built-in one, and then stands in for it."""
 SOURCE_SUFFIXES = tuple({suffix: None for one in BUILT_IN.values() for suffix in one.suffixes})
 
 
@@ -26,29 +25,41 @@ def framework(runner: model.Runner) -> Framework:
     return Declared(runner) if isinstance(runner, model.Command) else BUILT_IN[runner]
 
 
+def capabilities(suite: model.Suite) -> Capabilities:
+    return framework(suite.runner).capabilities
+
+
 def detect(project: model.Project, path: str) -> model.Runner | None:
-    """The runner whose tests would cover the file or folder at `path`, or None if nothing says.
+    """The built-in runner whose tests would cover the file or folder at `path`, or None if none fits.
 
     A source file goes by its language. Any other path goes by the nearest manifest, such as `go.mod`.
     """
     found = _detect(project, path)
-    return project.config.runners.get(found.name, found.name) if found else None
+    return found.name if found else None
 
 
-def for_mutant(project: model.Project, file: str | None, tests: Sequence[str]) -> model.Runner:
-    """The runner for a mutant of `file` that names none. `tests` has its falsifiers, and then its suite.
+def find(project: model.Project, file: str | None, tests: Sequence[str] = ()) -> model.Runner | None:
+    """The runner whose tests may read `file`, or None if the project has none that could.
 
-    A test file that is named decides, so Python tests may cover code in any language. Otherwise `file` does.
+    `tests` has a mutant's falsifiers, and then its suite. A test file that is named decides, so Python tests may cover
+    code in any language. Otherwise `file` does. Where no built-in runner fits it, the project's Python tests are the
+    answer, or else its one configured runner.
     """
     places = [posixpath.normpath(PYTEST.ids.file_of(test).replace("\\", "/")) for test in tests]
     named = (place for place in places if place.endswith(SOURCE_SUFFIXES) and _is_file_name(project, place))
     path = next(named, file or ".")
     found = _detect(project, path)
-    if not found and len(project.config.runners) == 1 and not any(python_test_files(project.root)):
-        return next(iter(project.config.runners.values()))  # as in a project of shell scripts
-    if not found or (found in _OTHER_LANGUAGES and path not in places and _has_python_tests(project, places)):
-        found = _python(project, path)
-    return project.config.runners.get(found.name, found.name)
+    if found and not (found in _OTHER_LANGUAGES and path not in places and _has_python_tests(project, places)):
+        return found.name
+    if python_test_files(project.root):
+        return _python(project, path).name
+    configured = list(project.config.runners.values())
+    return configured[0] if len(configured) == 1 else None
+
+
+def for_mutant(project: model.Project, file: str | None, tests: Sequence[str]) -> model.Runner:
+    """The runner of a spec that names none. Where none is found it is pytest, which `spec.runner` then checks."""
+    return find(project, file, tests) or PYTEST.name
 
 
 def for_suite(project: model.Project, tests: Sequence[str]) -> model.Runner:

@@ -115,8 +115,11 @@ class _Reader:
                     raise FalsifyError(f"`source_roots` has {quoted(typed)}, which is not a folder in {self._root}.")
         for name, table in config.runners.items():
             with self._problems.at(self._document, (*self._path, "runners", name)):
-                if name in registry.RESERVED:
-                    raise FalsifyError(f"`{name}` is a built-in runner. Give this one another name.")
+                if name in registry.BUILT_IN:
+                    raise FalsifyError(
+                        f"`{name}` is a built-in runner. Delete this table to use it, or give this one another name "
+                        "and put that in the `runner` key of its specs."
+                    )
                 runners[name] = runner.checked(table, paths)
         return replace(config, source_roots=tuple(roots), runners=runners)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from falsify.engine.inventory import inventory_of
 from falsify.engine.pool import Engine
 from falsify.model import Suite
 from falsify.runners.base import Job
@@ -20,6 +21,16 @@ def runner(box, name):
     project = open_project(box.root)
     with ScratchDir() as space, Engine(project, space, Listing(project.root, project.config)) as engine:
         yield lambda *args, seconds=120, **fields: engine.workers[0].run(Job(Suite(args, name), seconds, **fields))
+
+
+def inventory(box, name, *args):
+    """The suite's inventory, with every file taken as one that may be mutated."""
+    project = open_project(box.root)
+    listing = Listing(project.root, project.config)
+    with ScratchDir() as space, Engine(project, space, listing, listing.files()) as engine:
+        found = inventory_of(engine.workers[0], Suite(args, name))
+    assert not found.problem
+    return found
 
 
 def outcomes(run, prefix=""):

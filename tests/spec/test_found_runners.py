@@ -6,7 +6,7 @@ import venv
 
 import pytest
 
-from falsify.model import Command, Suite
+from falsify.model import Suite
 from falsify.model.errors import FalsifyError
 from falsify.runners import registry
 from falsify.spec import declaration, load, open_project
@@ -77,10 +77,16 @@ def test_tests_of_an_unknown_runner_are_not_given_to_pytest(box):
             suite_of(box, f'file = "a.js"\nfalsifier = "{falsifier}"')
 
 
-def test_a_configured_runner_stands_in_for_the_built_in_one_of_its_name(box):
+def test_a_configured_runner_cannot_take_the_name_of_a_built_in_one(box):
     box.write({"go.mod": "", "falsify.toml": 'runners.go = { test = ["./t"], results = "tap" }'})
-    for keys in ('file = "a.go"', 'file = "a.go"\nrunner = "go"'):
-        assert suite_of(box, keys) == Suite(runner=Command(("./t",), "tap"))
+    done = box.run("list")
+    assert done.status == 2
+    assert "`go` is a built-in runner" in done.err
+
+
+def test_no_runner_fits_a_project_that_has_no_tests_of_a_known_kind(box):
+    project = open_project(box.write({"Makefile": "test:\n", "cap.c": ""}).root)
+    assert registry.find(project, "cap.c") is None
 
 
 def test_a_released_spec_keeps_its_digest(box):

@@ -6,14 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from falsify.runners.cmake.sources import C_SUFFIXES, MANIFEST
 from falsify.runners.command.options import option_values
 from falsify.runners.framework import Framework, folders_of
 
 if TYPE_CHECKING:
     from falsify.runners.base import Runner, WorkerContext
 
-MANIFEST = "CMakeLists.txt"
-C_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tpp")
 _TEST_FOLDER = re.compile(r"(?i)(^|/)(unit[-_]?|self)?test(s|ing)?/")
 _TEST_NAME = re.compile(r"(^|[/_.-])(unit)?tests?([_.-][^/]*)?\.\w+$|Tests?\.\w+$")
 

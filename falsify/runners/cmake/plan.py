@@ -11,8 +11,8 @@ from falsify.model import Suite
 from falsify.model.errors import FalsifyError
 from falsify.model.words import code
 from falsify.runners.base import Job, WorkerContext
-from falsify.runners.cmake.framework import C_SUFFIXES, MANIFEST
 from falsify.runners.cmake.programs import Program, batches, find_programs
+from falsify.runners.cmake.sources import C_SUFFIXES, MANIFEST
 from falsify.runners.command.kept import KeptBuilds, digest, stamp
 from falsify.runners.command.options import option_values, without_options
 from falsify.runners.command.plans import Plan, Recipe, Step

@@ -13,8 +13,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from falsify.model.run import Ending
-from falsify.runners.base import BASELINE_MULTIPLE, FLOOR_SECONDS, WorkerContext
-from falsify.runners.cmake.framework import C_SUFFIXES
+from falsify.runners.base import WorkerContext, limit_from
+from falsify.runners.cmake.sources import C_SUFFIXES
 from falsify.runners.command.kept import Found, KeptBuilds, Record
 from falsify.runners.command.leftovers import Leftovers
 from falsify.runners.command.messages import cannot_start, first_error
@@ -77,7 +77,7 @@ class Builds:
     def make(self, recipe: Recipe, contents: Contents, seconds: float) -> Built:
         """Leave the tree with `contents`, their build, and nothing else. `seconds` is the tests' limit."""
         if not self._layers.depth:
-            self._settled = _next_second(self.leftovers.disarm(self._removed))
+            self._settled = _next_second(self.leftovers.invalidate_outputs(self._removed))
         if not recipe.argv:
             self._write(contents, _UNBUILT)
             self._restored.update(contents)  # the test command may build, and nothing says whether it got that far
@@ -144,7 +144,7 @@ class Builds:
         return found
 
     def _rebuild(self, base: Base, contents: Contents, seconds: float) -> Built:
-        limit = max(seconds, FLOOR_SECONDS + BASELINE_MULTIPLE * base.record.seconds)
+        limit = max(seconds, limit_from(base.record.seconds))
         if not contents and not self._restored:
             self._layers.rewind(base.depth)
             return base.latest

@@ -1,4 +1,4 @@
-"""The plan for a runner in which falsify puts a reporter of its own, which takes orders and writes a journal."""
+"""The plan for a runner in which falsify puts a reporter of its own, which reads options and writes a journal."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,17 +19,11 @@ class JournalPlan(Plan):
         orders_file, journal = self.context.tree.home / "orders.json", self.context.tree.home / "journal"
         only = None if self.only is None else sorted(self.only)
         orders |= {"journal": str(journal), "root": str(self.root), "only": only, "seed": self.job.seed}
-        done: list[str] = []
-        while True:
+
+        def command(done: list[str]) -> Iterator[Step]:
             journal.write_bytes(b"")
             orders_file.write_text(json.dumps(orders | {"done": done}), encoding="ascii")
             reader = JournalReader(journal, self.runner)
-            step = Step(argv, reader, folder, {**env, "FALSIFY_ORDERS": str(orders_file)}, resumable=True)
-            yield step
-            if not (step.report.unfinished and step.report.tests) or self.has_seen_enough(step):
-                return
-            done += [test for test, _ in step.report.tests]
+            yield Step(argv, reader, folder, {**env, "FALSIFY_ORDERS": str(orders_file)}, resumable=True)
 
-    def has_seen_enough(self, step: Step) -> bool:
-        failed = {test for test, result in step.report.tests if result.outcome == "failed"}
-        return self.job.fail_fast and bool(failed - self.job.already_red)
+        return self.restarting(command)

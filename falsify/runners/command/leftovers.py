@@ -46,8 +46,8 @@ class Leftovers:
         uncopied = "".join(f"(?!/{re.escape(folder)}/)" for folder in snapshot.listing.environments)
         self._old_root = re.compile(os.fsencode(rf"(?:(?<![\w./-])|(?<=-[A-Z]))(?:{names})(?![\w.-]){uncopied}"))
 
-    def disarm(self, removed: frozenset[str] = frozenset()) -> float:
-        """Lay a state over the tree in which no output looks current, and no build file leads out of the copy.
+    def invalidate_outputs(self, removed: frozenset[str] = frozenset()) -> float:
+        """Backdate the copied build outputs, and point the absolute paths in build files at the copy.
 
         Returns the time of its newest file.
         """

@@ -2,14 +2,21 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
-from falsify.runners.base import Job, WorkerContext
+from falsify.model.inventory import Inventory, Omission
+from falsify.runners.base import BASELINE_SECONDS, Job, WorkerContext
+from falsify.runners.command.messages import cannot_start, first_error
 from falsify.runners.environment import translate, with_probe
 from falsify.runners.results.base import Reader, Report, name_of
 from falsify.system import process
+
+
+class ToolFailed(Exception):
+    """A tool could not answer a question about the project. The message is a phrase, then lines of its output."""
 
 
 class Recipe(NamedTuple):
@@ -38,8 +45,8 @@ class Step:
     env: Mapping[str, str] = field(default_factory=dict)
     """Variables to add to the plan's."""
     resumable: bool = False
-    """The plan goes on with the remaining tests if this process ends early. If it ends with a failing status while
-    one test is in `Report.running`, that test has failed. With a failed test, `Report.unfinished` is then no crash."""
+    """It comes from `Plan.restarting`. If its process ends with a failing status while one test is in `Report.running`,
+    that test has failed. With a failed test, `Report.unfinished` is then no crash."""
     execute: Callable[..., process.End] = process.execute
     """What runs it, for a plan that keeps a process between runs."""
     report: Report = field(default_factory=Report)
@@ -90,6 +97,50 @@ class Plan:
         The steps share the job's time limit. It is not resumed after one that overran or has a `Report.problem`.
         """
         raise NotImplementedError
+
+    def inventory(self) -> Inventory | None:
+        """As `Runner.inventory`. The tree has the job's files, and their build if it succeeded. See `ask`."""
+        return None
+
+    def may_omit(self, path: str, source: bytes) -> bool:
+        """Whether a file has any condition on being built, so that `omissions` is worth asking."""
+        return False
+
+    def omissions(self, path: str) -> Sequence[Omission]:
+        """The parts of a file that the suite does not build. The tree has the version of it that is meant."""
+        return ()
+
+    def ask(self, argv: Sequence[str], folder: str = ".", env: Mapping[str, str] | None = None) -> str:
+        """Run a command that runs no test, and return its standard output and error. Raises ToolFailed."""
+        output = bytearray()
+        limits = self.context.limits(BASELINE_SECONDS)
+        end = process.execute(argv, {**self.env, **(env or {})}, self.root / folder, limits, listener=output.extend)
+        if end.cause != "exit" or end.status != 0:
+            failed = f"`{os.path.basename(argv[0])}` cannot describe the project ({end})\n{first_error(end.output)}"
+            raise ToolFailed(cannot_start("test", argv, end) or failed)
+        return os.fsdecode(bytes(output))
+
+    def restarting(self, commands: Callable[[list[str]], Iterable[Step]]) -> Iterator[Step]:
+        """Yield some commands, and again each time that a test ends its process, so that the tests after it run.
+
+        `commands` is given the names of the tests that have a result, and yields the commands for the others.
+        """
+        done: list[str] = []
+        for restarts in count():
+            steps = []
+            for step in commands(list(done)):
+                steps.append(step)
+                yield step
+            new = [test for step in steps for test, _ in step.report.tests]
+            is_stuck = restarts > 0 and not new
+            if is_stuck or any(map(self.has_seen_enough, steps)) or not any(s.report.is_cut_short for s in steps):
+                return
+            done += new
+
+    def has_seen_enough(self, step: Step) -> bool:
+        """Whether the job asks for no more than the failures that this step had."""
+        failed = {test for test, result in step.report.tests if result.outcome == "failed"}
+        return self.job.fail_fast and bool(failed - self.job.already_red)
 
     def inside(self, words: Sequence[str]) -> list[str]:
         """The same words, with each absolute path into the project leading to the copy."""

@@ -1,6 +1,6 @@
 """Running a suite as a build and some test commands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,13 +8,15 @@ from typing import NamedTuple
 from msgspec.structs import replace as with_fields
 
 from falsify.model import Suite
+from falsify.model.inventory import Inventory, Omission
 from falsify.model.receipt import Obligation, Route
 from falsify.model.run import Run
 from falsify.runners.base import Job, WorkerContext, write_orders
 from falsify.runners.command.builds import Builds, Built
 from falsify.runners.command.kept import KeptBuilds
 from falsify.runners.command.load_errors import load_errors
-from falsify.runners.command.plans import Plan, Planner
+from falsify.runners.command.omissions import omission_of_edit
+from falsify.runners.command.plans import Plan, Planner, ToolFailed
 from falsify.runners.command.steps import Steps
 from falsify.runners.command.syntax import SyntaxChecks
 from falsify.runners.events import Events
@@ -45,6 +47,7 @@ class CommandRunner:
         self._spare: dict[Suite, frozenset[str]] = {}
         """The user's binaries that each suite can make for itself."""
         self._needed: set[tuple[Suite, frozenset[str]]] = set()
+        self._omissions: dict[tuple[Suite, str], Sequence[Omission]] = {}
 
     @cached_property
     def _builds(self) -> Builds:
@@ -64,11 +67,26 @@ class CommandRunner:
     def run(self, job: Job) -> Run:
         attempt = self._attempt(job)
         # With no build step to fail, a compile error may leave the user's binary to run in place of the mutant's.
-        if job.contents and attempt.binaries and self._can_spare(attempt.binaries, job):
+        if job.contents and attempt.binaries and self._try_dropping_binaries(attempt.binaries, job):
             attempt = self._attempt(job)
+        run = attempt.run
         if attempt.is_guess and not self._is_prompt(job):
-            return with_fields(attempt.run, running={})
-        return attempt.run
+            run.running = {}
+        if job.contents and run.is_green:
+            run.left_out = self._left_out(job)
+            run.read = run.read and run.read.difference(run.left_out)
+        return run
+
+    def inventory(self, job: Job) -> Inventory | None:
+        plan = self._planner(self._context, job)
+        self._make(plan)
+        self._failed = None
+        try:
+            return plan.inventory()
+        except ToolFailed as error:
+            return Inventory(problem=str(error))
+        finally:
+            self._tree.activity()  # so that what the tools wrote is undone
 
     def close(self) -> None:
         if "_builds" in vars(self):
@@ -76,8 +94,35 @@ class CommandRunner:
         if self._kept:
             self._kept.close()
 
-    def _can_spare(self, binaries: frozenset[str], job: Job) -> bool:
-        """Whether the unmutated suite passes with these removed. If so, it does without them from now on."""
+    def _left_out(self, job: Job) -> dict[str, Omission]:
+        """Why each of the job's edits is not built. Empty unless that holds for all of them."""
+        found = {}
+        for path, mutated in job.contents.items():
+            original = self._tree.snapshot.root / path
+            if mutated is None or not original.is_file():
+                return {}
+            data = original.read_bytes()
+            if not (omission := omission_of_edit(self._omissions_in(job, path, data), data, mutated)):
+                return {}
+            found[path] = omission
+        return found
+
+    def _omissions_in(self, job: Job, path: str, original: bytes) -> Sequence[Omission]:
+        key = job.suite, path
+        if key not in self._omissions:
+            plan = self._planner(self._context, replace(job, contents={}))
+            if not plan.may_omit(path, original):
+                return ()
+            self._tree.prepare({path: original})
+            try:
+                self._omissions[key] = plan.omissions(path)
+            except ToolFailed:
+                self._omissions[key] = ()
+            self._tree.activity()
+        return self._omissions[key]
+
+    def _try_dropping_binaries(self, binaries: frozenset[str], job: Job) -> bool:
+        """Delete the user's binaries from the copy if the baseline passes without them. Return whether it did."""
         if (job.suite, binaries) in self._needed:
             return False
         before = self._spare.get(job.suite, frozenset())
@@ -140,9 +185,6 @@ class CommandRunner:
             seconds=steps.seconds,
             limit=job.seconds,
         )
-        if events.escapes and run.ending != "memory":
-            run.ending = "crashed"
-            run.problem = f"it tried to change {min(events.escapes)} in your working tree, by an absolute path"
         run.breaks |= load_errors(self._tree.snapshot.root, job, run)
         if steps.is_prompt and not job.contents:
             self._prompt.add(job.suite)
@@ -176,5 +218,5 @@ class CommandRunner:
                 run.read = None if run.read is None or base.record.inputs is None else run.read | base.record.inputs
         # Only for the tools that a plan names can the cache tell what a run depended on.
         unseen = footprint.unseen or not plan.tools
-        run.footprint = with_fields(footprint, opened=opened, outside=outside, unseen=unseen, native=True)
+        run.footprint = with_fields(footprint, opened=opened, outside=outside, unseen=unseen)
         return run

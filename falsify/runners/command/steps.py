@@ -1,16 +1,16 @@
 """Running a plan's commands in turn, and telling how the run ended."""
 
-import signal
 import time
 
 from msgspec.structs import replace
 
 from falsify.model.run import Ending, Failure, Result
 from falsify.runners.base import seed_variables
-from falsify.runners.command.messages import cannot_start, first_error, last_lines
+from falsify.runners.command.messages import cannot_start, last_lines
 from falsify.runners.command.plans import Plan, Step
+from falsify.runners.ending import read_ending, was_killed
 from falsify.runners.results.base import Report
-from falsify.system.process import KEPT_BYTES, End, Limits
+from falsify.system.process import KEPT_BYTES, End
 
 
 class Steps:
@@ -67,12 +67,11 @@ class Steps:
 
     def _execute(self, step: Step) -> End:
         plan, reader = self._plan, step.reader
-        limits = Limits(self._job.seconds - self._spent, plan.context.memory, plan.context.stop)
         end = step.execute(
             step.argv,
             {**plan.env, **seed_variables(self._job), **step.env},
             plan.root / step.folder,
-            limits,
+            plan.context.limits(self._job.seconds - self._spent),
             lambda: self._has_all(reader.report()),
             reader.feed,
         )
@@ -83,6 +82,8 @@ class Steps:
         step.report = reader.report()
         if step.resumable and end.cause == "exit":
             _blame_running_test(step.report, end)
+            if step.report.tests and (step.report.unfinished or (end.status or 0) < 0):
+                step.report.is_cut_short = True
         self._statuses.append(reader.status)
         self.seconds += end.seconds
         if not (step.resumable and end.status):  # starting again after each of many crashes must not be a timeout
@@ -107,36 +108,20 @@ class Steps:
 
     def _ending(self, step: Step, end: End) -> tuple[Ending, str]:
         report = step.report
-        if end.cause == "memory":
-            return "memory", ""
         if problem := cannot_start("test", step.argv, end):
             return "crashed", problem
-        if problem := report.unbuilt:
-            return "unbuilt", problem if "\n" in problem else f"{problem}\n{first_error(end.output)}"
-        if report.broken_modules and not self._job.keep_going:
-            return "unbuilt", "`{}` does not load\n{}".format(*min(report.broken_modules.items()))
-        if end.cause == "timeout" and not (self._has_all(report) if self._wanted else report.is_sealed):
-            return "timeout", ""
-        is_blamed = step.resumable and _has_failure(report) and not report.running and not _was_killed(end)
-        if end.cause == "exit" and (end.status is None or end.status < 0) and not is_blamed:
-            return "crashed", f"the test program died ({end})\n{last_lines(end.output)}"
-        if problem := report.problem or ("" if is_blamed else report.unfinished):
-            return "crashed", problem if "\n" in problem else f"{problem}\n{last_lines(end.output)}"
-        return "finished", ""
+        has_all = end.cause == "timeout" and (self._has_all(report) if self._wanted else report.is_sealed)
+        is_blamed = step.resumable and _has_failure(report) and not report.running and not was_killed(end)
+        return read_ending(report, end, keep_going=self._job.keep_going, has_all=has_all, may_die=is_blamed)
 
 
 def _blame_running_test(report: Report, end: End) -> None:
     """A test that ends its process with a failing status has failed."""
-    if len(report.running) == 1 and end.status and not _was_killed(end):
+    if len(report.running) == 1 and end.status and not was_killed(end):
         test, began = report.running.popitem()
         said = last_lines(end.output)
         failure = Failure(message=f"The test ended its process ({end}).\n{said}", detail=said)
         report.add(test, Result("failed", failures=(failure,), seconds=time.monotonic() - began))
-
-
-def _was_killed(end: End) -> bool:
-    """Whether something outside the test may have ended it, as the kernel does when memory runs out."""
-    return end.status in (None, -signal.SIGKILL)
 
 
 def _has_failure(report: Report) -> bool:

@@ -4,13 +4,11 @@ import os
 import posixpath
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from falsify.model.ids import PathIds
+from falsify.runners.base import Capabilities, Runner, WorkerContext
 from falsify.runners.framework import Framework
-
-if TYPE_CHECKING:
-    from falsify.runners.base import Runner, WorkerContext
+from falsify.runners.python_inventory import PYTHON_SUFFIXES
 
 _TEST_FOLDERS = frozenset({"test", "tests"})
 
@@ -18,12 +16,14 @@ _TEST_FOLDERS = frozenset({"test", "tests"})
 class Pytest(Framework):
     name = "pytest"
     ids: PathIds = PathIds()
+    capabilities = Capabilities(runs_in_python=True)
+    suffixes = PYTHON_SUFFIXES
     configuration_files = (
         *("conftest.py", "pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
         *("pyproject.toml", "tox.ini", "setup.cfg"),
     )
 
-    def start(self, context: "WorkerContext") -> "Runner":
+    def start(self, context: WorkerContext) -> Runner:
         from falsify.runners.pytest.runner import PytestRunner  # a fully cached run starts no process
 
         return PytestRunner(context)

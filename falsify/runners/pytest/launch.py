@@ -17,10 +17,10 @@ def environment(context: WorkerContext, suite: Suite) -> dict[str, str]:
 
 
 def run_limits(context: WorkerContext, job: Job) -> Limits:
-    return Limits(job.seconds, context.memory, context.stop)
+    return context.limits(job.seconds)
 
 
 def start_limits(context: WorkerContext, job: Job) -> Limits:
     """For a server's start. The job's own limit may come from a baseline that did not include one."""
     seconds = time_limit(job.suite, context.tree.snapshot.project.config)
-    return Limits(seconds, context.memory, context.stop)
+    return context.limits(seconds)

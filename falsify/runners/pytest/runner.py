@@ -6,14 +6,19 @@ from dataclasses import replace
 from msgspec.structs import replace as with_fields
 
 from falsify.model.errors import FalsifyError
+from falsify.model.inventory import Inventory
 from falsify.model.receipt import Route
-from falsify.model.run import Ending, Run
+from falsify.model.run import Run
 from falsify.runners.base import Job, WorkerContext, seed_variables
+from falsify.runners.command.messages import last_lines
+from falsify.runners.ending import read_ending
 from falsify.runners.events import Events
 from falsify.runners.interpreter import whose
 from falsify.runners.pytest import launch
 from falsify.runners.pytest.fork_servers import ForkServers
 from falsify.runners.pytest.servers import ENTRY, Server
+from falsify.runners.python_inventory import python_inventory
+from falsify.runners.results.base import Report
 from falsify.system import process
 from falsify.system.process import End
 
@@ -59,6 +64,9 @@ class PytestRunner:
             run.output = f"falsify: no warm process could be used, since {servers.objection}\n{run.output}"
         return run
 
+    def inventory(self, job: Job) -> Inventory:
+        return python_inventory(self._context, job, self.run)
+
     def close(self) -> None:
         self._servers.close()
 
@@ -72,7 +80,7 @@ class PytestRunner:
     def _run_forked(self, job: Job, server: Server, is_warm: bool) -> Run:
         self._servers.prepare(server, job)
         server.process.send(("run", (job.suite.args, is_warm and bool(job.contents))))
-        end = server.process.finish(launch.run_limits(self._context, job), self._is_done)
+        end = server.process.finish(self._context.limits(job.seconds), self._is_done)
         run = _conclude(job, server.events.forked().gather(), end)
         run.startup_seconds = self._servers.collection_seconds if is_warm else 0.0
         if end.status is None:
@@ -88,7 +96,7 @@ class PytestRunner:
         launch.prepare(context, job)
         argv = [context.python, "-c", ENTRY, "fresh", *job.suite.args]
         env = launch.environment(context, job.suite) | seed_variables(job)
-        end = process.execute(argv, env, context.tree.root, launch.run_limits(context, job), self._is_done)
+        end = process.execute(argv, env, context.tree.root, context.limits(job.seconds), self._is_done)
         events = Events(context.tree).gather()
         _require_pytest(context.python, events, end)
         return _conclude(job, events, end)
@@ -106,7 +114,9 @@ def _require_pytest(python: str, events: Events, end: End) -> None:
 
 
 def _conclude(job: Job, events: Events, end: End) -> Run:
-    ending, problem = _ending(job, events, end)
+    report = _report(job, events, end)
+    is_over = not report.unfinished
+    ending, problem = read_ending(report, end, keep_going=job.keep_going, has_all=is_over, may_die=is_over)
     # Status 5 says only that there was no test. With chosen tests, a plugin may object to the others not having run.
     is_telling = end.cause == "exit" and end.status != 5
     exit_failed = end.status != 0 if is_telling and (job.only is None or end.status == 0) else None
@@ -120,21 +130,15 @@ def _conclude(job: Job, events: Events, end: End) -> Run:
     )
 
 
-def _ending(job: Job, events: Events, end: End) -> tuple[Ending, str]:
-    tail = "\n".join(end.output.strip().splitlines()[-12:])
-    if events.broken_modules and not (job.keep_going and "begun" in events.flags):
+def _report(job: Job, events: Events, end: End) -> Report:
+    """What the events say of how far pytest got."""
+    report, has_begun = Report(), "begun" in events.flags
+    is_complete = events.collected.keys() <= events.results.keys() or "stopped" in events.flags
+    if not (has_begun and "collected" in events.flags and is_complete and not events.running):
+        report.unfinished = f"pytest ended early ({end})"
+    if events.broken_modules and not (job.keep_going and has_begun):
         path, text = next(iter(events.broken_modules.items()))
-        return "unbuilt", f"pytest cannot collect {path}\n" + "\n".join(text.splitlines()[-12:])
-    if end.cause == "memory":
-        return "memory", ""
-    if events.escapes:
-        return "crashed", f"it tried to change {min(events.escapes)} in your working tree, by an absolute path"
-    is_complete = events.collected.keys() <= events.results.keys() and not events.running
-    has_enough = "stopped" in events.flags and not events.running
-    if {"begun", "collected"} <= events.flags and (is_complete or has_enough):
-        return "finished", ""
-    if end.cause == "timeout":
-        return "timeout", ""
-    if "begun" not in events.flags and (end.status in _FAILED_START or events.did_not_load):
-        return "unbuilt", f"pytest cannot start the suite\n{tail}"
-    return "crashed", f"pytest ended early ({end})\n{tail}"
+        report.unbuilt = f"pytest cannot collect {path}\n{last_lines(text)}"
+    elif not has_begun and end.cause == "exit" and (end.status in _FAILED_START or events.did_not_load):
+        report.unbuilt = f"pytest cannot start the suite\n{last_lines(end.output)}"
+    return report

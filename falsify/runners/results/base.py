@@ -38,6 +38,8 @@ class Report:
     """What the format still owes, which is a problem once the command has ended."""
     is_sealed: bool = False
     """The format itself says that nothing more is to come."""
+    is_cut_short: bool = False
+    """A test ended its process, so a restart may get further."""
     unbuilt: str = ""
     """What shows that some code did not compile."""
     broken_modules: dict[str, str] = field(default_factory=dict)
@@ -49,6 +51,11 @@ class Report:
 
     def add(self, test: str, result: Result) -> None:
         self.tests.append((test, result))
+
+    def drop(self, tests: Collection[str]) -> None:
+        """Forget the results of these tests, which a restart has run a second time."""
+        known = set(tests)
+        self.tests = [(test, result) for test, result in self.tests if test not in known]
 
     def extend(self, other: "Report") -> None:
         """Take in the report of the next command."""

@@ -20,7 +20,6 @@ _FIND_PYTEST = "import importlib.util; print(importlib.util.find_spec('pytest') 
 class Unittest(Pytest):
     name = "unittest"
     plan = "falsify.runners.unittest.plans:UnittestPlan"
-    suffixes = (".py", ".pyi", ".pyw")
     manifests: tuple[str, ...] = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py")
     start = Framework.start
 
