@@ -12,13 +12,21 @@ from falsify.engine.finding import Finding
 from falsify.engine.inputs import ALL_CODE, Digests, Inputs, inputs_of, key_of
 from falsify.engine.redaction import portable
 from falsify.model import Config, Mutant, Project
+from falsify.model.ids import TestIds
 from falsify.model.receipt import Receipt, Row
-from falsify.report.receipts import inputs_digest
+from falsify.model.stored import inputs_digest
+from falsify.runners import registry
 from falsify.runners.interpreter import find_python
+from falsify.scratch.guard import PYTHON_ONLY
 from falsify.scratch.listing import Listing
 from falsify.scratch.sources import Folder
 from falsify.system.files import claim_state_folder
 from falsify.version import __version__
+
+_UNGUARDED = (
+    "The kernel did not guard the files outside the project here. Under a mutant, Python's own writes were held to "
+    "those of the baseline, and other programs' were not."
+)
 
 
 class Recorder:
@@ -37,6 +45,8 @@ class Recorder:
         self.rows: dict[str, Row] = {}
         self.findings: dict[str, Finding] = {}
         self._input_sets: dict[str, Inputs] = {}
+        self._ids: dict[str, TestIds] = {}
+        """How the id of each test is read."""
         self.sources: languages.Sources = Folder(listing.folder, listing.folder)
         self._digests = Digests(listing, listing.folder)
         self._provenance = provenance.describe(self._digests, is_commit=carried is not None)
@@ -50,7 +60,7 @@ class Recorder:
     def reuse(self, mutant: Mutant, variant: str = "") -> Row | None:
         """Record the mutant's cached row, if it has one that still stands. `variant` is as for `add`."""
         finding = self._cache.find(mutant, variant) if self._cache else None
-        return self._record(finding) if finding else None
+        return self._record(mutant, finding) if finding else None
 
     def add(self, mutant: Mutant, finding: Finding, variant: str = "", keep: Collection[str] = ()) -> Row:
         """Record a row that has just been judged, and cache it if all that it rests on is known.
@@ -66,13 +76,15 @@ class Recorder:
             self.receipt.carried = list(self._carried)  # it may have read any of them
         if self._cache and (variant or (mutant.spec and not finding.already_red)):
             self._cache.add(mutant, finding, variant, keep)
-        return self._record(finding)
+        return self._record(mutant, finding)
 
-    def _record(self, finding: Finding) -> Row:
+    def _record(self, mutant: Mutant, finding: Finding) -> Row:
         receipt, row = self.receipt, finding.row
         self._input_sets.setdefault(row.inputs, finding.inputs)
         receipt.versions |= finding.versions
         receipt.protection = finding.protection or receipt.protection
+        tests = row.failed if row.suite_key in receipt.suites else [*finding.tests, *row.failed]
+        self._ids |= dict.fromkeys(tests, registry.framework(mutant.suite.runner).ids)
         if row.suite_key:
             receipt.suites[row.suite_key] = finding.tests
         self.rows[row.id], self.findings[row.id] = row, finding
@@ -94,6 +106,11 @@ class Recorder:
         receipt.carried = sorted(self._carried.intersection(receipt.inputs).union(receipt.carried))
         for path in sorted({file.path for row in receipt.mutants for file in row.files}):
             receipt.sources[path] = languages.decode(path, self.sources.read(path) or b"")
+        named = {*(test for row in receipt.mutants for test in row.failed), *(test.id for test in receipt.tests)}
+        functions = {test: self._ids[test].function_of(test) for test in sorted(named & self._ids.keys())}
+        receipt.cases = {test: function for test, function in functions.items() if function != test}
+        if PYTHON_ONLY in receipt.protection and _UNGUARDED not in receipt.notes:
+            receipt.notes.append(_UNGUARDED)
         receipt.pending = [name for name in ids if name not in self.rows]
         receipt.inputs_digest = inputs_digest(receipt.inputs)
         receipt.versions = {"falsify": __version__, **receipt.versions, "platform": sys.platform}

@@ -1,16 +1,19 @@
 """Watching what a process loads, reads and touches, through Python's audit events.
 
 It also refuses changes to the user's tree, which a test can reach by an absolute path. Where the kernel protects
-that tree too, this is what tells falsify of the attempt.
+that tree too, this is what tells falsify of the attempt. Where the kernel cannot guard the user's other files, this
+holds Python to the rules in `outside`.
 """
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 
 from . import breaks
 from .channel import emit, is_within, settings
+from .outside import CREATE, LINK, MODE, MOVE, OPEN, REMOVE, REPLACE, WRITE, Ledger, kind_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +28,7 @@ _ONLY_COMPUTE = ("numpy", "scipy", "pandas", "matplotlib", "coverage", "markupsa
 _MACHINERY = ("<frozen importlib", "importlib/metadata", "/importlib_metadata/", "/_pytest/", "/_falsify_probe/")
 _GET_PATH = 50  # fcntl's F_GETPATH, on macOS
 _reported: set[tuple[object, ...]] = set()
+_ledgers: list[Ledger] = []  # one, if the kernel does not watch this process
 
 # What `swap` must know of the time before a fork.
 loads: dict[str, int] = {}  # how often each scratch file has been run
@@ -38,7 +42,9 @@ class Refused(PermissionError):
     """A change to the user's tree, or a use of bytecode that falsify cannot keep current."""
 
 
-def install() -> None:
+def install(outside_rules: tuple[Any, ...]) -> None:
+    if outside_rules:
+        _ledgers.append(Ledger(*outside_rules))
     handlers = _HANDLERS
 
     def hook(event: str, args: tuple[Any, ...]) -> None:
@@ -86,13 +92,14 @@ def _path_of(descriptor: int) -> str:
 
 
 def _on_open(path: Any, mode: str | None, flags: int) -> None:
-    if isinstance(path, int) or path == settings.home + "/events":
+    if isinstance(path, int) or path == settings.home + "/events" or (_ledgers and path == _ledgers[0].path):
         return
     path = _absolute(path)
     if ".pyc" in path and settings.mirror in path[1:]:
         raise Refused(path)  # under `sys.pycache_prefix`, one mutant's bytecode would answer for the next
     if flags & _WRITING:
-        _on_change(os.path.realpath(path))
+        action = WRITE if not flags & os.O_CREAT else CREATE if flags & os.O_EXCL else OPEN
+        _on_change(action, os.path.realpath(path))
         return
     if path.startswith(settings.mirror) and not _caller().f_code.co_filename.startswith("<frozen importlib"):
         read_as_data.add(os.path.realpath(path))
@@ -108,8 +115,8 @@ def _wants_the_text(frame: FrameType) -> bool:
     return frame.f_globals.get("__name__") not in ("warnings", "_py_warnings", "traceback") and is_for_project(frame)
 
 
-def _on_change(path: str) -> None:
-    """Judge a change to `path`, whose folders are resolved."""
+def _on_change(action: str, path: str, source: str = "") -> None:
+    """Judge a change to `path`, whose folders are resolved. `source` is what is renamed or linked to it."""
     if is_within(path, settings.home) or (path.startswith(("/dev/", "/proc/")) and not path.startswith("/dev/shm/")):
         return
     is_users = any(is_within(path, folder) for folder in settings.protected)
@@ -121,7 +128,14 @@ def _on_change(path: str) -> None:
     elif os.path.dirname(path) in settings.closed and not os.path.lexists(path):
         _refuse(path, "which would be new in a folder above your working tree")
     else:
+        _ask_ledger(action, path, source)
         _report("resource", path)
+
+
+def _ask_ledger(action: str, path: str, source: str = "") -> None:
+    for ledger in _ledgers:
+        if (kind := kind_of(action, path)) and not ledger.permits(settings.home, kind, path, source):
+            raise Refused(errno.EROFS, os.strerror(errno.EROFS), path)
 
 
 def _refuse(path: str, why: str) -> None:
@@ -135,22 +149,22 @@ def _entry(path: Any, folder: int | None) -> str:
     return os.path.normpath(os.path.join(os.path.realpath(parent or "/"), name))
 
 
-def _on_entry(path: Any, folder: int | None = None) -> None:
-    _on_change(_entry(path, folder))
+def _on_entry(action: str, path: Any, folder: int | None = None) -> None:
+    _on_change(action, _entry(path, folder))
 
 
-def _on_content(path: Any, folder: int | None = None) -> None:
+def _on_content(action: str, path: Any, folder: int | None = None) -> None:
     place = _absolute(path, folder)
     if not isinstance(path, int) or os.path.lexists(place):  # a descriptor may be of a pipe, or a removed file
-        _on_change(os.path.realpath(place))
+        _on_change(action, os.path.realpath(place))
 
 
-def _on_whole_folder(path: Any, folder: int | None = None) -> None:
+def _on_whole_folder(action: str, path: Any, folder: int | None = None) -> None:
     """A removal or a move, which takes all that is below `path` with it."""
     top = _entry(path, folder)
     if any(is_within(place, top) for place in settings.protected):
         _refuse(top, "which holds your working tree")
-    _on_change(top)
+    _on_change(action, top)
 
 
 def _on_mkdir(path: Any, mode: int, folder: int | None) -> None:
@@ -159,12 +173,17 @@ def _on_mkdir(path: Any, mode: int, folder: int | None) -> None:
     if place.startswith(f"{sys.pycache_prefix}/") and (is_within(bytecode, place) or is_within(place, bytecode)):
         raise Refused(place)  # it is for bytecode that `_on_open` refuses
     if not os.path.isdir(place):
-        _on_change(place)
+        _on_change(CREATE, place)
 
 
 def _on_rename(source: Any, target: Any, source_folder: int, target_folder: int) -> None:
-    _on_whole_folder(source, source_folder)
-    _on_entry(target, target_folder)
+    _on_whole_folder(MOVE, source, source_folder)
+    _on_change(REPLACE, _entry(target, target_folder), _entry(source, source_folder))
+
+
+def _on_link(source: Any, target: Any, source_folder: int, target_folder: int) -> None:
+    _ask_ledger(LINK, _entry(source, source_folder))
+    _on_change(CREATE, _entry(target, target_folder), _entry(source, source_folder))
 
 
 def _on_sqlite(database: Any) -> None:
@@ -174,7 +193,7 @@ def _on_sqlite(database: Any) -> None:
         if "mode=ro" in name:
             _report("read", _absolute(path))
         else:
-            _on_content(path)
+            _on_content(OPEN, path)
 
 
 def _on_list(path: Any) -> None:
@@ -253,7 +272,7 @@ def _on_bind(socket: object, address: Any) -> None:
     elif os.fsdecode(address).startswith("\0"):
         _report("resource", f"socket {address!r}")
     else:
-        _on_entry(address)
+        _on_entry(CREATE, address)
 
 
 def _on_spawn(*_: object) -> None:
@@ -268,16 +287,16 @@ _HANDLERS: dict[str, Callable[..., None]] = {
     "os.listdir": _on_list,
     "os.scandir": _on_list,
     "os.mkdir": _on_mkdir,
-    "os.remove": _on_entry,
-    "os.rmdir": _on_entry,
-    "shutil.rmtree": _on_whole_folder,
+    "os.remove": lambda path, folder: _on_entry(REMOVE, path, folder),
+    "os.rmdir": lambda path, folder: _on_entry(REMOVE, path, folder),
+    "shutil.rmtree": lambda path, folder=None: _on_whole_folder(REMOVE, path, folder),
     "os.rename": _on_rename,
-    "os.link": lambda source, target, source_folder, folder: _on_entry(target, folder),
-    "os.symlink": lambda source, target, folder: _on_entry(target, folder),
-    "os.truncate": lambda path, length: _on_content(path),
-    "os.chmod": lambda path, mode, folder: _on_content(path, folder),
-    "os.chown": lambda path, user, group, folder: _on_content(path, folder),
-    "os.utime": lambda path, times, nanoseconds, folder: _on_content(path, folder),
+    "os.link": _on_link,
+    "os.symlink": lambda source, target, folder: _on_entry(CREATE, target, folder),
+    "os.truncate": lambda path, length: _on_content(WRITE, path),
+    "os.chmod": lambda path, mode, folder: _on_content(MODE, path, folder),
+    "os.chown": lambda path, user, group, folder: _on_content(MODE, path, folder),
+    "os.utime": lambda path, times, nanoseconds, folder: _on_content(MODE, path, folder),
     "sqlite3.connect": _on_sqlite,
     "socket.bind": _on_bind,
     "socket.connect": lambda *_: _report("network"),

@@ -6,20 +6,25 @@ import builtins
 import os
 import sys
 
-from . import audit, breaks, compiling, inquiries, redirect
+from . import audit, breaks, compiling, hits, inquiries, redirect
 from .channel import emit, read_job, settings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 marked: set[tuple[int, str]] = set()
 
 
-def install(values: dict[str, object]) -> None:
+def install(values: dict[str, Any]) -> None:
     vars(settings).update(values)
     # When falsify checks a project whose tests run falsify, only the innermost probe is wanted.
     sys.path[:] = [entry for entry in sys.path if not os.path.isdir(os.path.join(entry, "_falsify_probe"))]
-    audit.install()
+    audit.install(values["outside"])
     inquiries.install()
     redirect.install()
     compiling.install()
+    hits.install()
     vars(builtins).update(__falsify_guard__=_Guard, __falsify_reached__=_Reached().__getitem__)
     sys.dont_write_bytecode = False
     emit("process")

@@ -47,6 +47,7 @@ def install_probe(tree: Tree, targets: Iterable[str], guard: TreeGuard | None = 
         "home": str(tree.home),
         "protected": guard.protected if guard else [str(project.root)],
         "closed": guard.closed if guard else [],
+        "outside": tuple(guard.outside) if guard and not guard.is_watched else (),
         "uncopied": [str(project.root / path) for path in (*listing.left_out, *listing.linked, *listing.shared)],
         "writable": [str(project.root / folder) for folder in (*listing.environments, *listing.linked)],
         "source_roots": trusted + [str(tree.root / folder) for folder in roots],

@@ -4,21 +4,22 @@ import os
 import re
 import shutil
 import tempfile
+import threading
 from contextlib import suppress
 from pathlib import Path
 
 from falsify.model.errors import Exit, FalsifyError
 from falsify.model.words import some
-from falsify.scratch import repository
+from falsify.scratch import outside, repository
 from falsify.scratch.listing import Entry, Listing
 from falsify.scratch.scratch_dir import ScratchDir
 from falsify.scratch.snapshot import Snapshot
 from falsify.system import process
 from falsify.system.platform import IS_LINUX
 from falsify.system.process import Restriction
-from falsify.system.protection import LANDLOCK, MOUNT, parents_of
+from falsify.system.protection import LANDLOCK, MOUNT, parents_of, with_other_views
 
-PYTHON_ONLY = "Python guard only"
+FILTER, PYTHON_ONLY = "seccomp filter", "Python guard only"
 _WRITTEN_BY_FALSIFY = ("reports", "mutants")
 _EDITOR_STATE = re.compile(r"(^|/)(\.idea|\.vscode|\.DS_Store|\.#[^/]*|\.[^/]*\.sw[a-p]|[^/]*~)(/|$)")
 
@@ -28,32 +29,62 @@ class TreeChanged(FalsifyError):
 
 
 class TreeGuard:
-    """Until it is closed, the project and its git folders are read-only for every process that falsify supervises."""
+    """Until it is closed, it restricts every process that falsify supervises.
+
+    The project and its git folders are read-only. Outside them, a mutant is held to the rules in `outside`.
+    """
 
     def __init__(self, snapshot: Snapshot, space: ScratchDir) -> None:
         self._snapshot, self._space = snapshot, space
         root, listing = snapshot.project.root, snapshot.listing
-        self.protected = [str(root), *repository.folders_of(root, listing.repositories)]
-        self._restriction = self._choose([str(space.path), *(os.path.realpath(root / path) for path in listing.linked)])
-        self.method = self._restriction.method if self._restriction else PYTHON_ONLY
-        if self._restriction:
-            process.restrictions.append(self._restriction)
-        else:
+        own = [str(root), *repository.folders_of(root, listing.repositories)]
+        self.protected = with_other_views(own) if IS_LINUX else own
+        writable = [str(space.path), *(os.path.realpath(root / path) for path in listing.linked)]
+        self.outside = outside.open_ledger(root, space.path, self.protected, writable)
+        self._restriction = self._choose(writable)
+        self._lock = threading.Lock()
+        process.restrictions.append(self._restriction)
+        if not self._restriction.method:
             self._before = dict((listing if listing.folder == root else self._list()).entries)
-            self._git_parts = [part for path in self.protected[1:] for part in repository.vital_parts(Path(path))]
+            self._git_parts = [part for path in own[1:] for part in repository.vital_parts(Path(path))]
+
+    @property
+    def method(self) -> str:
+        """What protects the user's files, as the receipt names it."""
+        tree = self._restriction.method
+        if self.is_watched or self.is_allow_listed:
+            return tree or FILTER
+        return f"{tree}, and outside the project {PYTHON_ONLY}" if tree else PYTHON_ONLY
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether the kernel asks the supervisor about each change to a file."""
+        return self._restriction.watched is not None
+
+    @property
+    def is_allow_listed(self) -> bool:
+        """Whether Landlock keeps all runs, the baseline too, within the temp folders."""
+        return bool(self._restriction.allowed)
 
     @property
     def closed(self) -> list[str]:
         """The folders outside the project in which a run can neither add nor remove an entry."""
-        return sorted(parents_of(self.protected)) if self.method == LANDLOCK else []
+        return sorted(parents_of(self.protected)) if self._restriction.method == LANDLOCK else []
+
+    def drop_allow_list(self) -> None:
+        """Start processes without it from now on, since the baseline needs more."""
+        with self._lock:
+            place = process.restrictions.index(self._restriction)
+            process.restrictions[place] = self._restriction = self._restriction._replace(allowed=())
 
     def close(self) -> None:
-        if self._restriction:
+        with self._lock:
             process.restrictions.remove(self._restriction)
+        outside.save_stores(self._snapshot.project.root, self.outside)
 
     def check(self) -> None:
         """Raise TreeChanged if the kernel was not protecting the tree, and it is no longer as it was."""
-        if self._restriction:
+        if self._restriction.method:
             return
         before, now = self._before, self._list().entries
         root, paths = self._snapshot.project.root, sorted(before.keys() | now.keys())
@@ -66,15 +97,19 @@ class TreeGuard:
                 "If the change was your own, run falsify again. Put what another program keeps writing under `exclude`."
             )
 
-    def _choose(self, writable: list[str]) -> Restriction | None:
+    def _choose(self, writable: list[str]) -> Restriction:
+        """The most that the kernel allows."""
+        nothing = Restriction("", self.protected, writable, str(self._space.folder()))
         if not (IS_LINUX and self._snapshot.project.config.kernel_protection):
-            return None
+            return nothing
         methods = [MOUNT, LANDLOCK]
         # Landlock closes the folders above the project. A new machine's tools have yet to make their files there.
         if os.environ.get("CI") and parents_of(self.protected) & {os.path.expanduser("~"), "/tmp"}:
             methods.remove(LANDLOCK)
-        spare = str(self._space.folder())
-        return next(filter(process.works, (Restriction(one, self.protected, writable, spare) for one in methods)), None)
+        choices = [nothing._replace(method=method, watched=self.outside) for method in (*methods, "")]
+        choices += [nothing._replace(method=method, allowed=[*self.outside.free, "/dev"]) for method in methods]
+        choices += [nothing._replace(method=method) for method in methods]
+        return next(filter(process.works, choices), nothing)
 
     def _list(self) -> Listing:
         project = self._snapshot.project

@@ -14,7 +14,7 @@ from falsify.model.patterns import matcher
 TOOL_CACHES = frozenset(
     {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", ".falsify"}
 )
-OWN_OUTPUT = frozenset({"reports/falsify.md", "reports/falsify.json"})
+OWN_OUTPUT = frozenset({"reports/falsify.md", "reports/falsify.json", "reports/falsify.patch"})
 # A `node_modules` with one of these files was made by npm, pnpm or yarn. The stores hold what its links lead to.
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", ".bin")
 _PACKAGE_STORES, _PACKAGE_CACHES = (".pnpm", ".store", ".bun", ".deno"), (".cache", ".vite", ".vite-temp")

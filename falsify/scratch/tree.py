@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from falsify.model.contents import Contents as Contents
 from falsify.model.contents import WithMode
+from falsify.probe.outside import UNMUTATED
 from falsify.scratch import disk
 from falsify.scratch.listing import TOOL_CACHES, Entry, unreadable
 from falsify.scratch.snapshot import Snapshot
@@ -57,7 +58,14 @@ class Tree:
         self._watcher.drain()
 
     def prepare(self, contents: Contents) -> None:
-        """Undo all that earlier runs did, empty the temp folder, and write `contents`."""
+        """Undo all that earlier runs did, empty the temp folder, and write `contents`.
+
+        With any `contents`, the runs that follow may change only those outside files that runs with none have changed.
+        """
+        if contents:
+            (self.home / UNMUTATED).unlink(missing_ok=True)
+        else:
+            (self.home / UNMUTATED).touch()
         self._reset()
         for relative, data in contents.items():
             self._write(self._prefix + relative, data)

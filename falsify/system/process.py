@@ -34,13 +34,26 @@ class Limits(NamedTuple):
     stop: threading.Event
 
 
+class OutsideRules(NamedTuple):
+    """The arguments of `probe.outside.Ledger`. Its file lies beside the workers' folders."""
+
+    ledger: str
+    free: list[str]
+    guarded: list[str]
+    home: str
+
+
 class Restriction(NamedTuple):
-    """The arguments of `protection.restrict`."""
+    """The first four are the arguments of `protection.restrict`, which is not called if `method` is empty."""
 
     method: str
     protected: list[str]
     writable: list[str]
     spare: str
+    watched: OutsideRules | None = None
+    """The rules by which the supervisor is to answer for each change to a file."""
+    allowed: Sequence[str] = ()
+    """If there are any, Landlock refuses all changes elsewhere."""
 
 
 restrictions: list[Restriction] = []
@@ -174,7 +187,7 @@ class Supervisor(Parent):
                 start_new_session=True,
             )
         super().__init__(self._process.pid, ours, Output(reader, listener))
-        self.send((list(argv), dict(env), str(cwd), list(hand_over), _merged(restricted)))
+        self.send((list(argv), dict(env), str(cwd), list(hand_over), *_orders(restricted, argv, env, cwd)))
 
     def close(self) -> None:
         """End the command and all its descendants."""
@@ -206,11 +219,24 @@ def works(restriction: Restriction) -> bool:
         supervisor.close()
 
 
-def _merged(several: Sequence[Restriction]) -> tuple[object, ...]:
-    """One restriction that does the work of several, as when two revisions are open at once. Empty for none."""
+def _orders(
+    several: Sequence[Restriction], argv: Sequence[str], env: Mapping[str, str], cwd: Path
+) -> tuple[object, list[str], object]:
+    """What a supervisor must do to keep several restrictions, as when two revisions are open at once."""
+    if not several:
+        return (), [], ()
+    last = several[-1]
     protected = {path for one in several for path in one.protected}
     writable = {path for one in several for path in one.writable}
-    return (several[-1].method, list(protected), list(writable), several[-1].spare) if several else ()
+    read_only = (last.method, list(protected), list(writable), last.spare) if last.method else ()
+    allowed = [path for one in several for path in one.allowed] if all(one.allowed for one in several) else []
+    for rules in filter(None, (one.watched for one in several)):
+        # Only a worker's folder can hold a mutant. With no command, the filter is being tried out.
+        space = os.path.dirname(rules.ledger)
+        for place in (env.get("TMPDIR", ""), str(cwd), os.path.realpath(cwd)) if argv else [last.spare]:
+            if place.startswith(f"{space}/"):
+                return read_only, allowed, (tuple(rules), f"{space}/{Path(place).relative_to(space).parts[0]}")
+    return read_only, allowed, ()
 
 
 def default_memory_limit(jobs: int) -> int:

@@ -2,16 +2,20 @@
 
 import ctypes
 import os
+import re
 import stat
 import struct
+from collections.abc import Iterable
 from contextlib import suppress
+
+from falsify.probe.channel import is_within
 
 MOUNT, LANDLOCK = "read-only mount", "Landlock"
 
 _NEW_MOUNTS, _NEW_USERS = 0x20000, 0x10000000
 _READ_ONLY, _BIND, _RECURSIVE, _SLAVE = 0x1, 0x1000, 0x4000, 0x80000
 _AT_CWD, _AT_RECURSIVE = -100, 0x8000
-_NO_NEW_PRIVILEGES = 38
+NO_NEW_PRIVILEGES = 38
 # These calls have the same numbers on every common architecture, and older C libraries do not wrap them.
 _MOUNT_SETATTR, _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 442, 444, 445, 446
 _WRITE, _REMOVE_MAKE_AND_MOVE, _TRUNCATE = 0x2, 0x3FF0, 0x4000
@@ -28,7 +32,10 @@ def restrict(method: str, protected: list[str], writable: list[str], spare: str)
         _mount_read_only(protected, writable)
         _pin(parents_of(protected), spare)
     else:
-        _apply_landlock(protected, writable)
+        # Landlock lists what is allowed: here, all that lies beside the protected paths or beside a folder above them.
+        parents = parents_of(protected)
+        beside = {os.path.join(folder, name) for folder in parents for name in os.listdir(folder)}
+        allow_only([*(beside - parents - set(protected)), *writable])
 
 
 def parents_of(paths: list[str]) -> set[str]:
@@ -37,7 +44,36 @@ def parents_of(paths: list[str]) -> set[str]:
     return {folder for folder in above if not f"{folder}/".startswith(tuple(f"{path}/" for path in paths))}
 
 
-def _call(function: str, *args: int | str | bytes | None) -> int:
+def with_other_views(paths: list[str]) -> list[str]:
+    """These folders, and each other place at which a mount shows one of them or a part of one."""
+    with open("/proc/self/mountinfo", "rb") as file:
+        rows = [line.split(b" ")[2:5] for line in file]
+    mounts = [(device, _unescaped(root), _unescaped(point)) for device, root, point in rows]
+    views = set(paths)
+    for path in paths:
+        for device, root, point in mounts:
+            if is_within(path, point) or is_within(point, path):
+                shown = max(path, point, key=len)
+                source = _moved(shown, point, root)  # its path within its file system
+                for _, other_root, other_point in (mount for mount in mounts if mount[0] == device):
+                    if is_within(source, other_root) or is_within(other_root, source):
+                        common = max(source, other_root, key=len)
+                        view = _moved(common, other_root, other_point)
+                        with suppress(OSError):  # a later mount may cover either
+                            views.update([view] if os.path.samefile(view, _moved(common, source, shown)) else [])
+    return sorted(view for view in views if view in paths or not any(is_within(view, path) for path in paths))
+
+
+def _unescaped(field: bytes) -> str:
+    return os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda match: bytes([int(match[1], 8)]), field))
+
+
+def _moved(path: str, old: str, new: str) -> str:
+    return os.path.normpath(os.path.join(new, os.path.relpath(path, old)))
+
+
+def call(function: str, *args: int | str | bytes | None) -> int:
+    """Call a function of the C library, and raise OSError if it fails."""
     values = [ctypes.c_long(arg) if isinstance(arg, int) else arg and os.fsencode(arg) for arg in args]
     result: int = getattr(ctypes.CDLL(None, use_errno=True), function)(*values)
     if result < 0:
@@ -48,12 +84,12 @@ def _call(function: str, *args: int | str | bytes | None) -> int:
 def _enter_namespace() -> None:
     user, group = os.geteuid(), os.getegid()
     # An ordinary user needs a user namespace too. Root never takes one, as it would lose its power over others' files.
-    _call("unshare", _NEW_MOUNTS | (_NEW_USERS if user else 0))
+    call("unshare", _NEW_MOUNTS | (_NEW_USERS if user else 0))
     if user:
         for name, text in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
             with open(f"/proc/self/{name}", "w", encoding="ascii") as file:
                 file.write(text)
-    _call("mount", None, "/", None, _RECURSIVE | _SLAVE, None)  # so that no mount made here shows outside
+    call("mount", None, "/", None, _RECURSIVE | _SLAVE, None)  # so that no mount made here shows outside
 
 
 def _mount_read_only(protected: list[str], writable: list[str]) -> None:
@@ -61,8 +97,8 @@ def _mount_read_only(protected: list[str], writable: list[str]) -> None:
     holes = [path for path in writable if path.startswith(inside) and not os.statvfs(path).f_flag & os.ST_RDONLY]
     for paths, change, depth in ((protected, (_READ_ONLY, 0), _AT_RECURSIVE), (holes, (0, _READ_ONLY), 0)):
         for path in paths:
-            _call("mount", path, path, None, _BIND | _RECURSIVE, None)
-            _call("syscall", _MOUNT_SETATTR, _AT_CWD, path, depth, struct.pack("4Q", *change, 0, 0), 32)
+            call("mount", path, path, None, _BIND | _RECURSIVE, None)
+            call("syscall", _MOUNT_SETATTR, _AT_CWD, path, depth, struct.pack("4Q", *change, 0, 0), 32)
 
 
 def _pin(folders: set[str], spare: str) -> None:
@@ -71,24 +107,22 @@ def _pin(folders: set[str], spare: str) -> None:
     The kernel does not rename a mount point. Mounting on the folders themselves would make renames into them fail as
     "cross-device", so the mounts go on a second view of the file system, which is then covered.
     """
-    _call("mount", "/", spare, None, _BIND | _RECURSIVE, None)
+    call("mount", "/", spare, None, _BIND | _RECURSIVE, None)
     for folder in sorted(folders, reverse=True):  # the last is `/`, whose mount is the cover
-        _call("mount", "falsify", spare + folder, "tmpfs", _READ_ONLY, None)
+        call("mount", "falsify", spare + folder, "tmpfs", _READ_ONLY, None)
 
 
-def _apply_landlock(protected: list[str], writable: list[str]) -> None:
-    """Landlock lists what is allowed: here, all that lies beside the protected paths or beside a folder above them."""
-    version = _call("syscall", _CREATE_RULESET, None, 0, 1)
+def allow_only(paths: Iterable[str]) -> None:
+    """Have Landlock refuse this process every change but those in `paths`."""
+    version = call("syscall", _CREATE_RULESET, None, 0, 1)
     file_rights = _WRITE | (_TRUNCATE if version >= 3 else 0)
     rights = file_rights | _REMOVE_MAKE_AND_MOVE  # version 1, which would stop all moves, refuses these
-    rules = _call("syscall", _CREATE_RULESET, struct.pack("Q", rights), 8, 0)
-    parents = parents_of(protected)
-    beside = {os.path.join(folder, name) for folder in parents for name in os.listdir(folder)}
-    for path in (*(beside - parents - set(protected)), *writable):
+    rules = call("syscall", _CREATE_RULESET, struct.pack("Q", rights), 8, 0)
+    for path in paths:
         with suppress(FileNotFoundError, PermissionError):
             handle = os.open(path, os.O_PATH | os.O_NOFOLLOW)
             allowed = rights if stat.S_ISDIR(os.fstat(handle).st_mode) else file_rights
-            _call("syscall", _ADD_RULE, rules, 1, struct.pack("=Qi", allowed, handle), 0)
+            call("syscall", _ADD_RULE, rules, 1, struct.pack("=Qi", allowed, handle), 0)
             os.close(handle)
-    _call("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
-    _call("syscall", _RESTRICT_SELF, rules, 0)
+    call("prctl", NO_NEW_PRIVILEGES, 1, 0, 0, 0)
+    call("syscall", _RESTRICT_SELF, rules, 0)

@@ -8,13 +8,15 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
 from falsify.probe.channel import receive, send
 from falsify.probe.forking import adopt_orphans, has_children
+from falsify.probe.outside import Ledger
 from falsify.system.platform import IS_LINUX, MAXRSS_BYTES
-from falsify.system.protection import restrict
+from falsify.system.protection import allow_only, restrict
 
 CANNOT_START = 127
 
@@ -43,12 +45,14 @@ def main() -> NoReturn:
     request = receive(link)
     if request is None:
         os._exit(0)
-    argv, env, cwd, handed, restriction = request
+    argv, env, cwd, handed, restriction, allowed, watched = request
     if IS_LINUX:
         adopt_orphans()
+    begin_answering = _watch(*watched) if watched else bool
     child = os.fork()
     if not child:
-        _become(argv, env, cwd, restriction)
+        _become(argv, env, cwd, restriction, allowed)
+    begin_answering()
     for descriptor in handed:
         os.close(descriptor)
     _thread.start_new_thread(_await_hang_up, (link, child))
@@ -69,6 +73,16 @@ def main() -> NoReturn:
     os._exit(0)
 
 
+def _watch(rules: tuple[Any, ...], worker: str) -> Callable[[], object]:
+    from falsify.system import seccomp  # it is for Linux alone
+
+    try:
+        return seccomp.watch(Ledger(*rules), worker)
+    except OSError as error:
+        os.write(2, os.fsencode(f"cannot guard the files outside the project: {error.strerror}\n"))
+        os._exit(CANNOT_START)
+
+
 def _await_hang_up(link: int, child: int) -> None:
     receive(link)
     if not IS_LINUX:
@@ -77,7 +91,9 @@ def _await_hang_up(link: int, child: int) -> None:
         os.kill(child, signal.SIGKILL)
 
 
-def _become(argv: list[str], env: dict[str, str], cwd: str, restriction: tuple[Any, ...]) -> NoReturn:
+def _become(
+    argv: list[str], env: dict[str, str], cwd: str, restriction: tuple[Any, ...], allowed: list[str]
+) -> NoReturn:
     """Turn this fork into the command. With no command, it only shows whether the restriction can be applied."""
     try:
         os.setsid()
@@ -85,7 +101,10 @@ def _become(argv: list[str], env: dict[str, str], cwd: str, restriction: tuple[A
             signal.signal(number, signal.SIG_DFL)
         if restriction:
             restrict(*restriction)
+        if allowed:
+            allow_only(allowed)
         if not argv:
+            os.close(os.open(os.devnull, os.O_WRONLY))  # which fails if a filter is on and cannot be answered
             os._exit(0)
         os.chdir(cwd)
         os.execvpe(argv[0], argv, env)
