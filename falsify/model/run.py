@@ -85,6 +85,8 @@ class Footprint(Struct, frozen=True):
     network: bool = False
     native: bool = False
     """Compiled code ran in a watched process."""
+    unwatched: bool = False
+    """The tests ran outside Python, where nothing sees which ports and outside files they use."""
 
     @property
     def is_opaque(self) -> bool:
@@ -93,7 +95,7 @@ class Footprint(Struct, frozen=True):
     @property
     def may_collide(self) -> bool:
         """Whether it used, or may have used unseen, something that a run in another tree could be using too."""
-        return bool(self.resources) or self.is_opaque or self.native
+        return bool(self.resources) or self.is_opaque or self.native or self.unwatched
 
 
 class Run(Struct, kw_only=True, dict=True):

@@ -61,6 +61,8 @@ class Plan:
     compiles: tuple[str, ...] = ()
     """The suffixes of the files that the test commands compile, so that an error in one would show. They
     get no syntax check of their own."""
+    is_probed = False
+    """The tests run in Python, where the probe sees the ports and outside files that they use."""
     tools: tuple[str, ...] = ()
     """The programs on PATH on whose versions the results depend. With none, verdicts are not cached."""
 

@@ -218,5 +218,7 @@ class CommandRunner:
                 run.read = None if run.read is None or base.record.inputs is None else run.read | base.record.inputs
         # Only for the tools that a plan names can the cache tell what a run depended on.
         unseen = footprint.unseen or not plan.tools
-        run.footprint = with_fields(footprint, opened=opened, outside=outside, unseen=unseen)
+        run.footprint = with_fields(
+            footprint, opened=opened, outside=outside, unseen=unseen, unwatched=not plan.is_probed
+        )
         return run

@@ -14,6 +14,7 @@ class UnittestPlan(JournalPlan):
     """A suite has files, folders and ids as under pytest, and then the runner's own options."""
 
     runner = "unittest"
+    is_probed = True
 
     def __init__(self, context: WorkerContext, job: Job) -> None:
         super().__init__(context, job)
