@@ -1,8 +1,64 @@
-"""A mutant that falsify generates."""
+"""The mutants that falsify generates."""
+
+from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
+from falsify.languages.model import Span
+from falsify.languages.outline import Note
+from falsify.languages.source import Source, unix
 from falsify.model import Edit
+
+RemovalKind = Literal["never-true", "always-true", "operand", "case", "statement", "argument", "decorator", "stub"]
+"""The ways to take something away. An item of a collection counts as an argument, and a handler as a case."""
+SwapKind = Literal["operator", "literal", "name", "expression"]
+"""What is exchanged for its counterpart. `expression` is any larger change, such as an argument that becomes `None`."""
+CandidateKind = RemovalKind | SwapKind | Literal["reroute"]
+REMOVAL_KINDS: tuple[RemovalKind, ...] = get_args(RemovalKind)
+
+
+class Proposal(NamedTuple):
+    """A mutant as a language offers it. Its edit has no `file`, `in` or `occurrence` yet."""
+
+    kind: CandidateKind
+    span: Span
+    """The code that goes or changes."""
+    edit: Edit
+    match: Span | None = None
+    """Where the edit's first snippet matches, if not at `span`."""
+    enclosing: Span | None = None
+    note: Note | None = None
+    line: int = 0
+    """The line that it belongs to, if not the first of `span`."""
+    fallback: str | None = None
+    """What a `text` edit puts in place of `span`, if no snippet can name the code."""
+    is_noise: bool = False
+    """`generate` leaves it out, though it has no note: a version number, say."""
+    runs_with_line: bool = False
+    may_spin: bool = False
+
+
+def text_edit(source: Source, span: Span, new: str) -> Edit:
+    """The `text` edit that puts `new` in place of a span."""
+    return Edit("text", (unix(source.text[slice(*span)]), unix(new)))
+
+
+class Removal(Struct, frozen=True):
+    """One way to take something away. `start` and `end` are the offsets of `text`, the code that goes.
+
+    That is the condition for `never-true` and `always-true`, and the whole function for `stub`.
+    """
+
+    kind: RemovalKind
+    edit: Edit
+    start: int
+    end: int
+    text: str
+    enclosing: Span | None
+    """The call or collection of an argument, the whole condition of an operand, or the whole arm of a case."""
+    line: int
+    scope: str | None
+    note: Note | None
 
 
 class Candidate(Struct, frozen=True):
@@ -21,6 +77,7 @@ class Candidate(Struct, frozen=True):
     """Whatever runs its line runs this code, which an operand of `and`, say, does not."""
     may_spin: bool = False
     """It is in or near a `while` loop that waits for nothing."""
+    kind: CandidateKind = "expression"
 
     @property
     def is_guard(self) -> bool:

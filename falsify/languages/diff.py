@@ -2,6 +2,8 @@
 
 import io
 import os
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import Any
@@ -12,6 +14,8 @@ from falsify.model.contents import WithMode
 Range = tuple[int, int, int, int]
 """The start and end of some old lines, and of the new lines that take their place."""
 
+_MOST_PAIRS = 250_000
+_MOST_CUTS = 8
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 
@@ -21,20 +25,58 @@ def split_lines(text: str) -> list[str]:
 
 
 def changed_ranges(old: Sequence[str], new: Sequence[str]) -> list[Range]:
-    """Where two lists of lines differ. difflib can take quadratic time, so it does not get their common ends."""
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    ranges = []
-    for tag, i, old_end, j, new_end in SequenceMatcher(None, old, new).get_opcodes():
-        if tag == "equal":
+    """Where two lists of lines differ.
+
+    difflib takes quadratic time, so it gets only short stretches. A long one is first cut at the lines that each side
+    has once, as in git's patience diff.
+    """
+    ranges: list[Range] = []
+    pending = [(0, len(old), 0, len(new), _MOST_CUTS)]
+    while pending:
+        i, old_end, j, new_end, cuts = pending.pop()
+        head = _shared(old[i:old_end], new[j:new_end])
+        i, j = i + head, j + head
+        tail = _shared(old[i:old_end][::-1], new[j:new_end][::-1])
+        old_end, new_end = old_end - tail, new_end - tail
+        olds, news = old[i:old_end], new[j:new_end]
+        is_short = len(olds) * len(news) <= _MOST_PAIRS
+        if not is_short and cuts and (anchors := _anchors(olds, news)):
+            gaps = zip([(-1, -1), *anchors], [*anchors, (len(olds), len(news))], strict=True)
+            pending += [(i + a + 1, i + b, j + c + 1, j + d, cuts - 1) for (a, c), (b, d) in gaps]
             continue
-        # In a long text, difflib passes over lines that are common, even where they are in step.
-        same = [n for n in range(old_end - i) if old[i + n] == new[j + n]] if old_end - i == new_end - j else []
-        starts = [(i, j), *((i + n + 1, j + n + 1) for n in same)]
-        ends = [*((i + n, j + n) for n in same), (old_end, new_end)]
-        ranges += [(a, b, c, d) for (a, c), (b, d) in zip(starts, ends, strict=True) if (a, c) != (b, d)]
-    return [(a + head, b + head, c + head, d + head) for a, b, c, d in ranges]
+        steps = (
+            SequenceMatcher(None, olds, news).get_opcodes() if is_short else [("replace", 0, len(olds), 0, len(news))]
+        )
+        for _, a, b, c, d in (step for step in steps if step[0] != "equal"):
+            ranges += _without_lines_in_step(old, new, (i + a, i + b, j + c, j + d))
+    return sorted(ranges)
+
+
+def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
+    """The places of the longest run of lines that each side has once, in the same order."""
+    in_old, in_new = Counter(old), Counter(new)
+    places = {line: at for at, line in enumerate(new) if in_old[line] == in_new[line] == 1}
+    ends: list[int] = []  # for each length of run, the earliest place in `new` at which one ends
+    pairs = []
+    for at, line in enumerate(old):
+        if line in places:
+            length = bisect_left(ends, places[line])
+            ends[length : length + 1] = [places[line]]
+            pairs.append((length, at, places[line]))
+    run: list[tuple[int, int]] = []
+    for length, at, place in reversed(pairs):
+        if length == len(ends) - len(run) - 1:
+            run.append((at, place))
+    return run[::-1]
+
+
+def _without_lines_in_step(old: Sequence[str], new: Sequence[str], span: Range) -> list[Range]:
+    """A range with as many old lines as new may have some that are equal: in a long text, difflib passes over them."""
+    i, old_end, j, new_end = span
+    same = [n for n in range(old_end - i) if old[i + n] == new[j + n]] if old_end - i == new_end - j else []
+    starts = [(i, j), *((i + n + 1, j + n + 1) for n in same)]
+    ends = [*((i + n, j + n) for n in same), (old_end, new_end)]
+    return [(a, b, c, d) for (a, c), (b, d) in zip(starts, ends, strict=True) if (a, c) != (b, d)]
 
 
 def _shared(one: Sequence[str], other: Sequence[str]) -> int:

@@ -1,19 +1,18 @@
 """What falsify needs from a programming language, and the table of those that it knows."""
 
 import re
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from importlib import import_module
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol, cast
 
-from falsify.languages.candidate import Candidate
+from falsify.languages.candidate import Proposal
 from falsify.languages.model import Span, Stale
 from falsify.languages.outline import Statement
-from falsify.languages.source import Source
+from falsify.languages.source import Source, unix
+from falsify.languages.splices import Splice
+from falsify.languages.workspace import Draft, Workspace
 from falsify.model import Edit
-
-if TYPE_CHECKING:
-    from falsify.languages.workspace import Draft, Workspace
 
 
 class GuardSite(NamedTuple):
@@ -23,6 +22,17 @@ class GuardSite(NamedTuple):
     span: Span
     header: range = range(0)
     text: tuple[str, ...] = ()
+
+
+class Region(NamedTuple):
+    """One arm of a choice by platform or version. The code after an arm that returns early is an arm too."""
+
+    lines: range
+    span: Span
+    condition: Span
+    """The test that makes the choice. On one machine it only ever goes one way."""
+    build_error: Splice | None = None
+    """Under conditional compilation, a change that fails the build exactly if this arm is compiled."""
 
 
 class Language(Protocol):
@@ -38,11 +48,14 @@ class Language(Protocol):
     def check(self, edit: Edit) -> None:
         """Raises BadSnippet if a snippet is not in this language, or not of a form that the edit takes."""
 
-    def apply(self, edit: Edit, workspace: "Workspace") -> None:
+    def apply(self, edit: Edit, workspace: Workspace) -> None:
         """Makes a structural edit, or a `revert` with `in`."""
 
     def matches(self, edit: Edit, source: Source) -> list[Span]:
-        """Where the edit's first snippet matches within its `in`, in the order that `occurrence` counts."""
+        """Where the edit's first snippet matches within its `in`, in the order that `occurrence` counts.
+
+        For a `stub`, the functions that `in` names.
+        """
 
     def guards(self, source: Source) -> list[GuardSite]:
         """Each guard, in source order."""
@@ -53,21 +66,35 @@ class Language(Protocol):
     def scope_at(self, source: Source, line: int) -> str | None:
         """The dotted name of the innermost def that covers a line. It never raises."""
 
+    def scope_of(self, source: Source, span: Span) -> str | None:
+        """The `in` with which to anchor an edit of a span."""
+
     def same(self, one: Source, other: Source) -> bool:
         """Whether two texts are known to differ in nothing but comments and layout."""
 
-    def examine(self, draft: "Draft") -> str | None:
+    def examine(self, draft: Draft) -> str | None:
         """Why a mutated file cannot run, where that is plain without running it."""
 
-    def outline(self, path: str, data: bytes) -> tuple[Statement, ...]:
-        """The file's statements. Empty if the language cannot tell them."""
+    def outline(self, source: Source) -> tuple[Statement, ...]:
+        """The file's statements."""
 
-    def generate(self, path: str, data: bytes, lines: Set[int] | None) -> list[Candidate]:
-        """The mutants on `lines`, or on every line, in source order."""
+    def removals(self, source: Source, lines: Set[int] | None) -> Iterable[Proposal]:
+        """Each way to take something away on `lines`, or on every line."""
+
+    def swaps(self, source: Source, lines: Set[int] | None) -> Iterable[Proposal]:
+        """Each exchange of a literal, a name or an operator for its counterpart."""
+
+    def uses(self, source: Source, lines: Set[int] | None) -> Iterable[Span]:
+        """The names that are read on those lines, which a `reroute` could point elsewhere."""
+
+    def platform_regions(self, source: Source) -> Iterable[Region]:
+        """The code that runs or is built only on some platforms or versions."""
 
 
 _PYTHON = "python.language:PYTHON"
 _SHELL = "grammars.tables.shell:SHELL"
+_COMPONENT = "grammars.tables.javascript:TYPED_COMPONENT"
+_TYPED_SCRIPT = re.compile(rb"""<script\b[^<]*?\blang=["']?(?:ts|typescript)""")
 _BY_PROGRAM = {
     rb"python|pypy": _PYTHON,
     rb"(?:ba|da|k)?sh\b": _SHELL,
@@ -81,6 +108,7 @@ _BY_SUFFIX = {
         "grammars.tables.javascript:JAVASCRIPT": ".js .jsx .mjs .cjs",
         "grammars.tables.javascript:TYPESCRIPT": ".ts .mts .cts",
         "grammars.tables.javascript:TSX": ".tsx",
+        _COMPONENT: ".vue .svelte",
         "grammars.tables.go:GO": ".go",
         "grammars.tables.rust:RUST": ".rs",
         "grammars.tables.c:C": ".c",
@@ -96,6 +124,8 @@ def language_of(path: str, data: bytes = b"") -> Language | None:
     """A file's language, from its name or else from its `#!` line."""
     programs = (home for program, home in _BY_PROGRAM.items() if re.match(rb"#![^\n]*\b(?:%b)" % program, data))
     home = _BY_SUFFIX.get(PurePosixPath(path).suffix) or next(programs, None)
+    if home == _COMPONENT and data and not _TYPED_SCRIPT.search(data):
+        home = "grammars.tables.javascript:COMPONENT"
     return _imported(home) if home else None
 
 
@@ -111,7 +141,11 @@ def _imported(home: str) -> Language:
 
 def language_in(source: Source) -> Language | None:
     """As `language_of`, for a file that has been decoded."""
-    return language_of(source.path, re.split(r"[\r\n]", source.text[:200])[0].encode(errors="replace"))
+
+    def work_out() -> Language | None:
+        return language_of(source.path, unix(source.text).encode(errors="replace"))
+
+    return source.fact("language", work_out)
 
 
 def required(source: Source) -> Language:

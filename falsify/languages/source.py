@@ -7,7 +7,7 @@ import threading
 import tokenize
 import warnings
 from bisect import bisect_right
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Set
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
@@ -61,6 +61,16 @@ def load(path: str, data: bytes) -> "Source":
         return Source(path, *_decoded(path, data, "surrogateescape"), python=is_python(path, data))
     except (SyntaxError, LookupError, UnicodeError) as error:
         raise _undecodable(path, str(error)) from None
+
+
+@contextmanager
+def opened(path: str, data: bytes) -> Iterator["Source"]:
+    """The file, for a query about it."""
+    with exclusively():
+        try:
+            yield load(path, data)
+        except RecursionError:
+            raise too_deep(path) from None
 
 
 def _undecodable(path: str, reason: str) -> Stale:
@@ -165,6 +175,13 @@ class Source:
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self._starts, offset)
+
+    def lines_of(self, span: tuple[int, int]) -> range:
+        return range(self.line_at(span[0]), self.line_at(max(span[0], span[1] - 1)) + 1)
+
+    def is_on(self, span: tuple[int, int], lines: Set[int] | None) -> bool:
+        """Whether a span has any of these lines. None stands for every line."""
+        return lines is None or not lines.isdisjoint(self.lines_of(span))
 
     def position(self, offset: int) -> tuple[int, int]:
         """Line and column, from 1."""

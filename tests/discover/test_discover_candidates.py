@@ -8,7 +8,7 @@ import pytest
 from support import REPOSITORY
 
 from falsify import languages
-from falsify.languages.python.generate.candidates import generate
+from falsify.languages import generate
 from falsify.languages.python.generate.operators import REQUIREMENT
 
 
@@ -33,7 +33,7 @@ def marked(code):
 
 
 def results(data):
-    found = generate("lib.py", data)
+    found = [each for each in generate("lib.py", data) if each.kind != "statement"]
     return [languages.resolve([each.edit], OneFile(data)).files["lib.py"].after for each in found]
 
 
@@ -44,7 +44,7 @@ def results(data):
         ("a and b and c", {"a and b or c", "a or (b and c)", "b and c", "a and c", "a and b"}),
         ("a is not b", {"a is b"}),
         ("not a", {"a"}),
-        ("f(a, k=b)", {"f(None, k=b)", "f(a, k=None)", "f(k=b)", "f(a)"}),
+        ("f(a, k=b)", {"f(None, k=b)", "f(a, k=None)", "f(a)"}),
         ("g(*a, **b)", {"g(*a)", "g(**b)"}),
         ("a.lower()", {"a.upper()"}),
         ("n += k", {"n = k", "n -= k"}),
@@ -62,12 +62,15 @@ def results(data):
         ("f(k=a)", {"f(k=None)", "f()"}),
         ("try:\n    a\nexcept (B, C):\n    d", {"a", *(f"try:\n    a\nexcept ({kind},):\n    d" for kind in "BC")}),
         ("try:\n    a\nexcept:\n    d", {"a"}),
-        ("while a:\n    continue", {"while a:\n    break"}),
+        ("while a:\n    continue", {"while a:\n    break", "while False:\n    continue"}),
         ("assert a", {""}),
-        ("[a for a in b if c]", {"[a for a in b]"}),
+        ("[a for a in b if c]", {"[a for a in b]", "[a for a in b if False]"}),
         (
             "match a:\n    case A():\n        x\n    case B():\n        y",
-            {"match a:\n    case A():\n        x", "match a:\n    case B():\n        y"},
+            {
+                "match a:\n    case A() if False:\n        x\n    case B():\n        y",
+                "match a:\n    case A():\n        x\n    case B() if False:\n        y",
+            },
         ),
     ],
 )
@@ -81,7 +84,7 @@ def test_decorated_functions_and_code_outside_functions_are_reached():
 LIMIT = 3  # yes
 class Cart:
     size = 2  # yes
-    @property
+    @property  # yes
     @retry(times=3)  # yes
     def full(self, slack=1):  # yes
         if self.closed:  # yes
@@ -102,7 +105,7 @@ else:
     X = 2  # yes
 @overload
 def f(a: Literal[1] = 1) -> "A": ...
-def f(a: Literal[1]) -> "A":
+def f(a: Literal[1]) -> "A":  # yes
     'More docs.'
     log.info("got %s", a + 1)
     self._logger.debug(f"{a + 1}")
@@ -115,7 +118,7 @@ def f(a: Literal[1]) -> "A":
         warnings.warn("old", DeprecationWarning, stacklevel=2)
     if a > 4:  # yes
         msg = "far too " + str(a)
-        raise Refused(
+        raise Refused(  # yes
             msg,
             status=404,  # yes
         )
@@ -123,9 +126,9 @@ def f(a: Literal[1]) -> "A":
         "none left"
     )
     label = "shown"  # yes
-    return label
+    return label  # yes
 class CartError(Exception):
-    def __init__(self, n):
+    def __init__(self, n):  # yes
         super().__init__(f"bad {n}")
 if __name__ == "__main__":
     main(1)
@@ -151,7 +154,7 @@ if (  # pragma: no mutate
 def f(n=1):  # pragma: no mutate block
     if n:
         return 1
-def g():
+def g():  # yes
     h = 1  # yes
     # pragma: no mutate block
     i = 1
@@ -194,6 +197,6 @@ def test_a_sentence_is_wording_wherever_it_goes():
         ROW = f"{a} {b} {c}:"
     """
     changed = [(each.line, each.edit.args[0]) for each in candidates(code)]
-    assert all(old.startswith("Note(") for line, old in changed if line == 1)
+    assert all("Note(" in old for line, old in changed if line == 1)
     assert {line for line, _ in changed} == {1, 3, 4, 5, 6, 7}
     assert (6, "price * 2") in changed

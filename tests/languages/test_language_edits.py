@@ -218,7 +218,7 @@ def test_a_miss_says_what_is_near():
         ("m.c", "delete", (" ",), "is empty"),
         ("m.c", "stub", ("0",), "needs `in`"),
         ("m.js", "swap", ("a", "b"), "only in Python"),
-        ("m.sh", "delete_guard", ("a",), "shell script"),
+        ("m.sh", "delete_guard", ("a |",), "does not parse as Shell"),
         ("M.java", "delete_guard", ("a && b",), "use a `text` or `patch` edit"),
     ],
 )

@@ -92,25 +92,21 @@ class LIB_API Parser : public Base {
 };
 END_NAMESPACE
 """
-    assert [each.edit.scope for each in generate("m.h", code)] == ["Parser.done"]
+    assert {each.edit.scope for each in generate("m.h", code)} == {"Parser.done"}
     assert code[outline("m.h", code)[0].blocks[0][0].start :].startswith(b"LIB_INLINE")
 
 
 def test_generated_mutants_leave_out_tests_and_noise():
     found = generate("m.rs", RUST)
-    assert [(each.edit.kind, *each.edit.args) for each in found] == [
-        ("delete_guard", "whole == 0 || self.off"),
-        ("delete", "whole == 0"),
-        ("replace", "whole == 0", "whole != 0"),
-        ("delete", "self.off"),
-    ]
-    assert all(resolved(each.edit, RUST).sites[0].line == each.line == 7 for each in found)
-    assert generate("m.rs", RUST, {8, 14}) == []
+    assert {each.line for each in found} == {5, 7, 14}
+    assert [each.edit.args[0] for each in found if each.is_guard] == ["whole == 0 || self.off"]
+    assert all(resolved(each.edit, RUST).sites[0].line == each.line for each in found)
+    assert generate("m.rs", RUST, {11, 13}) == []
 
 
-def test_a_shell_guard_is_deleted_as_text():
+def test_each_kind_of_shell_guard_is_deleted():
     printed = []
-    for each in generate("run", SHELL):
+    for each in (each for each in generate("run", SHELL) if each.is_guard):
         script = resolved(each.edit, SHELL).files["run"].after
         printed.append(subprocess.run(["bash"], input=script, capture_output=True, check=True).stdout.decode().split())
     assert printed == [["b", "c", "d"], ["empty", "c", "d"], ["empty", "b", "d"], ["empty", "b", "c"]]
@@ -129,8 +125,7 @@ def test_an_outline_has_defs_tests_and_what_needs_no_pinning():
     (percent,) = impl.blocks[0]
     assert (use.kind, impl.name, percent.name, percent.stub) == ("import", "Ratio", "percent", "None")
     assert RUST[percent.start : percent.end].startswith(b"#[inline]")
-    assert [each.essence for each in percent.blocks[0]] == ["", None, "", None, None]
-    assert "bad" not in percent.blocks[0][3].blocks[0][0].essence
+    assert [each.note for each in percent.blocks[0]] == ["assert", None, "logging", "pragma", None]
     assert (impl.is_test, tests.is_test, tests.blocks[0][0].is_test) == (False, True, True)
 
 
@@ -193,7 +188,7 @@ def test_a_deleted_guard_is_the_same_as_none_if_nothing_of_it_runs(guard, is_gon
     assert language_of("m.go").same(load("m.go", deleted.encode()), load("m.go", b"func f() { g() }")) is is_gone
 
 
-def test_comments_layout_and_types_do_not_change_a_statement():
+def test_types_change_a_statement_but_not_its_untyped_form():
     plain, typed, other = (
         outline("m.ts", code)[0]
         for code in (
@@ -202,5 +197,7 @@ def test_comments_layout_and_types_do_not_change_a_statement():
             b"function f(a) { return g('a ', a) }",
         )
     )
-    assert plain.code == typed.code != other.code
+    assert plain.code != typed.code
+    assert plain.untyped == typed.untyped
+    assert plain.untyped != other.untyped
     assert plain.head == other.head

@@ -1,6 +1,8 @@
 """What `in` names, and how a block divides into statements."""
 
+from bisect import bisect_right
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from falsify.languages.grammars.grammar import Grammar
@@ -53,17 +55,28 @@ def _whole(grammar: Grammar, node: Node) -> list[Node]:
     return nodes
 
 
+@lru_cache(maxsize=8)
+def _by_name(grammar: Grammar, text: str) -> list[dict[str, list[Def]]]:
+    """The outermost defs under each dotted name: first by their full names, and then by those without namespaces."""
+    tables: list[dict[str, list[Def]]] = [{}, {}]
+    for each in defs_of(grammar, text):
+        for table, name in zip(tables, (each.name, each.short), strict=True):
+            for prefix in accumulate(name.split("."), "{}.{}".format):
+                found = table.setdefault(prefix, [])
+                if not found or each.span[1] > found[-1].span[1]:
+                    found.append(each)
+    return tables
+
+
 def find(grammar: Grammar, source: Source, scope: str) -> list[Def]:
     """The defs of a name, if any. A type has the methods that are written outside it too."""
-    known, scope = defs_of(grammar, source.text), scope.replace("::", ".")
-    for names in ([each.name for each in known], [each.short for each in known]):
-        found: list[Def] = []
-        for name, each in zip(names, known, strict=True):
-            if f"{name}.".startswith(f"{scope}.") and not (found and each.span[1] <= found[-1].span[1]):
-                found.append(each)
-        if found:
-            return found
-    return []
+    scope = scope.replace("::", ".")
+    return next((table[scope] for table in _by_name(grammar, source.text) if scope in table), [])
+
+
+def is_named(grammar: Grammar, function: Node) -> bool:
+    """Whether `in` can name a function."""
+    return any(grammar.definition(each) for each in (function, function.parent) if each)
 
 
 def named(grammar: Grammar, source: Source, scope: str) -> list[Def]:
@@ -90,8 +103,23 @@ def within(grammar: Grammar, source: Source, scope: str | None) -> list[Node]:
 
 def enclosing(grammar: Grammar, source: Source, start: int, end: int) -> str | None:
     """The dotted name of the innermost def that holds a span."""
-    covering = [each.name for each in defs_of(grammar, source.text) if each.span[0] <= start and end <= each.span[1]]
-    return max(covering, key=len, default=None)
+
+    def work_out() -> tuple[list[int], list[int]]:
+        """Each def's start, and the number of the def around it."""
+        outer, stack = [], [-1]
+        for number, each in enumerate(known):
+            while stack[-1] >= 0 and known[stack[-1]].span[1] < each.span[1]:
+                stack.pop()
+            outer.append(stack[-1])
+            stack.append(number)
+        return [each.span[0] for each in known], outer
+
+    known = defs_of(grammar, source.text)
+    starts, outer = source.fact("nesting", work_out)
+    at = bisect_right(starts, start) - 1
+    while at >= 0 and known[at].span[1] < end:
+        at = outer[at]
+    return known[at].name if at >= 0 else None
 
 
 def members(block: Node) -> list[Node]:

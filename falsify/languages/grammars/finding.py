@@ -6,17 +6,17 @@ from falsify.languages.choosing import not_found, pick, quoted, where
 from falsify.languages.grammars import defs, snippets
 from falsify.languages.grammars.grammar import Grammar, Guard, kinds
 from falsify.languages.grammars.snippets import Run, Snippet
-from falsify.languages.grammars.tree import LOGICAL, Node, outermost
+from falsify.languages.grammars.tree import LOGICAL, Node, innermost, outermost
+from falsify.languages.grammars.variables import MEMBER_NAMES
 from falsify.languages.model import BadSnippet, Span, Stale
 from falsify.languages.source import Source
 from falsify.model import Edit
 
 LISTS = kinds(
     "arguments argument_list array array_expression field_initializer_list initializer_list literal_value object "
-    "tuple_expression"
+    "tuple_expression command"
 )
 SHORTHANDS = ("shorthand_property_identifier", "shorthand_field_initializer")
-_MEMBER_NAMES = ("property_identifier", "field_identifier")
 _NAMING_A_USE = ("generic_type", "struct_expression", "template_", "jsx_opening", "jsx_self")
 """Kinds whose field `name` refers to a name. In the others it defines one, or is the end of a longer one."""
 
@@ -36,11 +36,13 @@ def target(grammar: Grammar, edit: Edit) -> Snippet:
 
 def guard_of(grammar: Grammar, node: Node) -> Guard | None:
     """The guard that this statement or expression is."""
+    if guard := grammar.other_guard(node):
+        return guard
     if node.kind in grammar.branches and (condition := node.field("condition")):
         if condition.kind == "condition_clause":
             condition = condition.field("value") or condition
         return Guard(condition.bare, node)
-    return grammar.other_guard(node)
+    return None
 
 
 def guards(grammar: Grammar, nodes: Sequence[Node]) -> list[Guard]:
@@ -51,20 +53,21 @@ def guards(grammar: Grammar, nodes: Sequence[Node]) -> list[Guard]:
 
 def guard_on(grammar: Grammar, condition: Node) -> Guard | None:
     owners = (guard_of(grammar, node) for node in condition.ancestors())
-    return next((guard for guard in owners if guard and guard.condition is condition.bare), None)
+    return next((guard for guard in owners if guard and innermost(guard.condition) is innermost(condition)), None)
 
 
 def is_statement(grammar: Grammar, node: Node) -> bool:
-    return node.within in grammar.blocks or node.kind.endswith("_statement") or node.kind in defs.ATTRIBUTES
+    is_member = node.within in grammar.blocks or node.kind in grammar.cases
+    return is_member or node.kind.endswith("_statement") or node.kind in defs.ATTRIBUTES
 
 
 def is_operand(node: Node) -> bool:
     return bool(node.parent and node.parent.operator in LOGICAL and node.kind != "let_condition")
 
 
-def _is_use(grammar: Grammar, node: Node, *, stores: bool) -> bool:
+def is_use(grammar: Grammar, node: Node, *, stores: bool) -> bool:
     """Whether a name is used here, and not defined or imported. `stores` counts an assignment to it as a use."""
-    if node.kind in _MEMBER_NAMES or any(each.kind in grammar.imports for each in node.ancestors()):
+    if node.kind in MEMBER_NAMES or any(each.kind in grammar.imports for each in node.ancestors()):
         return False
     node = node.parent if node.parent and node.within == "expression_list" else node
     if not (parent := node.parent) or parent.kind.startswith(_NAMING_A_USE):
@@ -77,7 +80,8 @@ def _is_use(grammar: Grammar, node: Node, *, stores: bool) -> bool:
 
 
 def search(grammar: Grammar, edit: Edit, source: Source, scope: str | None) -> list[Run]:
-    found = snippets.search(target(grammar, edit), defs.within(grammar, source, scope))
+    haystack = source.fact(("haystack", scope), lambda: snippets.Haystack(defs.within(grammar, source, scope)))
+    found = snippets.search(target(grammar, edit), haystack)
     if edit.kind == "delete_guard":
         return [(run[-1].bare,) for run in found if guard_on(grammar, run[-1])]
     if edit.kind == "delete":
@@ -88,8 +92,8 @@ def search(grammar: Grammar, edit: Edit, source: Source, scope: str | None) -> l
             if is_statement(grammar, top) or top.within in LISTS or is_operand(top)
         ]
     if edit.kind == "reroute":
-        return [run for run in found if _is_use(grammar, run[0], stores=False)]
-    return [run for run in found if not run[0].kind.endswith("identifier") or _is_use(grammar, run[0], stores=True)]
+        return [run for run in found if is_use(grammar, run[0], stores=False)]
+    return [run for run in found if not run[0].kind.endswith("identifier") or is_use(grammar, run[0], stores=True)]
 
 
 def span_of(run: Run) -> Span:

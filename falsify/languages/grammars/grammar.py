@@ -1,10 +1,11 @@
 """What a table says about a language. Kinds of node and names of fields are those of its tree-sitter grammar."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from falsify.languages.grammars.tree import Node
+from falsify.languages.model import Span
 from falsify.languages.splices import Splice
 
 HOLE = "§"
@@ -18,6 +19,21 @@ class Guard(NamedTuple):
     owner: Node
     is_filter: bool = False
     """It stops whatever does not meet its condition, as an assertion does. Other guards act on what does."""
+
+
+class Label(NamedTuple):
+    """A `case` label, and the change that drops it. With none, its whole arm is deleted."""
+
+    node: Node
+    change: Splice | None
+
+
+class CompiledRegion(NamedTuple):
+    """Code under conditional compilation, and a change that fails the build exactly if it is compiled."""
+
+    span: Span
+    condition: Span
+    build_error: Splice
 
 
 def kinds(names: str) -> frozenset[str]:
@@ -47,6 +63,10 @@ class Grammar:
     wrappers: frozenset[str] = frozenset()
     """Kinds that belong to the one def inside them, such as `export` or `template <...>`."""
     imports: frozenset[str] = frozenset()
+    imported: Callable[[Node], Iterable[tuple[str, str]] | None] = _nothing
+    """The names that an import binds, each with its target."""
+    directives: str = "(?!)"
+    """A pattern for the comments that a compiler acts on."""
     is_inert: Callable[[Node], object] = _nothing
     """Whether a statement, or a part of one, has no effect on a run."""
     is_prototype: Callable[[Node], object] = _nothing
@@ -65,13 +85,32 @@ class Grammar:
     other_guard: Callable[[Node], Guard | None] = _nothing
     skip_binding: Callable[[Guard], Splice | None] = _nothing
     """Deletes a guard whose condition binds names, and so cannot follow `false &&`."""
+    cases: frozenset[str] = frozenset()
+    """Kinds that are one arm of a `switch` or `match`."""
+    drop_labels: Callable[[Node], Iterable[Label] | None] = _nothing
+    """The labels of an arm that can go."""
+    optional_members: Callable[[Node], list[Node] | None] = _nothing
+    """The arguments or items of a list that can go without failing the build."""
+    platform_test: str = "(?!)"
+    """A pattern for code that asks about the platform or the interpreter's version."""
+    compiled_regions: Callable[[Node], Iterable[CompiledRegion] | None] = _nothing
+    """Of a file's tree."""
+
     true: str = "true"
     false: str = "false"
     if_: str = "if ({}) {{ {} }}"
+    always: str = "{true} || ({condition})"
+    """A condition that is made true. It stays in the code, so that its names are still used."""
+    never: str = "{false} && ({condition})"
+    group: str = "({})"
+    empty_statement: str = ""
+    """What takes the place of a deleted statement, where a block cannot be empty."""
     stub_value: Callable[[Node], str | None] = _nothing
     """A value that suits a function's return type."""
     needs_uses: bool = False
     """Whether a name that is never used can fail the build."""
+    checks_returns: bool = False
+    """Whether a function that lacks its last `return` can fail the build."""
     tidy: Callable[[Node, Node], list[Splice] | None] = _nothing
     """From the trees before and after an edit, further changes that the file needs in order to build."""
 
@@ -79,3 +118,7 @@ class Grammar:
     """Brings a node that has just been parsed into line with the other grammars."""
     hide_macros: Callable[[str], str] | None = None
     """For a language in which code that builds may not parse: a text of the same length that may parse better."""
+    only_code: Callable[[str], str] | None = None
+    """For a file that holds more than code: a text of the same length with the rest blanked out."""
+    add_the_rest: Callable[[Node], None] = _nothing
+    """Gives the tree of such a file nodes for what was blanked out."""

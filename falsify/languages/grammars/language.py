@@ -1,19 +1,22 @@
 """A grammar's table, behind the protocol that every language has."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 
-from falsify.languages.candidate import Candidate
+from falsify.languages.candidate import Proposal
 from falsify.languages.choosing import pick
-from falsify.languages.grammars import defs, finding, generate, outline, rewriting, snippets
+from falsify.languages.grammars import defs, finding, notes, outline, platforms, rewriting, snippets
 from falsify.languages.grammars.defs import Def
 from falsify.languages.grammars.grammar import NO_VALUE, Grammar
-from falsify.languages.grammars.tree import Node, Shape, inside, parse
+from falsify.languages.grammars.proposing import Proposer
+from falsify.languages.grammars.removals import Remover
+from falsify.languages.grammars.swaps import Swapper
+from falsify.languages.grammars.tree import Node, Shape, innermost, inside, parse
 from falsify.languages.kinds import revert
-from falsify.languages.language import GuardSite
+from falsify.languages.language import GuardSite, Region
 from falsify.languages.model import BadSnippet, Span, Stale
 from falsify.languages.outline import Statement
-from falsify.languages.source import Source, load, unix
+from falsify.languages.source import Source, unix
 from falsify.languages.splices import Splice, rewrite_span
 from falsify.languages.workspace import Draft, Workspace
 from falsify.model import Edit
@@ -69,10 +72,14 @@ class TableLanguage:
             if run := next((run for run in runs if finding.span_of(run) == span), None):
                 draft.apply([rewriting.rewrite(self.grammar, edit, draft.source, run)])
 
-    def _stubs(self, edit: Edit, source: Source) -> list[Splice]:
+    def _functions(self, edit: Edit, source: Source) -> dict[Node, Def]:
+        """The functions that `in` names."""
         scope = (edit.scope or "").replace("::", ".")
         named = defs.named(self.grammar, source, scope)
-        functions = [each.function for each in named if each.function and scope in (each.name, each.short)]
+        return {each.function: each for each in named if each.function and scope in (each.name, each.short)}
+
+    def _stubs(self, edit: Edit, source: Source) -> list[Splice]:
+        functions = list(self._functions(edit, source))
         if not functions:
             raise Stale(f"`{edit.scope}` is a type, and `stub` needs a function.", "Name one of its methods in `in`.")
         chosen = pick(edit, source, f"`{edit.scope}`", functions, lambda node: node.start, hint_in=False)
@@ -90,6 +97,8 @@ class TableLanguage:
         ]
 
     def matches(self, edit: Edit, source: Source) -> list[Span]:
+        if edit.kind == "stub":
+            return [each.span for each in self._functions(edit, source).values()]
         runs = finding.search(self.grammar, edit, source, edit.scope) if edit.kind in _SEARCHING else []
         return [finding.span_of(run) for run in runs]
 
@@ -100,7 +109,7 @@ class TableLanguage:
             last = source.line_at(body.start if body and body.kind in self.grammar.blocks else condition.end)
             is_expression = owner.kind in ("ternary_expression", "conditional_expression")
             header = range(0) if is_expression else range(source.line_at(owner.start), last + 1)
-            found.append(GuardSite(snippets.written(self.grammar, condition), condition.span, header))
+            found.append(GuardSite(snippets.written(self.grammar, condition), innermost(condition).span, header))
         return found
 
     def definitions(self, source: Source, scope: str) -> list[Span]:
@@ -111,6 +120,9 @@ class TableLanguage:
         nodes = inside(self._root(source), start, source.line_start(line + 1))
         nodes = [node for node in nodes if node.is_named] or nodes[:1]
         return defs.enclosing(self.grammar, source, *((nodes[0].start, nodes[-1].end) if nodes else (start, start + 1)))
+
+    def scope_of(self, source: Source, span: Span) -> str | None:
+        return defs.enclosing(self.grammar, source, *span)
 
     def same(self, one: Source, other: Source) -> bool:
         """A guard that has been switched off counts as gone."""
@@ -126,11 +138,23 @@ class TableLanguage:
             return None
         return f"The mutant does not parse as {self.name} (`{draft.path}:{draft.source.line_at(errors[0].start)}`)."
 
-    def outline(self, path: str, data: bytes) -> tuple[Statement, ...]:
-        return outline.outline(self.grammar, self._root(load(path, data)))
+    def outline(self, source: Source) -> tuple[Statement, ...]:
+        return outline.outline_of(self.grammar, source)
 
-    def generate(self, path: str, data: bytes, lines: Set[int] | None) -> list[Candidate]:
-        return generate.generate(self.grammar, load(path, data), lines)
+    def removals(self, source: Source, lines: Set[int] | None) -> Iterable[Proposal]:
+        return Remover(self.grammar, source, lines).all()
+
+    def swaps(self, source: Source, lines: Set[int] | None) -> Iterable[Proposal]:
+        return Swapper(self.grammar, source, lines).all()
+
+    def uses(self, source: Source, lines: Set[int] | None) -> Iterable[Span]:
+        for node in Proposer(self.grammar, source, lines).nodes():
+            is_name = node.kind in ("identifier", "type_identifier") or node.within == "command_name"
+            if is_name and finding.is_use(self.grammar, node, stores=False) and not notes.note_of(self.grammar, node):
+                yield node.span
+
+    def platform_regions(self, source: Source) -> Iterable[Region]:
+        return platforms.regions(self.grammar, source)
 
 
 def _brings_macro(source: Source, splices: Sequence[Splice], error: Node) -> bool:

@@ -19,6 +19,7 @@ from falsify.model import Edit
 
 COMPARISONS = {"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "==", "===": "!==", "!==": "==="}
 """Each comparison, with the one that a generated mutant puts in its place."""
+_OTHER_VALUES = {"false": "true", "0": "1", '""': '"stub"'}
 
 
 def rewrite(grammar: Grammar, edit: Edit, source: Source, run: Run) -> Splice:
@@ -26,7 +27,7 @@ def rewrite(grammar: Grammar, edit: Edit, source: Source, run: Run) -> Splice:
     if edit.kind == "delete_guard":
         guard = finding.guard_on(grammar, run[0])
         assert guard
-        return grammar.skip_binding(guard) or Splice(*run[0].span, _fixed(grammar, run[0], guard.is_filter))
+        return grammar.skip_binding(guard) or Splice(*run[0].span, fixed(grammar, run[0].text, guard.is_filter))
     if edit.kind == "delete":
         spellings = _deletions(grammar, source, run)
     else:
@@ -42,9 +43,11 @@ def replacement(grammar: Grammar, edit: Edit) -> Snippet:
     return snippets.required(grammar, f"{edit.kind}.to", edit.args[1], wild=False, expression=wanted)
 
 
-def _fixed(grammar: Grammar, condition: Node, value: bool) -> str:
-    """An expression that has this value, and still mentions the condition without evaluating it."""
-    return f"{grammar.true} || ({condition.text})" if value else f"{grammar.false} && ({condition.text})"
+def fixed(grammar: Grammar, condition: str, value: bool) -> str:
+    """An expression that has this value, and still mentions the condition."""
+    return (grammar.always if value else grammar.never).format(
+        condition=condition, true=grammar.true, false=grammar.false
+    )
 
 
 def without_dead_guards(grammar: Grammar, text: str) -> str:
@@ -95,15 +98,17 @@ def _first_sound(grammar: Grammar, edit: Edit, source: Source, run: Run, spellin
     )
 
 
-def _in_place_of(old: Node, new: Node, code: str) -> Iterator[Spelling]:
+def _in_place_of(grammar: Grammar, old: Node, new: Node, code: str) -> Iterator[Spelling]:
     """An expression, with parentheses if precedence needs them or a compiler would ask for them."""
     outer, inner = old.parent.operator if old.parent else "", new.operator
     mixes_operators = outer and inner and outer != inner and not (outer in LOGICAL and inner in COMPARISONS)
     # The parser takes `a as u8.len()` and `a as u8 < b`, which Rust's compiler does not.
     is_open_cast = new.kind == "type_cast_expression" and old.within.endswith("_expression") and not old.sibling(-1)
-    if not (mixes_operators or is_open_cast):
+    # A shell reads `&&` and `||` from left to right, so the start of a list needs no brackets.
+    starts_list = old.within == "list" and not old.sibling(-1)
+    if starts_list or not (mixes_operators or is_open_cast):
         yield Splice(*old.span, code), True
-    yield Splice(*old.span, f"({code})"), True
+    yield Splice(*old.span, grammar.group.format(code)), True
 
 
 def _replacements(grammar: Grammar, source: Source, run: Run, new: Snippet) -> Iterator[Spelling]:
@@ -116,7 +121,7 @@ def _replacements(grammar: Grammar, source: Source, run: Run, new: Snippet) -> I
         middle = source.text[run[0].end : element.children[-1].start]
         yield Splice(run[0].start, element.end, f"{code}{middle}</{code}>"), False
     elif len(run) == 1 and new.expression and not run[0].kind.endswith(("_statement", "declaration")):
-        yield from _in_place_of(run[0], new.expression, code)
+        yield from _in_place_of(grammar, run[0], new.expression, code)
     if not finding.is_statement(grammar, first):
         yield Splice(*finding.span_of(run), code), False
         return
@@ -131,16 +136,20 @@ def _deletions(grammar: Grammar, source: Source, run: Run) -> Iterator[Spelling]
     first, last = outermost(run[0]), outermost(run[-1])
     if finding.is_operand(first) and (parent := first.parent):
         if grammar.needs_uses:
-            yield Splice(*first.span, f"({_fixed(grammar, first.bare, parent.operator == '&&')})"), True
+            yield Splice(*first.span, f"({fixed(grammar, first.bare.text, parent.operator == '&&')})"), True
         else:
             other = next(part for part in parent.parts if part is not first).bare
-            yield from _in_place_of(parent, other, other.text)
+            yield from _in_place_of(grammar, parent, other, other.text)
     elif first.within in finding.LISTS:
         yield _without_items(source, first, last), False
     else:
         start, end = first.start, last.end
         is_alone = first.within in grammar.blocks or first.kind in defs.ATTRIBUTES
-        if grammar.needs_uses and all(map(_can_be_switched_off, map(outermost, run))):
+        if first.kind in grammar.cases:
+            yield _removal(source, start, end), False
+        elif grammar.empty_statement:
+            yield Splice(start, end, grammar.empty_statement), False
+        elif grammar.needs_uses and all(map(_can_be_switched_off, map(outermost, run))):
             code = grammar.if_.format(grammar.false, source.text[start:end])
             yield Splice(start, end, code if is_alone else f"{{ {code} }}"), False
         elif is_alone:
@@ -189,6 +198,12 @@ def stub(grammar: Grammar, edit: Edit, source: Source, function: Node) -> Splice
         return Splice(*body.span, f"{{ {early} return {body.text}; }}")
     opening = body.start + 1
     return Splice(opening, opening, f" {early}")
+
+
+def stub_value(grammar: Grammar, function: Node) -> str:
+    """A value of the right kind with which a stub changes the function. Empty if none is known."""
+    value = grammar.stub_value(function) or ""
+    return _OTHER_VALUES.get(value, "") if only_returns(grammar, function, value) else value
 
 
 def only_returns(grammar: Grammar, function: Node, value: str) -> bool:

@@ -1,7 +1,7 @@
 """Reading the code in a spec, and finding it in a file. One text may have several readings."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ _ANY = "any_code__"
 _WILDCARD = re.compile(r"(?<![\w)\]>.])\.\.\.(?![\w\[({$.])")
 """A `...` that is not the language's own, as it is in `f(...rest)` or `f(rest...)`."""
 _TEXT = ("string_fragment", "escape_sequence", "jsx_text")
+_LAID_OUT = ("heredoc", "jsx_", "preproc", "command_substitution", "case_item")
 
 
 class Snippet(NamedTuple):
@@ -92,13 +93,32 @@ def _fit_all(patterns: Sequence[Shape], shapes: Sequence[Shape]) -> bool:
     return len(patterns) == len(shapes)
 
 
-def search(snippet: Snippet, nodes: Sequence[Node]) -> list[Run]:
-    """The snippet's matches among nodes that are in source order. Parentheses around a match are not part of it."""
+class Haystack:
+    """The nodes in which to search, in source order."""
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self._nodes = [node for node in nodes if node.is_named and node.kind not in _TEXT]
+        self._by_shape: dict[Shape, list[int]] = {}
+        for at, node in enumerate(self._nodes):
+            self._by_shape.setdefault(node.shape, []).append(at)
+
+    def starts(self, snippet: Snippet) -> list[Node]:
+        """The nodes at which a match may start. Only a snippet with a wildcard has to try them all."""
+        if "..." in snippet.text and _WILDCARD.search(snippet.text):
+            return self._nodes
+        places = {at for run in snippet.readings for at in self._by_shape.get(run[0].shape, ())}
+        return [self._nodes[at] for at in sorted(places)]
+
+
+def search(snippet: Snippet, haystack: Haystack) -> list[Run]:
+    """The snippet's matches, in source order. Parentheses around a match are not part of it."""
     patterns = dict.fromkeys(tuple(node.shape for node in run) for run in snippet.readings)
     found: dict[Run, None] = {}
-    for node in nodes:
-        if node.is_named and node.kind not in _TEXT:
-            found |= dict.fromkeys(run for pattern in patterns for run in _from(node, pattern))
+    for node in haystack.starts(snippet):
+        found |= dict.fromkeys(run for pattern in patterns for run in _from(node, pattern))
+    # A shell command also reads as a run of words. That is the same match.
+    spans = {run[0].span for run in found if len(run) == 1}
+    found = {run: None for run in found if len(run) == 1 or (run[0].start, run[-1].end) not in spans}
     if snippet.text.endswith(";"):
         return [run for run in found if outermost(run[-1]).text.endswith(";") or not run[-1].kind.endswith("sion")]
     return [run for run in found if not _continues(run[0], found)]
@@ -121,10 +141,17 @@ def _continues(node: Node, found: dict[Run, None]) -> bool:
     return bool(parent and node.operator in LOGICAL and parent.operator == node.operator and (parent,) in found)
 
 
-def written(grammar: Grammar, node: Node) -> str:
-    """A snippet that finds this node: on one line and without comments, unless its line breaks may matter."""
-    tokens = [each for each in node.walk() if not each.children]
-    if any(each.kind in grammar.blocks for each in node.walk()):
-        return unix(node.text)
-    gaps = [" " * (token.start > before.end) for before, token in zip([tokens[0], *tokens], tokens, strict=False)]
-    return unix("".join(gap + token.text for gap, token in zip(gaps, tokens, strict=True)))
+def written(grammar: Grammar, node: Node, changes: Mapping[Node, str] | None = None) -> str:
+    """A snippet that finds this node: on one line and without comments, unless its line breaks may matter.
+
+    `changes` has other text for some of its tokens.
+    """
+    nodes = list(node.walk())
+    tokens = [each for each in nodes if not each.children]
+    keeps_layout = any(each.kind in grammar.blocks or each.kind.startswith(_LAID_OUT) for each in nodes)
+    parts, done = [], node.start
+    for token in tokens:
+        gap = node.whole[done : token.start]
+        parts += [gap if keeps_layout else " " * bool(gap), (changes or {}).get(token, token.text)]
+        done = token.end
+    return unix("".join(parts))

@@ -1,17 +1,14 @@
 """Syntax trees, from ast-grep. No other module knows that library."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Protocol, TypeAlias
 
 from ast_grep_py import SgNode, SgRoot
 
 from falsify.languages.model import Span
 from falsify.languages.source import unix
-
-if TYPE_CHECKING:
-    from falsify.languages.grammars.grammar import Grammar
 
 Shape: TypeAlias = "str | tuple[Shape, ...]"
 """Code as nested tokens. Comments, layout, quote style, separators and redundant parentheses are left out."""
@@ -61,14 +58,19 @@ class Node:
 
     @property
     def operator(self) -> str:
-        """Of a binary expression. Rust's `let_chain` is a run of `&&`."""
-        is_binary = self.kind in ("binary_expression", "let_chain") and len(self.children) >= 3
+        """Of a binary expression. Rust's `let_chain` is a run of `&&`, and a shell's `list` has `&&` or `||`."""
+        is_binary = self.kind in ("binary_expression", "let_chain", "list") and len(self.children) >= 3
         return self.children[1].kind if is_binary else ""
 
     @property
     def is_error(self) -> bool:
         """Whether the parser skipped this text, or made up this token because it was missing."""
         return self.kind == "ERROR" or (self.start == self.end and self.parent is not None)
+
+    @property
+    def is_implied(self) -> bool:
+        """Whether it is a block that the parser has no node for, and that has no brackets."""
+        return self.kind == "block" and self.raw is None
 
     @property
     def bare(self) -> "Node":
@@ -116,9 +118,30 @@ class Node:
     @cached_property
     def shape(self) -> Shape:
         # Working from the leaves up keeps a long chain of `else if` from overflowing the stack.
-        for node in reversed(list(self.walk())[1:]):
+        pending = list(self.children)
+        for node in pending:
+            pending += [] if "shape" in vars(node) else node.children
+        for node in (each for each in reversed(pending) if "shape" not in vars(each)):
             node.shape = shaped(node, [(child, child.shape) for child in node.children])
         return shaped(self, [(child, child.shape) for child in self.children])
+
+
+class Syntax(Protocol):
+    """What parsing needs of a `Grammar`."""
+
+    @property
+    def parser(self) -> str: ...
+    @property
+    def literals(self) -> frozenset[str]: ...
+    @property
+    def reshape(self) -> Callable[[Node], None]: ...
+    @property
+    def hide_macros(self) -> Callable[[str], str] | None: ...
+    @property
+    def only_code(self) -> Callable[[str], str] | None: ...
+    @property
+    def add_the_rest(self) -> Callable[[Node], None]: ...
+    def __hash__(self) -> int: ...
 
 
 def shaped(node: Node, children: Sequence[tuple[Node, Shape]]) -> Shape:
@@ -147,15 +170,16 @@ def _token(node: Node) -> str:
 
 
 @lru_cache(maxsize=8)
-def parse(grammar: "Grammar", text: str) -> Node:
+def parse(grammar: Syntax, text: str) -> Node:
     """The tree of a file. It is shared, so nothing may change it."""
-    root = parse_part(grammar, text, text)
+    root = parse_part(grammar, grammar.only_code(text) if grammar.only_code else text, text)
+    grammar.add_the_rest(root)
     if grammar.hide_macros and root.errors and (plainer := grammar.hide_macros(text)) != text:
         return min(root, parse_part(grammar, plainer, text), key=lambda each: len(each.errors))
     return root
 
 
-def parse_part(grammar: "Grammar", code: str, whole: str, shift: int = 0) -> Node:
+def parse_part(grammar: Syntax, code: str, whole: str, shift: int = 0) -> Node:
     """Parses `code`, whose offsets are `shift` short of those in `whole`."""
     raw = SgRoot(_UNDECODED.sub("_", code) + "\n", grammar.parser).root()
     root = Node(raw.kind(), shift, shift + len(code), whole, raw)
@@ -193,11 +217,12 @@ def inside(root: Node, start: int, end: int) -> list[Node]:
 
 def innermost(node: Node) -> Node:
     """The node without the parentheses, `;` or other wrappers that leave its shape the same."""
-    return next((innermost(part) for part in node.parts if part.shape == node.shape), node)
+    shape = node.shape
+    return next((innermost(part) for part in node.parts if part.shape == shape), node)
 
 
 def outermost(node: Node) -> Node:
     """The node with all such wrappers."""
-    while (parent := node.parent) and parent.parent and parent.shape == node.shape:
+    while (parent := node.parent) and parent.parent and not parent.is_implied and parent.shape == node.shape:
         node = parent
     return node

@@ -1,14 +1,12 @@
 """Python, behind the protocol that every language has."""
 
 import ast
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from functools import partial
-from importlib import import_module
-from typing import cast
 
-from falsify.languages.candidate import Candidate
+from falsify.languages.candidate import Proposal
 from falsify.languages.kinds import revert
-from falsify.languages.language import GuardSite, Language
+from falsify.languages.language import GuardSite, Language, Region
 from falsify.languages.model import Span, Stale
 from falsify.languages.outline import Statement
 from falsify.languages.python import defects, kinds, scopes, structural, syntax
@@ -36,6 +34,8 @@ class Python:
         structural.apply(edit, draft, kind.locate(edit, draft.source), partial(kind.rewrite, edit))
 
     def matches(self, edit: Edit, source: Source) -> list[Span]:
+        if edit.kind == "stub":
+            return [source.span(node) for node in scopes.named(source, edit.scope or "") if isinstance(node, FUNCTIONS)]
         search = getattr(kinds.of(edit), "search", None)
         found = search(edit, scopes.within(source, edit.scope)) if search else []
         return [source.span(*match.nodes) for match in in_order(source, found)]
@@ -50,19 +50,39 @@ class Python:
     def scope_at(self, source: Source, line: int) -> str | None:
         return scopes.enclosing(source, line) if source.parses else None
 
+    def scope_of(self, source: Source, span: Span) -> str | None:
+        return scopes.enclosing(source, source.line_at(span[0]))
+
     def same(self, one: Source, other: Source) -> bool:
         return one.parses and other.parses and same(one.tree, other.tree)
 
     def examine(self, draft: Draft) -> str | None:
         return defects.examine(draft)
 
-    def outline(self, path: str, data: bytes) -> tuple[Statement, ...]:
-        return cast(tuple[Statement, ...], import_module("falsify.languages.python.outline").outline(path, data))
+    def outline(self, source: Source) -> tuple[Statement, ...]:
+        from falsify.languages.python.outline import outline
 
-    def generate(self, path: str, data: bytes, lines: Set[int] | None) -> list[Candidate]:
-        from falsify.languages.python.generate import candidates
+        return outline(source)
 
-        return candidates.generate(path, data, lines)
+    def removals(self, source: Source, lines: Set[int] | None) -> Iterable[Proposal]:
+        from falsify.languages.python.generate.removals import removals
+
+        return removals(source, lines)
+
+    def swaps(self, source: Source, lines: Set[int] | None) -> Iterable[Proposal]:
+        from falsify.languages.python.generate.swaps import swaps
+
+        return swaps(source, lines)
+
+    def uses(self, source: Source, lines: Set[int] | None) -> Iterable[Span]:
+        from falsify.languages.python.generate.swaps import uses
+
+        return uses(source, lines)
+
+    def platform_regions(self, source: Source) -> Iterable[Region]:
+        from falsify.languages.python.platforms import regions
+
+        return regions(source)
 
 
 PYTHON: Language = Python()

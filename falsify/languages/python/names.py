@@ -8,15 +8,13 @@ import builtins
 from dataclasses import dataclass, field
 from typing import Any
 
-from falsify.languages.python.trees import DEFS, children
+from falsify.languages.python.trees import COMPREHENSIONS, DEFS, TYPES, children
 
 # The project may run on another platform or version, and `site` and gettext add names of their own.
 BUILTINS = frozenset(dir(builtins)) | {
     *("BaseExceptionGroup", "ExceptionGroup", "PythonFinalizationError", "WindowsError"),
     *("copyright", "credits", "exit", "help", "license", "quit"),
 }
-_UNEVALUATED = frozenset({"annotation", "returns", "type_params"})
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _BINDS_BY_FIELD = {"ExceptHandler": "name", "MatchAs": "name", "MatchStar": "name", "MatchMapping": "rest"}
 
 
@@ -88,7 +86,7 @@ class Names:
                 scope.local.add(node.id)
         elif isinstance(node, (*DEFS, ast.Lambda)):
             self._definition(node, scope, counts)
-        elif isinstance(node, _COMPREHENSIONS):
+        elif isinstance(node, COMPREHENSIONS):
             inner, first = self._enter(node, scope), node.generators[0]
             parts = [child for _, child in children(node) if child is not first] + [first.target, *first.ifs]
             self._pending += [(first.iter, scope, counts), *((part, inner, counts) for part in parts)]
@@ -96,7 +94,7 @@ class Names:
             skipped = self._note(node, scope, counts)
             unread = _unread_field(node)
             self._pending += [
-                (child, scope, counts and name != unread and name not in _UNEVALUATED)
+                (child, scope, counts and name != unread and name not in TYPES)
                 for name, child in children(node)
                 if child is not skipped
             ]
@@ -109,7 +107,7 @@ class Names:
             _bind(self._module, parameter.name)
         inner = self._enter(node, scope)
         for name, child in children(node):
-            self._pending.append((child, inner if name == "body" else scope, counts and name not in _UNEVALUATED))
+            self._pending.append((child, inner if name == "body" else scope, counts and name not in TYPES))
         if not isinstance(node, ast.ClassDef):
             for _, argument in children(node.args):
                 if isinstance(argument, ast.arg):
@@ -125,7 +123,7 @@ class Names:
         elif isinstance(node, ast.Global | ast.Nonlocal):
             scope.outer.update(dict.fromkeys(node.names, type(node)))
         elif isinstance(node, ast.NamedExpr):
-            while isinstance(scope.node, _COMPREHENSIONS) and scope.parent:
+            while isinstance(scope.node, COMPREHENSIONS) and scope.parent:
                 scope = scope.parent
             _bind(scope, node.target.id)
             return node.target

@@ -5,30 +5,23 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import Any
 
 from falsify.languages.outline import Kind, Statement
-from falsify.languages.python.generate.noise import noise
-from falsify.languages.python.generate.pragmas import silenced_lines
+from falsify.languages.python import variables
+from falsify.languages.python.notes import notes_of
+from falsify.languages.python.stubs import stub_value
 from falsify.languages.python.syntax import unparse
-from falsify.languages.python.trees import DEFS, FUNCTIONS, changed, is_ellipsis, is_string
-from falsify.languages.source import Source, load, too_deep, unix
-
-_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
-_TYPES = ("annotation", "returns", "type_params")
+from falsify.languages.python.trees import BLOCKS, DEFS, FUNCTIONS, TYPES, changed, children, is_string
+from falsify.languages.source import Source
 
 
-def outline(path: str, data: bytes) -> tuple[Statement, ...]:
+def outline(source: Source) -> tuple[Statement, ...]:
     """Raises Stale if the file does not parse."""
-    source = load(path, data)
-    try:
-        return source.fact("outline", lambda: _Outliner(source).block(source.tree.body))
-    except RecursionError:
-        raise too_deep(path) from None
+    return source.fact("outline", lambda: _Outliner(source).block(source.tree.body))
 
 
 class _Outliner:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._noise = noise(source.index)
-        self._silenced = silenced_lines(unix(source.text))
+        self._notes = notes_of(source)
 
     def block(self, nodes: Iterable[ast.AST]) -> tuple[Statement, ...]:
         return tuple(statement for node in nodes for statement in self._statements(node))
@@ -38,7 +31,7 @@ class _Outliner:
         if isinstance(node, ast.Match):
             starts = [source.text.rindex("case", 0, source.start(case.pattern)) for case in node.cases]
             cases = tuple(self._clause(case, start) for case, start in zip(node.cases, starts, strict=True))
-            yield self._compound("compound", source.start(node), _print(node), cases)
+            yield _with_block(self._header(node, "compound", source.start(node)), cases)
         elif not hasattr(node, "body"):
             yield self._simple(node)
         else:
@@ -53,49 +46,80 @@ class _Outliner:
             yield self._clause(node, source.start(node), prefix="el")
             last = node.body[-1]
         for handler in getattr(node, "handlers", ()):
-            yield self._clause(handler, source.start(handler))
+            yield self._clause(handler, source.start(handler), prefix="" if isinstance(node, ast.Try) else "*")
             last = handler
         for word, body in (("else", getattr(node, "orelse", ())), ("finally", getattr(node, "finalbody", ()))):
             if body:
-                yield self._compound("compound", source.token_after(last, word), f"{word}:", self.block(body))
+                start, head = source.token_after(last, word), f"{word}:"
+                yield _with_block(Statement("compound", start, start, head, head, untyped_head=head), self.block(body))
                 last = body[-1]
 
     def _clause(self, node: Any, start: int, prefix: str = "") -> Statement:
         kind: Kind = "function" if isinstance(node, FUNCTIONS) else "class" if isinstance(node, DEFS) else "compound"
-        statement = self._compound(kind, start, prefix + _print(node), self.block(node.body))
-        is_noise = self._is_noise(node) or getattr(node, "test", None) in self._noise
+        statement = _with_block(self._header(node, kind, start, prefix), self.block(node.body))
         if kind == "compound":
-            return statement._replace(essence="" if is_noise else None)
-        return statement._replace(
-            kind="inert" if kind == "function" and node in self._noise else kind,  # an `@overload`
-            name=node.name,
-            essence="" if is_noise else self._essence(node),
-            stub="None" if kind == "function" and not all(map(_does_nothing, node.body)) else "",
-        )
-
-    @staticmethod
-    def _compound(kind: Kind, start: int, head: str, block: tuple[Statement, ...]) -> Statement:
-        inner = "; ".join(each.code for each in block if each.kind != "inert")
-        return Statement(kind, start, block[-1].end, f"{head} {{{inner}}}", head, (block,))
+            return statement
+        statement = statement._replace(name=node.name, binds=frozenset([node.name]))
+        if kind == "class":
+            bases = (base.value if isinstance(base, ast.Subscript) else base for base in node.bases)
+            return statement._replace(bases=tuple(map(unparse, bases)))
+        if self._notes.get(node) == "annotation":  # an `@overload`, which the next def replaces
+            return statement._replace(kind="inert")
+        return statement._replace(stub=stub_value(node), canonical=variables.canonical(node))
 
     def _simple(self, node: Any) -> Statement:
-        kind: Kind = "import" if isinstance(node, ast.Import | ast.ImportFrom) else "statement"
-        is_declaration = isinstance(node, ast.AnnAssign) and node.value is None
-        is_field = is_declaration and isinstance(self._source.index.parents[node][0], ast.ClassDef)
-        if is_string(node) or type(node).__name__ == "TypeAlias" or (is_declaration and not is_field):
-            kind = "inert"
-        is_noise = self._is_noise(node) or is_field or isinstance(node, ast.Assert | ast.Pass)
-        code = _print(node)
-        return Statement(kind, *self._source.span(node), code, code, essence="" if is_noise else self._essence(node))
+        is_import = isinstance(node, ast.Import | ast.ImportFrom)
+        kind: Kind = "import" if is_import else "inert" if is_string(node) else "statement"
+        return self._header(node, kind, self._source.start(node))._replace(
+            end=self._source.end(node),
+            imports=tuple(_imports(node)) if is_import else (),
+            is_unused=variables.is_unused(self._source, node),
+        )
 
-    def _is_noise(self, node: ast.AST) -> bool:
-        return node in self._noise or getattr(node, "lineno", 0) in self._silenced
+    def _header(self, node: Any, kind: Kind, start: int, prefix: str = "") -> Statement:
+        """The statement without its blocks."""
+        parts = [each for name, child in children(node) if name not in BLOCKS for each in ast.walk(child)]
+        head = prefix + _print(node)
+        has_types = any(_is_typed(each) for each in (node, *parts))
+        untyped = prefix + _print(node, typed=False) if has_types else head
+        notes = {each: self._notes[each] for each in parts if self._notes.get(each, "annotation") != "annotation"}
+        note = self._notes.get(node) or self._notes.get(getattr(node, "test", node))
+        essence = "" if note else prefix + _print(node, hidden=notes.keys()) if notes else None
+        return Statement(
+            kind,
+            start,
+            start,
+            head,
+            head,
+            essence=essence,
+            note=note or next(iter(notes.values()), None),
+            untyped=untyped,
+            untyped_head=untyped,
+            binds=frozenset(name for each in (node, *parts) for name in variables.bound_by(self._source, each)),
+            reads=frozenset(name for each in (node, *parts) for name in variables.read_by(self._source, each)),
+            members=frozenset(each.attr for each in parts if isinstance(each, ast.Attribute)),
+        )
 
-    def _essence(self, node: ast.AST) -> str | None:
-        parts = (value for name, value in ast.iter_fields(node) if name not in _BLOCKS)
-        roots = [each for value in parts for each in (value if isinstance(value, list) else [value])]
-        inside = (each for root in roots if isinstance(root, ast.AST) for each in ast.walk(root))
-        return None if self._noise.isdisjoint(inside) else _print(node, self._noise)
+
+def _with_block(header: Statement, block: tuple[Statement, ...]) -> Statement:
+    live = [each for each in block if each.kind != "inert"]
+    return header._replace(
+        end=block[-1].end,
+        blocks=(block,),
+        code=f"{header.head} {{{'; '.join(each.code for each in live)}}}",
+        untyped=f"{header.untyped_head} {{{'; '.join(each.untyped for each in live)}}}",
+        binds=header.binds.union(*(each.binds for each in block)),
+        reads=header.reads.union(*(each.reads for each in block)),
+        members=header.members.union(*(each.members for each in block)),
+    )
+
+
+def _imports(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str]]:
+    for alias in node.names:
+        if isinstance(node, ast.Import):
+            yield alias.asname or alias.name.partition(".")[0], alias.name
+        else:
+            yield alias.asname or alias.name, f"{'.' * node.level}{node.module or ''}:{alias.name}"
 
 
 def _has_elif(node: Any, source: Source) -> bool:
@@ -104,41 +128,40 @@ def _has_elif(node: Any, source: Source) -> bool:
     )
 
 
-def _does_nothing(node: ast.stmt) -> bool:
-    """Whether a stub could not change a body made of such statements."""
-    if isinstance(node, ast.Raise):
-        return node.exc is not None and unparse(node.exc).startswith("NotImplementedError")
-    if isinstance(node, ast.Return):
-        return node.value is None or (isinstance(node.value, ast.Constant) and node.value.value is None)
-    return isinstance(node, ast.Pass) or is_string(node) or (isinstance(node, ast.Expr) and is_ellipsis(node.value))
+def _is_typed(node: ast.AST) -> bool:
+    is_cast = isinstance(node, ast.Call) and _is_cast(node.func, node.args)
+    return is_cast or any(getattr(node, name, None) for name in TYPES)
 
 
-def _print(node: ast.AST, hidden: Set[ast.AST] = frozenset()) -> str:
-    """The statement without its blocks and its types, and with `...` for each of the `hidden` expressions."""
+def _print(node: ast.AST, *, typed: bool = True, hidden: Set[ast.AST] = frozenset()) -> str:
+    """The statement without its blocks, and with `...` for each of the `hidden` expressions."""
     if type(node).__name__ in ("Try", "TryStar"):
         return "try:"
-    header = changed(node, **{name: [] for name in _BLOCKS if hasattr(node, name)})
-    return unparse(_bare(header, hidden)).strip()
+    header = changed(node, **{name: [] for name in BLOCKS if hasattr(node, name)})
+    return unparse(_rewritten(header, typed, hidden)).strip()
 
 
-def _bare(node: Any, hidden: Set[ast.AST]) -> Any:
+def _rewritten(node: Any, typed: bool, hidden: Set[ast.AST]) -> Any:
     if isinstance(node, list):
-        return [_bare(each, hidden) for each in node]
+        return [_rewritten(each, typed, hidden) for each in node]
     if not isinstance(node, ast.AST) or isinstance(node, ast.Name | ast.expr_context):
         return node
     if node in hidden and isinstance(node, ast.expr):
         return ast.Constant(...)
-    if isinstance(node, ast.AnnAssign):
+    if not typed and isinstance(node, ast.AnnAssign):
         if node.value is None:
             return ast.Expr(node.target)
         node = ast.copy_location(ast.Assign([node.target], node.value), node)
-    if isinstance(node, ast.Call) and _is_cast(node.func, node.args):
-        return _bare(node.args[1], hidden)
+    if not typed and isinstance(node, ast.Call) and _is_cast(node.func, node.args):
+        return _rewritten(node.args[1], typed, hidden)
     if isinstance(node, ast.Constant):
         return ast.Constant(node.value)
     if isinstance(node, ast.JoinedStr):
         hidden = frozenset()  # its parts cannot be printed as `...`
-    values = {name: None if name in _TYPES else _bare(value, hidden) for name, value in ast.iter_fields(node)}
+    values = {
+        name: _rewritten(value, typed, hidden) if typed or name not in TYPES else None
+        for name, value in ast.iter_fields(node)
+    }
     return changed(node, **values)
 
 

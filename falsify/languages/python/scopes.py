@@ -4,11 +4,9 @@ import ast
 from collections.abc import Iterator
 
 from falsify.languages.model import Stale
-from falsify.languages.python.trees import DEFS, Def, Index
+from falsify.languages.python.trees import BLOCKS, DEFS, Def, Index
 from falsify.languages.source import Source
 from falsify.model.errors import nearest
-
-_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
 def definitions(source: Source) -> dict[str, list[Def]]:
@@ -31,7 +29,7 @@ def _walk(tree: ast.Module) -> Iterator[tuple[str, Def]]:
             overload |= {alias.asname for alias in node.names if alias.name == "overload" and alias.asname}
         pending += [
             (f"{prefix}{node.name}." if isinstance(node, DEFS) else prefix, child)
-            for block in _BLOCKS
+            for block in BLOCKS
             for child in getattr(node, block, ())
         ]
     for prefix, node in pending:

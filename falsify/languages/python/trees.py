@@ -12,6 +12,11 @@ Substitutions = Mapping[ast.AST, Sequence[ast.AST]]
 """Each node that an edit touches, and the nodes that take its place."""
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+"""The fields that hold a compound statement's blocks."""
+TYPES = ("annotation", "returns", "type_params")
+"""The fields that hold annotations."""
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 DEFS = (*FUNCTIONS, ast.ClassDef)
 Def = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -39,9 +44,28 @@ def children(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
 
 def changed(node: N, **values: Any) -> N:
     """A copy with other fields. Parsed trees are cached, so they are never altered."""
-    twin = copy.copy(node)
-    vars(twin).update(values)
-    return twin
+    result = copy.copy(node)
+    vars(result).update(values)
+    return result
+
+
+def last_name(node: ast.AST | None) -> str:
+    """The last name in `a.b.c`, or in a call of it."""
+    node = node.func if isinstance(node, ast.Call) else node
+    return str(getattr(node, "id", None) or getattr(node, "attr", ""))
+
+
+def own_nodes(function: Any) -> list[ast.AST]:
+    """The nodes of a def's body, without the bodies of the defs and lambdas in it."""
+    nodes: list[ast.AST] = list(function.body)
+    for node in nodes:
+        is_nested = isinstance(node, (*DEFS, ast.Lambda))
+        nodes += [child for name, child in children(node) if not (is_nested and name == "body")]
+    return nodes
+
+
+def is_generator(function: Any) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(function))
 
 
 def is_ellipsis(node: object) -> bool:

@@ -1,9 +1,11 @@
 """C and C++."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
-from falsify.languages.grammars.grammar import NO_VALUE, Grammar, Guard, kinds
+from falsify.languages.grammars.grammar import NO_VALUE, CompiledRegion, Grammar, Guard, kinds
+from falsify.languages.grammars.labels import falling_through
 from falsify.languages.grammars.language import TableLanguage
 from falsify.languages.grammars.tree import Node
 from falsify.languages.splices import Splice
@@ -23,6 +25,14 @@ _ANNOTATION = re.compile(
     """,
     re.MULTILINE | re.VERBOSE,
 )
+_DIRECTIVE = re.compile(
+    r"""
+      //.* | /\*(?s:.*?)\*/ | '(?:\\.|[^\\'\n])' | "(?:\\.|[^\\"\n])*"
+    | ^[ \t]*\#[ \t]*(?P<word>if|ifn?def|elif|elifn?def|else|endif)\b(?:/\*(?s:.*?)\*/|\\\r?\n|.)*\n?
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_INCLUDE_GUARD = re.compile(r"\s*#\s*ifndef\s+(\w+)\s*#\s*define\s+\1[ \t]*\r?\n")
 
 
 def _hide_macros(text: str) -> str:
@@ -94,6 +104,34 @@ def _is_prototype(node: Node) -> bool:
     return function is not None and "=" not in function.parts[1].text
 
 
+def _optional_members(node: Node) -> list[Node]:
+    """The items of an array that takes its length from them, or of a standard container."""
+    declaration = node.parent and node.parent.parent
+    if node.kind != "initializer_list" or node.within != "init_declarator" or not declaration or len(node.parts) < 2:
+        return []
+    is_open = re.search(r"\[\]|\b(?:vector|set|map|list|unordered_\w+)<", node.whole[declaration.start : node.start])
+    return node.parts if is_open else []
+
+
+def _imported(node: Node) -> Iterator[tuple[str, str]]:
+    yield "*", node.parts[-1].text.strip('<>"')
+
+
+def _preprocessor_regions(root: Node) -> Iterator[CompiledRegion]:
+    """They are read from the text, since the parser loses its way where an arm is not a whole statement."""
+    text = root.whole
+    opened: list[re.Match[str]] = []
+    for directive in (found for found in _DIRECTIVE.finditer(text) if found["word"]):
+        if not directive["word"].startswith("if") and opened:
+            start = opened.pop()
+            span = start.end(), directive.start()
+            if text[slice(*span)].strip() and not _INCLUDE_GUARD.match(text, start.start()):
+                condition = start.start(), start.start() + len(start[0].rstrip())
+                yield CompiledRegion(span, condition, Splice(span[0], span[0], "#error is compiled\n"))
+        if directive["word"] != "endif":
+            opened.append(directive)
+
+
 _C = Grammar(
     name="C",
     parser="c",
@@ -118,6 +156,12 @@ _C = Grammar(
     false="0",
     stub_value=lambda function: _zero(function, "(TYPE){0}"),
     needs_uses=True,
+    checks_returns=True,
+    imported=_imported,
+    cases=kinds("case_statement"),
+    drop_labels=falling_through,
+    optional_members=_optional_members,
+    compiled_regions=_preprocessor_regions,
     hide_macros=_hide_macros,
 )
 _CPP = replace(_C, name="C++", parser="cpp", stub_value=lambda function: _zero(function, "{}"))

@@ -1,17 +1,20 @@
 """Go."""
 
 import re
+from collections.abc import Iterator
 
-from falsify.languages.grammars.grammar import NO_VALUE, Grammar, Guard, kinds
+from falsify.languages.grammars.grammar import NO_VALUE, CompiledRegion, Grammar, Guard, Label, kinds
+from falsify.languages.grammars.labels import among_several
 from falsify.languages.grammars.language import TableLanguage
 from falsify.languages.grammars.tree import Node
+from falsify.languages.grammars.variables import declared, word_counts
 from falsify.languages.splices import Splice
 
 _ZEROS = {
     r"bool": "false",
     r"string": '""',
     r"u?int\d*|uintptr|float\d+|byte|rune": "0",
-    r"error|any|(?:\*|\[\]|map\[|(?:<-)?chan\b|func\b|interface\b).*": "nil",
+    r"error|any|(?:\[\]|map\[|(?:<-)?chan\b|func\b|interface\b).*": "nil",
 }
 
 
@@ -42,11 +45,61 @@ def _zero_values(function: Node) -> str:
     types = [result]
     if result.kind == "parameter_list":
         types = [each.parts[-1] for each in result.parts for _ in each.fields("name") or [each]]
-    zeros = (
-        next((zero for form, zero in _ZEROS.items() if re.fullmatch(form, each.text, re.DOTALL)), f"*new({each.text})")
-        for each in types
+    return ", ".join(_zero(each.text) for each in types) or NO_VALUE
+
+
+def _zero(type_: str) -> str:
+    """A pointer is to an empty value, since a test that checks nothing would still trip over `nil`."""
+    if type_.startswith("*"):
+        return f"new({type_[1:]})"
+    return next((zero for form, zero in _ZEROS.items() if re.fullmatch(form, type_, re.DOTALL)), f"*new({type_})")
+
+
+def _labels(arm: Node) -> Iterator[Label]:
+    switch, values = arm.parent, arm.field("value")
+    labels = values.parts if values else arm.fields("type")
+    yield from among_several(labels)
+    # Without its `default`, a `switch` that ends a function leaves it with no `return`.
+    is_needed = arm.kind == "default_case" and (not arm.parts or arm.parts[-1].text.startswith(("return", "panic")))
+    if len(labels) < 2 and switch and not is_needed and not _case(arm) and not _has_only_use(arm):
+        yield Label(labels[0] if labels else arm.children[0], None)
+
+
+def _has_only_use(node: Node) -> bool:
+    """Whether a variable might be left unused, which fails the build, if this code went."""
+    function = next(
+        (each for each in node.ancestors() if each.kind.endswith("_declaration") and each.field("body")), None
     )
-    return ", ".join(zeros) or NO_VALUE
+    if not function:
+        return False
+    local = {
+        name.text for each in function.walk() if not node.start <= each.start < node.end for name in declared(each)
+    }
+    return any(word_counts(function)[name] - count < 2 for name, count in word_counts(node).items() if name in local)
+
+
+def _optional_members(node: Node) -> list[Node]:
+    """The keyed fields of a literal, and the items of a slice."""
+    type_ = node.parent and node.parent.field("type")
+    is_slice = type_ is not None and type_.kind == "slice_type"
+    parts = node.parts if node.kind == "literal_value" and len(node.parts) > 1 else []
+    return [part for part in parts if (is_slice or part.kind == "keyed_element") and not _has_only_use(part)]
+
+
+def _package(spec: Node) -> str:
+    """The name by which a file knows an import."""
+    alias, path = spec.field("name"), spec.parts[-1].text[1:-1]
+    return alias.text if alias else re.sub(r"[./]v\d+$", "", path).rpartition("/")[2].removeprefix("go-")
+
+
+def _imported(spec: Node) -> Iterator[tuple[str, str]]:
+    name = _package(spec)
+    yield {"_": "", ".": "*"}.get(name, name), spec.parts[-1].text[1:-1]
+
+
+def _build_constraint(root: Node) -> Iterator[CompiledRegion]:
+    if found := re.search(r"^//go:build .*\S", root.whole, re.MULTILINE):
+        yield CompiledRegion(root.span, found.span(), Splice(root.end, root.end, "\nvar _ = falsifyIsCompiled\n"))
 
 
 def _spare_imports(before: Node, after: Node) -> list[Splice]:
@@ -54,10 +107,8 @@ def _spare_imports(before: Node, after: Node) -> list[Splice]:
     lost = _qualifiers(before) - _qualifiers(after)
     splices = []
     for spec in (node for node in after.walk() if lost and node.kind == "import_spec"):
-        alias, path = spec.field("name"), spec.parts[-1]
-        package = re.sub(r"[./]v\d+$", "", path.text[1:-1]).rpartition("/")[2].removeprefix("go-")
-        if (alias.text if alias else package) in lost:
-            splices.append(Splice(spec.start, path.start, "_ "))
+        if _package(spec) in lost:
+            splices.append(Splice(spec.start, spec.parts[-1].start, "_ "))
     return splices
 
 
@@ -92,6 +143,14 @@ GO = TableLanguage(
         statements=("func f() {\n§\n}", "§\n", "var x = T{§}", "var x = f(§)", "func f() { switch {\n§\n} }"),
         branches=kinds("if_statement"),
         other_guard=_case,
+        imported=_imported,
+        directives=r"^//(?:go:|export ).*\S",
+        cases=kinds("expression_case type_case default_case"),
+        drop_labels=_labels,
+        optional_members=_optional_members,
+        platform_test=r"\bruntime\.(?:GOOS|GOARCH|Version\()",
+        compiled_regions=_build_constraint,
+        checks_returns=True,
         if_="if {} {{ {} }};",
         stub_value=_zero_values,
         needs_uses=True,

@@ -1,8 +1,10 @@
 """Rust."""
 
 import re
+from collections.abc import Iterator
 
-from falsify.languages.grammars.grammar import NO_VALUE, Grammar, Guard, kinds
+from falsify.languages.grammars.grammar import NO_VALUE, CompiledRegion, Grammar, Guard, Label, kinds
+from falsify.languages.grammars.labels import among_several
 from falsify.languages.grammars.language import TableLanguage
 from falsify.languages.grammars.tree import Node, inside, parse_part
 from falsify.languages.splices import Splice
@@ -81,6 +83,64 @@ def _zero(type_: Node) -> str | None:
     return next((zero for form, zero in _ZEROS.items() if re.fullmatch(form, written)), None)
 
 
+def _labels(arm: Node) -> Iterator[Label]:
+    """A `match` must cover every value, so a label can go only if the last arm takes whatever is left."""
+    pattern, last = arm.field("pattern"), arm.parent and arm.parent.parts[-1]
+    rest = last and last.field("pattern")
+    if not (pattern and rest) or arm is last or not re.fullmatch(r"[a-z_]\w*", rest.text):
+        return
+    labels = _alternatives(pattern.children[0])
+    yield from among_several(labels)
+    if len(labels) == 1 and not pattern.field("condition") and (arrow := arm.token("=>")):
+        yield Label(pattern, Splice(pattern.start, arrow.end, f"{pattern.text} if false =>"))
+
+
+def _alternatives(pattern: Node) -> list[Node]:
+    return (
+        [each for part in pattern.parts for each in _alternatives(part)] if pattern.kind == "or_pattern" else [pattern]
+    )
+
+
+def _optional_members(node: Node) -> list[Node]:
+    """An array's length is part of its type, unless it is borrowed or is a macro's, as in `vec![...]`."""
+    is_open = node.kind == "array_expression" and node.within in ("macro_invocation", "reference_expression")
+    return node.parts if is_open and node.token(",") and len(node.parts) > 1 else []
+
+
+def _imported(node: Node, prefix: str = "") -> Iterator[tuple[str, str]]:
+    path = node.field("path")
+    if node.kind in ("use_declaration", "use_list", "scoped_use_list"):
+        inner = f"{prefix}{path.text}::" if path else prefix
+        for part in (each for each in node.parts if each is not path and each.kind != "visibility_modifier"):
+            yield from _imported(part, inner)
+        return
+    alias = node.field("alias")
+    written = node.field("name") if node.kind == "extern_crate_declaration" else path if alias else None
+    target = (prefix + (written or node).text).removesuffix("::self")
+    module, _, name = target.rpartition("::")
+    # A trait's methods are called without its name, so any name that may be a trait's stands for others too.
+    yield alias.text if alias else name, f"{module}:{name}" if module else name
+    if name[:1].isupper():
+        yield "*", f"{module}:{name}"
+
+
+def _cfg_regions(root: Node) -> Iterator[CompiledRegion]:
+    for node in root.walk():
+        if not node.kind.endswith("attribute_item") or not re.match(r"#!?\[cfg\((?!test\))", node.text):
+            continue
+        if node.kind == "inner_attribute_item" and (module := node.parent):
+            end = module.end - (module is not root)
+            yield CompiledRegion(module.span, node.span, Splice(end, end, '\ncompile_error!("is compiled");\n'))
+            continue
+        item = node.sibling(1)
+        while item and item.kind == "attribute_item":
+            item = item.sibling(1)
+        if item:
+            # An unknown attribute can stand wherever `cfg` can, and is dropped with the code that is left out.
+            error = Splice(node.end, node.end, " #[falsify_is_compiled]")
+            yield CompiledRegion((node.start, item.end), node.span, error)
+
+
 def _reshape(node: Node) -> None:
     if node.kind == "let_declaration" and (keyword := node.token("else")):
         # `let ... else` gets the same node for its condition as `if let` has.
@@ -121,6 +181,13 @@ _GRAMMAR = Grammar(
     if_="if {} {{ {} }}",
     stub_value=_stub_value,
     needs_uses=True,
+    checks_returns=True,
+    imported=_imported,
+    cases=kinds("match_arm"),
+    drop_labels=_labels,
+    optional_members=_optional_members,
+    platform_test=r"\bcfg!\s*\((?!test\))|\bconsts::(?:OS|ARCH|FAMILY)\b",
+    compiled_regions=_cfg_regions,
     reshape=_reshape,
 )
 

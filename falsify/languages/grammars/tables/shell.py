@@ -1,56 +1,31 @@
-"""Shell scripts. They take no structural edits, but their guards can be found and deleted as `text`."""
+"""Shell scripts."""
 
-from collections.abc import Iterator, Set
+import re
+from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from falsify.languages.candidate import Candidate
-from falsify.languages.grammars.grammar import Grammar, kinds
+from falsify.languages.grammars.grammar import Grammar, Guard, Label, kinds
+from falsify.languages.grammars.labels import among_several
 from falsify.languages.grammars.language import TableLanguage
 from falsify.languages.grammars.tree import Node
-from falsify.languages.kinds import text
-from falsify.languages.language import GuardSite
-from falsify.languages.model import BadSnippet, Span
-from falsify.languages.source import Source, load, unix
-from falsify.model import Edit
+
+_TESTS = re.compile(r"[\[!]|\(\(|test\s")
+_STOPS = re.compile(r"(?:^|[\s;{(])(?:exit|return|break|continue|die|fail|fatal|abort|usage)\b")
+_BODY_AFTER = {"if_statement": "then", "elif_clause": "then", "else_clause": "else", "case_item": ")"}
+_BODY_ENDS = ("elif_clause", "else_clause", "fi", ";;", ";&", ";;&")
 
 
-class Shell(TableLanguage):
-    def check(self, edit: Edit) -> None:
-        fix = "Use a `text` edit: `falsify add FILE:LINE` writes one for a guard."
-        raise BadSnippet(f"`{edit.kind}` does not work in a shell script. {fix}")
-
-    def guards(self, source: Source) -> list[GuardSite]:
-        found = []
-        for condition, (start, end), new in _guards(self._root(source)):
-            header = range(source.line_at(start), source.line_at(end) + 1)
-            found.append(GuardSite(unix(condition), (start, end), header, (unix(source.text[start:end]), unix(new))))
-        return found
-
-    def generate(self, path: str, data: bytes, lines: Set[int] | None) -> list[Candidate]:
-        source, found = load(path, data), []
-        for guard in self.guards(source):
-            edit = Edit("text", guard.text, path)
-            spans = text.spans(edit, source)
-            edit = replace(edit, occurrence=spans.index(guard.span) + 1 if len(spans) > 1 else None)
-            if lines is None or not lines.isdisjoint(guard.header):
-                start, end = map(source.position, guard.span)
-                found.append(Candidate(path, guard.header[0], start, end, edit))
-        return found
-
-
-def _guards(root: Node) -> Iterator[tuple[str, Span, str]]:
-    """Each guard's condition, the span to replace, and what replaces it."""
-    for node in root.walk():
-        if node.kind in ("if_statement", "elif_clause") and (then := node.token("then")):
-            if tests := [part for part in node.parts if part.end <= then.start]:
-                condition = node.whole[tests[0].start : tests[-1].end]
-                yield condition, (node.start, tests[-1].end), f"{node.children[0].text} false"
-        elif node.kind == "list" and len(node.children) == 3 and not _is_condition(node):
-            test, operator, _ = node.children
-            # After a command that does work, `&&` only goes on to the next step.
-            if operator.kind == "||" or test.text.startswith(("[", "((", "test ")):
-                yield test.text, node.span, f"{test.text} {operator.kind} true"
+def _guard(node: Node) -> Guard | None:
+    """An `if` or `elif`, `cmd || die`, or `cmd && { ...; exit 1; }`."""
+    if node.kind in ("if_statement", "elif_clause") and (then := node.token("then")):
+        tests = [part for part in node.parts if part.end <= then.start]
+        return Guard(tests[-1], node) if tests else None
+    if node.kind != "list" or len(node.children) != 3 or _is_condition(node):
+        return None
+    test, operator, action = node.children
+    # After a command that does work, `&&` may only go on to the next step.
+    if operator.kind == "||":
+        return None if action.text in ("true", ":") else Guard(test, node, is_filter=True)
+    return Guard(test, node) if _TESTS.match(test.text) or _STOPS.search(action.text) else None
 
 
 def _is_condition(node: Node) -> bool:
@@ -63,13 +38,51 @@ def _definition(node: Node) -> tuple[str, Node] | None:
     return (name.text, node) if name else None
 
 
-SHELL = Shell(
+def _labels(arm: Node) -> Iterator[Label]:
+    patterns = arm.fields("value")
+    yield from among_several(patterns)
+    if len(patterns) == 1 and arm.token("block"):
+        yield Label(patterns[0], None)
+
+
+def _reshape(node: Node) -> None:
+    if node.kind == "redirected_statement" and (chain := node.children[0]).kind == "list":
+        # The parser gives the redirection in `a || b >&2` to the whole list, and the shell gives it to `b`.
+        *before, last = chain.children
+        redirected = Node(node.kind, last.start, node.children[-1].end, node.whole).adopt([last, *node.children[1:]])
+        node.kind = "list"
+        node.adopt([*before, redirected])
+    elif opener := node.token(_BODY_AFTER.get(node.kind, "")):
+        # The parser has no node for the commands of a branch.
+        start = node.children.index(opener) + 1
+        end = next((at for at, child in enumerate(node.children) if at >= start and child.kind in _BODY_ENDS), None)
+        if body := node.children[start:end]:
+            block = Node("block", body[0].start, body[-1].end, node.whole).adopt(body)
+            node.adopt([*node.children[:start], block, *(node.children[end:] if end else ())])
+
+
+SHELL = TableLanguage(
     Grammar(
         name="Shell",
         parser="bash",
-        blocks=kinds("program compound_statement do_group"),
+        blocks=kinds("program compound_statement subshell do_group block"),
+        cases=kinds("case_item"),
         literals=kinds("string heredoc_body expansion"),
         definition=_definition,
         functions=kinds("function_definition"),
+        expressions=("§\n", "[[ § ]]\n"),
+        statements=("§\n", "case x in\n§\nesac\n", "command §\n"),
+        branches=kinds("if_statement"),
+        other_guard=_guard,
+        drop_labels=_labels,
+        platform_test=r"\buname\b|\b(?:OSTYPE|MSYSTEM|BASH_VERSINFO)\b",
+        # The command still runs, since it may do work as well as decide.
+        always="{condition} || true",
+        never="{condition} && false",
+        if_="if {}; then {} fi;",
+        group="{{ {}; }}",
+        empty_statement=":",
+        stub_value=lambda function: "0",
+        reshape=_reshape,
     )
 )

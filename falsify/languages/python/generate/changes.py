@@ -9,7 +9,7 @@ from falsify.languages.python.generate import operators
 from falsify.languages.python.trees import Index, arguments, fields, same
 from falsify.languages.source import Source
 
-_STATEMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Break, ast.Continue, ast.Match)
+_STATEMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Break, ast.Continue)
 # No operator changes these themselves, and a large table is slow to parse.
 _INERT = (ast.Attribute, ast.Dict, ast.JoinedStr, ast.List, ast.Set, ast.Slice, ast.Starred, ast.Subscript, ast.Tuple)
 # Changing the arguments of these only raises TypeError.
@@ -18,14 +18,13 @@ _DEEPEST = 200  # libcst's parser is recursive, and ends the process if it runs 
 
 
 class Variant(NamedTuple):
-    """`node` is written as `old` in a spec and becomes `new`, or goes if that is None. They first differ on `line`."""
+    """`node` is written as `old` in a spec and becomes `new`. They first differ on `line`."""
 
     node: Any
     old: str
-    new: str | None
+    new: str
     line: int
-    key: ast.AST | None = None
-    """Where `node` is the value of a dict's item, the key with which the item begins."""
+    is_unwrapping: bool = False
 
 
 def is_mutable(node: ast.AST, index: Index) -> bool:
@@ -48,15 +47,10 @@ def changes(source: Source, node: Any) -> Iterator[Variant]:
             continue
         statement: Any = mutated.tree.body[0]
         new = statement if is_statement else statement.value
-        if same(node, new) or _repeats_guard(node, new):
+        if same(node, new) or _forces_condition(node, new):
             continue
         old, new = _narrowed(node, new)
-        if gone := _missing_member(old, new):
-            if isinstance(old, ast.Call):
-                yield Variant(gone, snippet(source, gone), None, gone.lineno)
-            else:
-                yield Variant(old, syntax.unparse(old), syntax.unparse(new), gone.pattern.lineno)
-        else:
+        if not _drops_argument(old, new):
             pairs = zip(_code(source, old).split("\n"), _code(mutated, new).split("\n"), strict=False)
             line = old.lineno + next((place for place, (a, b) in enumerate(pairs) if a != b), 0)
             yield Variant(old, snippet(source, old), snippet(mutated, new), line)
@@ -65,13 +59,13 @@ def changes(source: Source, node: Any) -> Iterator[Variant]:
 def snippet(source: Source, node: ast.AST) -> str:
     """The code as its author spelt it, unless that would not fit on a command line."""
     code = _code(source, node)
-    return code if code.isprintable() else syntax.unparse(node)
+    return code if code.isprintable() else syntax.unparse(node).strip()
 
 
 def _code(source: Source, node: ast.AST) -> str:
     # Before Python 3.12, positions inside an f-string may point at other code.
     is_quoted = any(isinstance(above, ast.JoinedStr) for above, _ in source.index.ancestry(node))
-    return syntax.unparse(node) if is_quoted or isinstance(node, ast.Match) else source.code(node)
+    return syntax.unparse(node) if is_quoted else source.code(node)
 
 
 def _is_too_deep(node: ast.AST) -> bool:
@@ -82,11 +76,11 @@ def _is_too_deep(node: ast.AST) -> bool:
     return bool(level)
 
 
-def _repeats_guard(old: ast.AST, new: ast.AST) -> bool:
-    """Whether this forces a conditional expression into its `else` arm, as deleting its guard does."""
+def _forces_condition(old: ast.AST, new: ast.AST) -> bool:
+    """Whether this forces a conditional expression into one arm, which is one of the removals."""
     if not (isinstance(old, ast.IfExp) and isinstance(new, ast.IfExp) and isinstance(new.test, ast.BoolOp)):
         return False
-    return isinstance(new.test.op, ast.And) and getattr(new.test.values[-1], "value", None) is False
+    return isinstance(getattr(new.test.values[-1], "value", None), bool)
 
 
 def _narrowed(old: Any, new: Any) -> tuple[Any, Any]:
@@ -104,14 +98,6 @@ def _paired(old: Any, new: Any) -> list[tuple[Any, Any]]:
     return list(zip(old, new, strict=True)) if isinstance(old, list) and len(old) == len(new) else [(old, new)]
 
 
-def _missing_member(old: Any, new: Any) -> Any:
-    """The argument or case that `new` lacks, if that is how they differ."""
-    if type(old) is not type(new) or not isinstance(old, ast.Call | ast.Match):
-        return None
-    before, after = (each.cases if isinstance(each, ast.Match) else arguments(each) for each in (old, new))
-    if len(before) != len(after) + 1 or (isinstance(old, ast.Call) and not same(old.func, new.func)):
-        return None
-    for place, member in enumerate(before):
-        if all(map(same, [*before[:place], *before[place + 1 :]], after)):
-            return member
-    return None
+def _drops_argument(old: ast.AST, new: ast.AST) -> bool:
+    """Whether `new` is the call without an argument, which is one of the removals."""
+    return isinstance(old, ast.Call) and isinstance(new, ast.Call) and len(arguments(new)) < len(arguments(old))

@@ -8,7 +8,7 @@ from falsify.languages.model import BadSnippet, Stale
 from falsify.languages.python import scopes, snippets
 from falsify.languages.python.model import Mark, Match, Rewrite
 from falsify.languages.python.snippets import Snippet
-from falsify.languages.python.trees import FUNCTIONS, children, is_string
+from falsify.languages.python.trees import FUNCTIONS, is_generator, is_string
 from falsify.languages.source import Source
 from falsify.model import Edit
 
@@ -30,17 +30,9 @@ def locate(edit: Edit, source: Source) -> list[Match]:
     return [Match("def", (node,), (Mark(node, "entered"),)) for node in chosen]
 
 
-def _is_generator(function: Any) -> bool:
-    pending: list[ast.AST] = list(function.body)
-    for node in pending:
-        nested = isinstance(node, (*FUNCTIONS, ast.Lambda))
-        pending += [child for name, child in children(node) if not (nested and name == "body")]
-    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in pending)
-
-
 def _body(function: Any, value: ast.expr | None, code: str) -> str:
     """A caller that cannot iterate fails whatever its test asserts, so a generator stays iterable."""
-    if _is_generator(function):
+    if is_generator(function):
         if isinstance(value, ast.Constant) and value.value is None:
             return "return\nyield"
         if isinstance(function, ast.AsyncFunctionDef):
