@@ -6,6 +6,7 @@ import shlex
 
 from falsify.engine.pool import Worker
 from falsify.engine.redaction import Redactor
+from falsify.engine.secrets import secrets_of
 from falsify.model.receipt import Gate
 from falsify.system import process
 
@@ -25,7 +26,7 @@ def run_gate(worker: Worker, name: str, command: str | tuple[str, ...]) -> Gate:
     worker.release()
     context.tree.prepare({})
     end = process.execute(argv, env, context.tree.root, process.Limits(LIMIT_SECONDS, context.memory, context.stop))
-    context.tree.activity()
+    secrets_of(root).add_reads(engine.snapshot.listing, context.tree.activity().opened)
     redact = Redactor(root, engine.space.path)
     status = end.status if end.cause == "exit" else None
     output = "" if status == 0 else redact(end.output)[-KEPT_CHARACTERS:]

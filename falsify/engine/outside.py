@@ -1,10 +1,14 @@
-"""Making a run under the guard of the user's files, so that a failure which the guard caused counts for nothing."""
+"""Making a run under the guard of the user's files, so that a failure which the guard caused counts for nothing.
+
+Every run comes through here, so this is also where the ignored files that it read become known as secrets.
+"""
 
 import errno
 import os
 from collections.abc import Callable
 from pathlib import Path
 
+from falsify.engine.secrets import secrets_of
 from falsify.model import Suite
 from falsify.model.run import Run
 from falsify.probe.outside import REFUSALS, Ledger, read_records
@@ -31,6 +35,8 @@ class GuardedRuns:
         was_measured = not self._measured.isdisjoint([(job.suite, None), (job.suite, job.only)])
         in_build = _take_refusals(home)
         run = execute(job)
+        snapshot, footprint = self._guard.snapshot, run.footprint
+        secrets_of(snapshot.project.root).add_reads(snapshot.listing, footprint.opened, footprint.outside)
         refusals = _take_refusals(home) | (in_build if run.ending == "unbuilt" else {})
         if not job.contents:
             if is_allow_listed and not was_measured and self._needs_more(run):

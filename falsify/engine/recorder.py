@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from falsify import languages
@@ -11,6 +12,7 @@ from falsify.engine.cache import Cache
 from falsify.engine.finding import Finding
 from falsify.engine.inputs import ALL_CODE, Digests, Inputs, inputs_of, key_of
 from falsify.engine.redaction import portable
+from falsify.engine.secrets import secrets_of
 from falsify.model import Config, Mutant, Project
 from falsify.model.ids import TestIds
 from falsify.model.receipt import Receipt, Row
@@ -47,6 +49,8 @@ class Recorder:
         self._input_sets: dict[str, Inputs] = {}
         self._ids: dict[str, TestIds] = {}
         """How the id of each test is read."""
+        self._secrets = secrets_of(project.root)
+        self._secrets.add_environment()
         self.sources: languages.Sources = Folder(listing.folder, listing.folder)
         self._digests = Digests(listing, listing.folder)
         self._provenance = provenance.describe(self._digests, is_commit=carried is not None)
@@ -75,7 +79,10 @@ class Recorder:
         if any(footprint.opened is None for footprint in finding.footprints):
             self.receipt.carried = list(self._carried)  # it may have read any of them
         if self._cache and (variant or (mutant.spec and not finding.already_red)):
-            self._cache.add(mutant, finding, variant, keep)
+            # A later command may not know these secrets.
+            self._secrets.add_files(finding.inputs)
+            shown, tests, red = self._secrets.hide_in((row, finding.tests, finding.already_red))
+            self._cache.add(mutant, replace(finding, row=shown, tests=tests, already_red=red), variant, keep)
         return self._record(mutant, finding)
 
     def _record(self, mutant: Mutant, finding: Finding) -> Row:
@@ -91,7 +98,10 @@ class Recorder:
         return row
 
     def finish(self, ids: Sequence[str], command: Sequence[str]) -> Receipt:
-        """Save the cache, and return the receipt with the rows of `ids` in that order. Those with none are pending."""
+        """Save the cache, and return the receipt with the rows of `ids` in that order. Those with none are pending.
+
+        It is a copy in which the secrets are hidden, so nothing that a run printed may be added to it afterwards.
+        """
         if self._cache:
             self._cache.save()
         receipt = self.receipt
@@ -104,8 +114,10 @@ class Recorder:
         receipt.inputs = dict(sorted({name: value for each in sets.values() for name, value in each.items()}.items()))
         receipt.dirty = is_dirty or not outputs.isdisjoint(receipt.inputs)
         receipt.carried = sorted(self._carried.intersection(receipt.inputs).union(receipt.carried))
+        self._secrets.add_files(receipt.inputs)  # for the rows from the cache, and the mutated files
         for path in sorted({file.path for row in receipt.mutants for file in row.files}):
-            receipt.sources[path] = languages.decode(path, self.sources.read(path) or b"")
+            text = languages.decode(path, self.sources.read(path) or b"")
+            receipt.sources[path] = text if self._secrets.is_tracked(path) else self._secrets.hide(text)
         named = {*(test for row in receipt.mutants for test in row.failed), *(test.id for test in receipt.tests)}
         functions = {test: self._ids[test].function_of(test) for test in sorted(named & self._ids.keys())}
         receipt.cases = {test: function for test, function in functions.items() if function != test}
@@ -116,4 +128,4 @@ class Recorder:
         receipt.versions = {"falsify": __version__, **receipt.versions, "platform": sys.platform}
         receipt.command = portable(command, self._project.root)
         receipt.seconds = round(time.monotonic() - self._started, 3)
-        return receipt
+        return self._secrets.hide_in(receipt)

@@ -1,11 +1,15 @@
-"""Keeping this machine's paths, and the values of environment variables, out of what is stored and shared."""
+"""Keeping this machine's paths, and secrets, out of the text of one row or message.
+
+The recorder hides the secrets in the whole receipt as well, so a field that is not passed through here leaks none.
+"""
 
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-_SECRET_NAME = re.compile("TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH(?!OR_)", re.IGNORECASE)
+from falsify.engine.secrets import secrets_of
+
 _ABSOLUTE = re.compile(r"""(?<![\w.>~/-])(?:/[^\s/:;,'"`()<>\[\]]+){2,}""")
 _LIBRARY = re.compile(r".*/(?:(site-packages|dist-packages)|lib/python3[.\d]*t?)(?=/|$)")
 _ON_EVERY_MACHINE = ("/etc/", "/dev/", "/proc/", "/bin/", "/usr/bin/")
@@ -27,9 +31,8 @@ class Redactor:
         self._root = re.compile(rf"(?<![\w.-]){re.escape(str(root))}(?:(/)|(?![\w.-]))")
         home = os.path.expanduser("~").rstrip("/")
         self._home = re.compile(rf"(?<![\w.>~/-]){re.escape(home)}(?![\w/-]|\.\w)" if home else "(?!)")
-        telling = [(name, value) for name, value in os.environ.items() if len(value) >= _shortest(name, value)]
-        telling += [(name, value) for name, value in variables if len(value) >= 4]
-        self._names = {value: name for name, value in telling if not os.path.exists(value)}
+        self._secrets = secrets_of(root)
+        self._names = {value: name for name, value in variables if len(value) >= 4 and not os.path.exists(value)}
         self._values = sorted(self._names, key=len, reverse=True)
 
     def paths(self, text: str) -> str:
@@ -42,7 +45,7 @@ class Redactor:
             if value in text:
                 whole = re.escape(value) if len(value) >= 16 else rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"
                 text = re.sub(whole, f"${self._names[value]}".replace("\\", r"\\"), text)
-        return text
+        return self._secrets.hide(text)
 
     def test(self, test: str) -> str:
         """A test's id, which changes only where its parameters come from this machine."""
@@ -78,13 +81,6 @@ def portable(command: Sequence[str], root: Path) -> list[str]:
         if word.startswith("-C") or (flag == "--python" and os.path.isabs(redact.paths(value or words[place + 1]))):
             del words[place : place + (2 if word in ("-C", "--python") else 1)]
     return [redact.paths(word) for word in words]
-
-
-def _shortest(name: str, value: str) -> int:
-    """A short value, such as `1` or `true`, is too common a word to replace. One such as `prod7` is no word."""
-    if _SECRET_NAME.search(name):
-        return 4
-    return 5 if value.isalnum() and not (value.isalpha() or value.isdigit()) else 8
 
 
 def _shorten(match: re.Match[str]) -> str:

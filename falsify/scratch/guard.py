@@ -35,7 +35,7 @@ class TreeGuard:
     """
 
     def __init__(self, snapshot: Snapshot, space: ScratchDir) -> None:
-        self._snapshot, self._space = snapshot, space
+        self.snapshot, self._space = snapshot, space
         root, listing = snapshot.project.root, snapshot.listing
         own = [str(root), *repository.folders_of(root, listing.repositories)]
         self.protected = with_other_views(own) if IS_LINUX else own
@@ -80,14 +80,14 @@ class TreeGuard:
     def close(self) -> None:
         with self._lock:
             process.restrictions.remove(self._restriction)
-        outside.save_stores(self._snapshot.project.root, self.outside)
+        outside.save_stores(self.snapshot.project.root, self.outside)
 
     def check(self) -> None:
         """Raise TreeChanged if the kernel was not protecting the tree, and it is no longer as it was."""
         if self._restriction.method:
             return
         before, now = self._before, self._list().entries
-        root, paths = self._snapshot.project.root, sorted(before.keys() | now.keys())
+        root, paths = self.snapshot.project.root, sorted(before.keys() | now.keys())
         changed = [path for path in paths if _counts(root, path, before.get(path), now.get(path))]
         changed += [os.path.relpath(part, root) for part in self._git_parts if not part.exists()]
         if changed:
@@ -100,7 +100,7 @@ class TreeGuard:
     def _choose(self, writable: list[str]) -> Restriction:
         """The most that the kernel allows."""
         nothing = Restriction("", self.protected, writable, str(self._space.folder()))
-        if not (IS_LINUX and self._snapshot.project.config.kernel_protection):
+        if not (IS_LINUX and self.snapshot.project.config.kernel_protection):
             return nothing
         methods = [MOUNT, LANDLOCK]
         # Landlock closes the folders above the project. A new machine's tools have yet to make their files there.
@@ -112,12 +112,12 @@ class TreeGuard:
         return next(filter(process.works, choices), nothing)
 
     def _list(self) -> Listing:
-        project = self._snapshot.project
-        return Listing(project.root, project.config, skip=str(self._space.path), unshared=self._snapshot.targets)
+        project = self.snapshot.project
+        return Listing(project.root, project.config, skip=str(self._space.path), unshared=self.snapshot.targets)
 
     def _rescue(self, changed: list[str]) -> str:
         """Save the snapshot's copies of these files where they will outlast the run, and say where."""
-        snapshot = self._snapshot
+        snapshot = self.snapshot
         saved = set(changed).intersection(snapshot.listing.files())
         if saved and snapshot.listing.folder == snapshot.project.root:
             with suppress(OSError):

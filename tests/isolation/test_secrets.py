@@ -1,0 +1,121 @@
+"""No part of a value from the environment, or from an ignored file that a run read, is published."""
+
+import base64
+import html
+import json
+import random
+import reprlib
+import string
+import textwrap
+from urllib.parse import quote, quote_plus
+
+from support import GUARD
+
+from falsify.engine.secret_text import SecretText
+from falsify.engine.secrets import Secrets
+from falsify.model.receipt import Difference, Receipt, Row
+
+ALPHABETS = (
+    string.ascii_letters + string.digits,
+    string.hexdigits.lower(),
+    string.ascii_letters + string.digits + "+/\n",
+    string.ascii_letters + string.digits + "\\'\"<>&%$ \t-_",
+    string.ascii_letters + "éßжщ中😀",
+)
+ESCAPES = (
+    str,
+    repr,
+    ascii,
+    json.dumps,
+    quote,
+    quote_plus,
+    html.escape,
+    str.upper,
+    lambda text: repr(text.encode()),
+    lambda text: repr(repr(text)),
+    lambda text: repr(json.dumps({"value": text})),
+)
+
+
+def shortenings(text, chance):
+    head, tail = chance.randint(6, 14), chance.randint(6, 14)
+    yield text
+    yield f"{text[:head]}...{text[-tail:]}"
+    yield f"{text[:head]}…"
+    yield text[chance.randint(0, 9) :][: chance.randint(8, 30)]
+    yield textwrap.indent("\n".join(textwrap.wrap(text, 17)), "    ")
+    yield f"{text[:head]}\x1b[7m{text[head:]}\x1b[27m"
+
+
+def test_no_part_is_left_however_a_value_is_shortened_and_escaped():
+    chance = random.Random(8)
+    for _ in range(60):
+        value = "".join(chance.choices(chance.choice(ALPHABETS), k=chance.randint(20, 70)))
+        secrets = SecretText(lambda letters, label: False)
+        secrets.add_value(value, "$V")
+        parts = [part for start in range(len(value) - 5) if (part := value[start : start + 6].lower()).isalnum()]
+        for escape in ESCAPES:
+            for shown in shortenings(escape(value), chance):
+                hidden = secrets.hide(f"-=- {shown} -=-")
+                assert not [part for part in parts if part in hidden.lower()], (value, shown, hidden)
+                assert hidden.startswith("-=- ")
+                assert hidden.endswith(" -=-")
+                assert secrets.hide(hidden) == hidden
+            assert sum(map(str.isalnum, secrets.hide(escape(value)))) < 20, (value, escape(value))
+
+
+def test_what_is_left_beside_an_ellipsis_and_an_encoded_header():
+    secrets, value = SecretText(lambda letters, label: False), "madeupZq81LmN04xVbT7yKp2RsW9"
+    secrets.add_value(value, "$V")
+    assert secrets.hide("'Bearer madeu...RsW9'") == "'Bearer $V...$V'"
+    assert secrets.hide(reprlib.repr(value * 2)) == "'$V...$V'"
+    assert secrets.hide("it was nomade... by hand") == "it was nomade... by hand"
+    assert len(secrets.hide(base64.b64encode(f"user:{value}".encode()).decode())) < 16
+
+
+def test_any_field_is_covered_but_ids_and_tracked_text_stay(shop, monkeypatch):
+    large = " ".join(f"filler{number}" for number in range(60_000)) + " wq7madeupLarge "
+    shop.write({".gitignore": "*.txt\n", "large.txt": large, "unread.txt": "kx9Unread", "a.md": "warehouse"})
+    commit = shop.write({"wide.txt": "PIN=pk52m\n".encode("utf-16")}).commit()
+    for name, value in {"SHA": commit, "PROMPT": "warehouse", "TITLE": "Nothing failed", "KEY": "zj3madeupKey"}.items():
+        monkeypatch.setenv(name, value)
+    secrets = Secrets(shop.root)
+    secrets.add_files(["large.txt", "wide.txt", "a.md"])
+    difference = Difference("zj3madeupKey", "wq7madeupLarge pk52m", "kx9Unread")
+    row = Row(id="m", verdict="survived", cause="Nothing failed in warehouse.", difference=difference)
+    shown = secrets.hide_in(Receipt(mutants=[row], commit=commit, cases={"t[zj3madeupKey]": "t"}))
+    assert shown.commit == commit
+    assert shown.cases == {"t[$KEY]": "t"}
+    assert shown.mutants[0].cause == row.cause
+    assert shown.mutants[0].difference == Difference("$KEY", "<from large.txt> <from wide.txt>", "kx9Unread")
+
+
+def test_no_report_of_any_format_and_no_cached_row_has_a_secret(shop):
+    key = "-----BEGIN MADE UP-----\nQm7madeupLineOne4xT\nRv2madeupLineTwo9kP\n-----END MADE UP-----"
+    variables = {"SHOP_TOKEN": "Zq81LmN04xVbT7yKp2RsW9cDe5FgH3jA6uYo", "SIGNING": key, "SHARE": "Hn4\\tw\\Xc8\\bq1Jd"}
+    variables["DATABASE_URL"] = "postgres://shop:k9%40Lw@db.example.invalid/shop"
+    tests = """
+        import os, pathlib, urllib.parse, pytest, local
+        from shop.cart import total
+        VALUES = [os.environ[name] for name in ("SHOP_TOKEN", "SIGNING", "SHARE")]
+        VALUES += [urllib.parse.unquote(urllib.parse.urlparse(os.environ["DATABASE_URL"]).password), local.API]
+        VALUES += [pathlib.Path(".env").read_text().split("=")[1].strip()]
+
+        @pytest.mark.parametrize("value", VALUES)
+        def test_negative(value):
+            assert f"Bearer {value} {total(5, -1)}" == f"Bearer {value} 0"
+        """
+    shop.write({".gitignore": ".env\nlocal.py\ngate.cfg\nreports\n", "tests/test_cart.py": tests})
+    shop.write({".env": "DB=Yt5vB3nmQ\n", "src/local.py": 'API = "Ue6rK0pzW7"\n', "gate.cfg": "Fs2dG8hjL4\n"})
+    shop.write({"falsify.toml": '[gates]\nshow = "cat gate.cfg; echo $SHOP_TOKEN | cut -c 9-20; false"'})
+    ignored = 'id = "local"\nfile = "src/local.py"\ntext = { from = "API", to = "API = B" }\nexpect = "green"'
+    shop.spec(f'{GUARD}\nfailures = "any"', f'{ignored}\nsuite = ["tests"]').commit()
+    done = shop.check("--gates", **variables)
+    assert done.verdicts == {"guard": "proved", "local": "proved"}
+    assert "$SHOP_TOKEN" in done.out
+    again = shop.check(**variables)
+    assert again.rows["local"]["cached"]
+    published = done.text + again.text + shop.read("reports/falsify.md")
+    published += (shop.root / ".falsify/cache").read_bytes().decode(errors="replace")
+    for part in ("Zq81L", "jA6uYo", "04xVbT", "LineOne", "LineTwo", "Xc8", "k9@Lw", "Yt5vB", "Ue6rK", "Fs2dG"):
+        assert part not in published
