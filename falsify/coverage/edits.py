@@ -75,7 +75,7 @@ def _survival(coverage: Coverage, edit: Edit, span: Span) -> Survival | None:
     acted, passed = (branch.true, branch.false) if branch.condition.acts_when else (branch.false, branch.true)
     if acted is None:
         return None
-    return "never-true" if passed and not acted else "unnoticed"  # with neither value, it raised
+    return "unnoticed" if acted or passed == frozenset() else "never-true"  # with neither value, it raised
 
 
 def _spans(edit: Edit, source: Source, sources: Sources) -> list[Span]:

@@ -1,22 +1,33 @@
 """Putting probes into a set of files, whatever their languages."""
 
-from collections.abc import Mapping
-from functools import reduce
+import json
+import mmap
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager, suppress
+from functools import partial, reduce
 from operator import or_
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from falsify.coverage import python
 from falsify.coverage.log import Hits
 from falsify.coverage.probes import Probes
 from falsify.languages import Stale
-from falsify.languages.source import exclusively, load
+from falsify.languages.language import language_in
+from falsify.languages.source import Source, exclusively, load
 from falsify.model.coverage import FileCoverage, Layout
+
+if TYPE_CHECKING:
+    from falsify.coverage.dialect import Dialect
+    from falsify.languages.grammars.grammar import Grammar
 
 
 class ProbedFile(NamedTuple):
     layout: Layout
-    slots: range
-    """The numbers under which its probes log. The layout counts from the first of them."""
+    numbers: range
+    """The number under which each slot is logged."""
     loaded: int | None
     """The slot that stands for the file's being loaded, in a language whose files run from the top."""
 
@@ -24,7 +35,7 @@ class ProbedFile(NamedTuple):
         """The file's `own` and `inherited` tests, from a run's hits and from what was known before."""
         own, inherited = dict(before.own), dict(before.inherited)
         for found, logged in ((own, hits.own), (inherited, hits.inherited)):
-            for slot, number in enumerate(self.slots):
+            for slot, number in enumerate(self.numbers):
                 if mask := logged.get(number):
                     found[slot] = found.get(slot, 0) | mask
         if self.loaded is not None and (own or inherited):  # its probe comes last, and a script may exit before that
@@ -32,33 +43,111 @@ class ProbedFile(NamedTuple):
         return own, inherited
 
 
-class Instrumented:
-    """The probed versions of some files. A slot's number is unique among them."""
+class Instrumenter:
+    """Makes the probed versions of the files of one run, whose log is in the folder `home`."""
 
-    def __init__(self, files: Mapping[str, bytes]) -> None:
+    def __init__(self, home: Path, read: Callable[[str], bytes | None]) -> None:
+        self._home, self._read = home, read
         self.contents: dict[str, bytes] = {}
         """What to lay over the tree."""
         self.probed: dict[str, ProbedFile] = {}
         self.refused: dict[str, str] = {}
         """The files that cannot have probes, and why."""
-        self._next_slot = 0
-        for path, data in files.items():
+        self._dialects: set[Dialect] = set()
+        self._count = 0
+
+    def probe(self, paths: Iterable[str], avoid: Mapping[str, Set[int]]) -> None:
+        """Put probes in these files, but not in the functions that cover the lines to `avoid`."""
+        for path in paths:
             try:
                 with exclusively():
-                    self._add(path, data)
+                    self._probe(path, avoid.get(path, frozenset()))
             except Stale as stale:
                 self.refused[path] = stale.cause
             except RecursionError:
                 self.refused[path] = "its code is nested too deeply"
 
-    def _add(self, path: str, data: bytes) -> None:
-        source = load(path, data)
-        probes = Probes(source, self._next_slot)
-        if not source.python:
-            raise Stale("falsify has no probes for its language")
-        loaded = python.add_probes(probes)
-        if not source.with_text(probes.text()).parses:
-            raise Stale("it does not parse with probes in it")
-        self.contents[path] = probes.text().encode(source.encoding, "surrogateescape")
+    def mark_tests(self, paths: Iterable[str]) -> None:
+        """Have the tests in any of these files log their start and end, in the languages where no reporter does."""
+        for path in sorted(set(paths) - self.contents.keys()) if self._dialects else ():
+            with exclusively(), suppress(Stale, RecursionError):
+                if any(dialect.may_hold_tests(path, partial(self._bytes, path)) for dialect in self._dialects):
+                    self._mark(Probes(load(path, self._bytes(path)), self._count))
+
+    @contextmanager
+    def logging(self) -> Iterator[Path]:
+        """Make the files that the runtimes need, and yield the log. That it exists tells them of a coverage run."""
+        log = self._home / "hits"
+        if self._dialects:
+            (self._home / "epoch").write_bytes((1).to_bytes(4, sys.byteorder))
+            (self._home / "hits.h").write_text(self._c_header(), encoding="utf-8")
+        log.write_bytes(b"")
+        try:
+            yield log
+        finally:
+            log.unlink()
+
+    def _bytes(self, path: str) -> bytes:
+        if (data := self._read(path)) is None:
+            raise Stale("there is no such file")
+        return data
+
+    def _probe(self, path: str, avoid: Set[int]) -> None:
+        probes = Probes(load(path, self._bytes(path)), self._count)
+        loaded = python.add_probes(probes) if probes.source.python else self._walk(probes, avoid)
         self.probed[path] = ProbedFile(probes.layout(), probes.numbers, loaded)
-        self._next_slot = probes.numbers.stop
+        self._keep(probes)
+
+    def _walk(self, probes: Probes, avoid: Set[int]) -> int | None:
+        from falsify.coverage.walker import Walker  # a Python project need not pay for importing ast-grep
+        from falsify.languages.grammars.tree import parse
+
+        grammar, dialect = _tables(probes.source)
+        root = parse(grammar, probes.source.text)
+        if dialect.runs_from_top and root.errors:
+            raise Stale("falsify cannot parse all of it")
+        if dialect.mark_tests and dialect.may_hold_tests(probes.source.path, partial(self._bytes, probes.source.path)):
+            dialect.mark_tests(probes, root)
+        loaded = Walker(probes, grammar, dialect, avoid).file(root)
+        probes.slot()  # the first number names the file's runtime, so no two files may share it
+        dialect.add_runtime(probes, root, self._home)
+        self._dialects.add(dialect)
+        return loaded
+
+    def _mark(self, probes: Probes) -> None:
+        from falsify.languages.grammars.tree import parse
+
+        grammar, dialect = _tables(probes.source)
+        root = parse(grammar, probes.source.text)
+        if dialect.mark_tests and dialect.mark_tests(probes, root):
+            probes.slot()
+            dialect.add_runtime(probes, root, self._home)
+            self._keep(probes)
+
+    def _keep(self, probes: Probes) -> None:
+        self.contents[probes.source.path] = probes.text().encode(probes.source.encoding, "surrogateescape")
+        self._count = probes.numbers.stop
+
+    def _c_header(self) -> str:
+        from falsify.coverage.dialect import runtime
+
+        texts = {"LOG": self._home / "hits", "EPOCH": self._home / "epoch"}
+        return runtime(
+            "hits.h",
+            **{key: json.dumps(str(text), ensure_ascii=False) for key, text in texts.items()},
+            ERRNO='"__error"' if sys.platform == "darwin" else '"__errno_location"',
+            COUNT=self._count,
+            APPEND=os.O_WRONLY | os.O_APPEND,
+            READ_WRITE=os.O_RDWR,
+            PROTECTION=mmap.PROT_READ | mmap.PROT_WRITE,
+            SHARED=mmap.MAP_SHARED,
+        )
+
+
+def _tables(source: Source) -> "tuple[Grammar, Dialect]":
+    from falsify.coverage.dialects import BY_NAME
+
+    grammar = getattr(language_in(source), "grammar", None)
+    if grammar is None or grammar.name not in BY_NAME or source.path.endswith(".d.ts"):
+        raise Stale("falsify has no probes for such a file")
+    return grammar, BY_NAME[grammar.name]

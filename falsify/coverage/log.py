@@ -88,7 +88,7 @@ class Hits:
         if self._fixtures or not running:
             own, inherited = self.untracked, running | self._all_starts.between(place)
         else:  # a child logs a slot only once, so it may hit it again for as long as it lives
-            own, inherited = running, self._all_starts.between(place, self._exits.get(process))
+            own, inherited = running | self.untracked, self._all_starts.between(place, self._exits.get(process))
         return (0, own | inherited) if is_shared else (own, inherited)
 
 

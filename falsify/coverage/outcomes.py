@@ -21,6 +21,8 @@ class Roster:
             self._by_function[baseline.ids.function_of(test)] |= bit
         for name, tests in baseline.shared_names.items():
             self._by_name[name] |= self.mask(tests)
+        # A doc-test of Rust is a program of its own, which cannot tell its name. Only their ids have a space.
+        self._by_name["(doc-test)"] = self.mask(test for test in self.tests if " " in test)
         for name, test in baseline.aliases.items():
             self._by_name[name] |= self.mask([test])
 
@@ -32,7 +34,8 @@ class Roster:
 
     def mask_of(self, name: str) -> int:
         """The tests that a name in the log stands for. The id of a case may change from run to run."""
-        return self._by_name.get(name) or self._by_function.get(self._baseline.ids.function_of(name), 0)
+        own = self._by_name.get(name, 0) | self._by_function.get(name, 0)
+        return own or self._by_function.get(self._baseline.ids.function_of(name), 0)
 
     def disturbed(self, run: Run, asked: int) -> int:
         """Those of the `asked` tests that did not end as in the baseline."""

@@ -10,7 +10,7 @@ from falsify.model.coverage import Condition, Layout, Slots
 
 
 class Probes:
-    """Walk the code in source order, and from the outside in. No inserted text may hold a line break."""
+    """Walk the code in source order, and from the outside in. Inserted text must move no line."""
 
     def __init__(self, source: Source, first_number: int) -> None:
         self.source = source
@@ -24,9 +24,9 @@ class Probes:
         self.numbers = range(self.numbers.start, self.numbers.stop + 1)
         return len(self.numbers) - 1
 
-    def insert(self, offset: int, text: str) -> None:
-        """Texts at one offset stay in the order in which they are given."""
-        self._inserts.append((offset, text))
+    def insert(self, offset: int, text: str, is_outermost: bool = False) -> None:
+        """Texts at one offset stay in the order in which they are given, after any that `is_outermost`."""
+        self._inserts.insert(0 if is_outermost else len(self._inserts), (offset, text))
 
     @contextmanager
     def around(self, span: Span, template: str) -> Iterator[None]:

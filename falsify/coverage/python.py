@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from falsify.coverage.probes import Probes
+from falsify.languages import Stale
 from falsify.model.coverage import UNPROBED, Slots
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -26,6 +27,8 @@ def add_probes(probes: Probes) -> int:
     walker.block(source.tree.body, (loaded,), has_docstring=True)
     # A file that starts with a def has no room for a probe there.
     probes.insert(len(source.text), f"\n\n{walker.hit(loaded)}\n")
+    if not source.with_text(probes.text()).parses:
+        raise Stale("it does not parse with probes in it")
     return loaded
 
 

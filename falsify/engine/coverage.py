@@ -1,13 +1,15 @@
 """Making the coverage map: a run of the suite with probes in the files, checked against the baseline."""
 
+import posixpath
+import re
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from falsify.coverage.instrument import Instrumented, ProbedFile
+from falsify.coverage.instrument import Instrumenter, ProbedFile
 from falsify.coverage.log import Hits
 from falsify.coverage.outcomes import Roster
 from falsify.engine import runs
@@ -60,6 +62,7 @@ class _Attempt(NamedTuple):
 
     paths: list[str]
     tests: int
+    marks_tests: bool = True
 
 
 class _Measurement:
@@ -71,6 +74,8 @@ class _Measurement:
         self._everyone = self._roster.mask(self._roster.tests)
         self._files: dict[str, FileCoverage] = {}
         self._untracked = 0
+        self._avoid: defaultdict[str, set[int]] = defaultdict(set)
+        """The lines at which a compiler has refused probes."""
 
     def of(self, paths: list[str]) -> Coverage:
         if self._baseline.ending != "finished" or not self._roster.ran:
@@ -86,25 +91,38 @@ class _Measurement:
 
     def _measure(self, attempt: _Attempt) -> list[_Attempt]:
         """Make one run and record what it shows. Return the runs that could show more."""
-        texts = {path: self._read(path) for path in attempt.paths}
-        probes = Instrumented({path: data for path, data in texts.items() if data is not None})
-        for path in texts.keys() - probes.probed.keys():
-            self._files[path] = FileCoverage(unknown=probes.refused.get(path, "there is no such file"))
+        probes = Instrumenter(self._worker.context.tree.home, self._read)
+        probes.probe(attempt.paths, self._avoid)
+        self._files |= {path: FileCoverage(unknown=reason) for path, reason in probes.refused.items()}
         if not probes.probed:
             return []
+        if attempt.marks_tests:
+            probes.mark_tests([*self._worker.engine.snapshot.listing.files(), *self._contents])
         run, log = self._run(probes, attempt.tests)
         disturbed = self._roster.disturbed(run, attempt.tests)
         hits = Hits(log, self._roster.mask_of, self._roster.ran & attempt.tests)
         self._untracked |= hits.untracked & ~disturbed
         for path, probed in probes.probed.items():
             self._record(path, probed, run, hits, disturbed)
-        groups = _split(list(probes.probed), run) if disturbed else []
-        return [_Attempt(group, disturbed) for group in groups]
+        return self._retries(attempt._replace(paths=list(probes.probed)), probes, run, disturbed) if disturbed else []
+
+    def _retries(self, attempt: _Attempt, probes: Instrumenter, run: Run, disturbed: int) -> list[_Attempt]:
+        """Leave out the probes that a compiler refused, or else try the files in two groups."""
+        errors = "\n".join([run.problem, run.output] if run.ending == "unbuilt" else run.broken_modules.values())
+        refused = {path: _lines_named(path, errors) - self._avoid[path] for path in attempt.paths}
+        if refused := {path: lines for path, lines in refused.items() if lines and not path.endswith(".py")}:
+            for path, lines in refused.items():
+                self._avoid[path] |= lines
+                self._files[path] = FileCoverage(unknown="it does not build with probes in it")
+            return [attempt._replace(tests=self._everyone)]
+        if any(_lines_named(path, errors) for path in probes.contents.keys() - probes.probed.keys()):
+            return [attempt._replace(marks_tests=False)]
+        return [attempt._replace(paths=group, tests=disturbed) for group in _split(attempt.paths, run)]
 
     def _read(self, path: str) -> bytes | None:
         return self._contents[path] if path in self._contents else self._worker.engine.sources.read(path)
 
-    def _run(self, probes: Instrumented, tests: int) -> tuple[Run, bytes]:
+    def _run(self, probes: Instrumenter, tests: int) -> tuple[Run, bytes]:
         worker, baseline = self._worker, self._baseline
         is_partial = tests != self._everyone and worker.runner(self._suite).can_select
         job = replace(
@@ -115,13 +133,9 @@ class _Measurement:
             only=self._roster.named(tests) if is_partial else None,
         )
         job = replace(job, route=worker.routes(job, warm=False)[0])
-        log = worker.context.tree.home / "hits"
-        log.write_bytes(b"")
-        try:
+        with probes.logging() as log:
             run = worker.run(job, bool(baseline.footprint.resources), "the unmutated code, with coverage probes")
             return run, log.read_bytes()
-        finally:
-            log.unlink()
 
     def _record(self, path: str, probed: ProbedFile, run: Run, hits: Hits, disturbed: int) -> None:
         """Add a run's hits to what earlier runs showed of a file."""
@@ -140,6 +154,11 @@ class _Measurement:
             unknown = "it was loaded, and no probe reported"
         is_only_run = before.is_only_run and is_watched and not is_read
         self._files[path] = FileCoverage(probed.layout, own, inherited, disturbed, unknown, is_read, is_only_run)
+
+
+def _lines_named(path: str, text: str) -> set[int]:
+    """The lines of a file that a compiler's messages point to, as `file:12` or `file(12,`."""
+    return set(map(int, re.findall(rf"(?<![\w.-]){re.escape(posixpath.basename(path))}[:(](\d{{1,9}})", text)))
 
 
 def _split(paths: list[str], run: Run) -> list[list[str]]:
