@@ -5,21 +5,18 @@ Where no suite is given, falsify finds the test files that reach the code."""
 import argparse
 import shlex
 import sys
-from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from falsify.cli import options
+from falsify.cli import options, pin_output
 from falsify.cli.pin import add_pinning_flags
-from falsify.commands.authoring import showing
 from falsify.commands.authoring.outcome import PinResult
-from falsify.model import Project
 from falsify.model.errors import Exit, FalsifyError
 from falsify.model.forms import FORMS
 from falsify.model.words import code, one_line
 from falsify.report.progress import Progress
 
 if TYPE_CHECKING:
-    from falsify.commands.authoring.adding import Added, Request
+    from falsify.commands.authoring.add import Added
 
 EXAMPLES = """\
 examples:
@@ -27,6 +24,7 @@ examples:
   falsify add src/shop/cart.py:12 --replace 'a < b' 'a <= b' another edit, on that line
   falsify add src/shop/cart.py --stub None --in Cart.total   or anywhere in the file
   falsify add src/shop/cart.py:12 --accept 'Only a shortcut' a survivor that needs no test
+  falsify add --accept 'Only a shortcut' total-qty-gt-99     the same, for a row of the last `prove`
   git diff src/shop/cart.py | falsify add --diff -           an edit made by hand
 """
 
@@ -34,9 +32,11 @@ examples:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EXAMPLES
     parser.usage = (
-        "%(prog)s FILE[:LINE] [flags]\n       %(prog)s --diff FILE [flags]"  # `--suite` takes all that follows
+        "%(prog)s FILE[:LINE] | ROW_ID [flags]\n       %(prog)s --diff FILE [flags]"  # `--suite` takes all that follows
     )
-    parser.add_argument("target", nargs="?", metavar="FILE[:LINE]", help="where to edit")
+    parser.add_argument(
+        "target", nargs="?", metavar="FILE[:LINE] | ROW_ID", help="where to edit, or a row of the last receipt"
+    )
     edit = parser.add_argument_group("the edit (default: delete the guard on the line)")
     kinds = edit.add_mutually_exclusive_group()
     for kind, form in FORMS.items():
@@ -63,20 +63,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    from falsify.commands.authoring import (
-        adding,
-        pinning,  # `--help` has no need of the engine
-    )
+    from falsify.commands.authoring import add, pin  # `--help` has no need of the engine
 
+    if args.accept is not None and not args.accept.strip():
+        args.parser.error("`--accept` needs the reason why no test has to catch this mutant")
+    if args.accept and args.no_pin:
+        args.parser.error("`--accept` has to see the mutant survive, so it cannot go with `--no-pin`")
     project = options.project(args)
     edit = next(((kind, tuple(values)) for kind in FORMS if (values := getattr(args, kind, None))), None)
-    keys = ("scope", "occurrence", "id", "why", "suite", "spec", "runner", "tables")
-    request = adding.Request(args.folder, args.target, edit, _diff(args), **{key: getattr(args, key) for key in keys})
+    keys = ("scope", "occurrence", "id", "why", "suite", "spec", "runner", "tables", "accept")
+    request = add.AddRequest(args.folder, args.target, edit, _diff(args), **{key: getattr(args, key) for key in keys})
     try:
-        if args.accept is not None:
-            return _accept(args, project, request)
-        added = adding.add(project, request)
-    except adding.Unviable as error:
+        if args.accept:
+            return _shown(add.accept(project, request, Progress), args.format)
+        added = add.add(project, request)
+    except add.Unviable as error:
         print(f"falsify: {error}", file=sys.stderr)
         return Exit.NOT_PROVED
     mutant = added.mutant
@@ -85,29 +86,12 @@ def run(args: argparse.Namespace) -> Exit:
     if args.no_pin or added.in_place:
         outcome = _not_run(added, args.no_pin)
     else:
-        [outcome] = pinning.pin(project, [mutant], False, Progress)
-    showing.show([outcome], args.format)
-    return outcome.status
+        [outcome] = pin.pin(project, [mutant], False, Progress)
+    return _shown(outcome, args.format)
 
 
-def _accept(args: argparse.Namespace, project: Project, request: "Request") -> Exit:
-    """Write the mutant as green, but only once it has been seen to survive."""
-    from falsify.commands.authoring import adding, pinning
-    from falsify.spec import writing
-
-    if not args.accept.strip():
-        args.parser.error("`--accept` needs the reason why no test has to catch this mutant")
-    if args.no_pin:
-        args.parser.error("`--accept` runs the tests to see the mutant survive, so it cannot go with `--no-pin`")
-    added = adding.prepare(project, replace(request, is_accepted=True))
-    if added.in_place:
-        raise FalsifyError("The edit is still in your working tree. Save the diff, undo the edit, and give that file.")
-    outcome = pinning.accept(project, added.mutant, args.accept, added.files, Progress)
-    if outcome.action == "accepted" and added.is_new:
-        adding.save(project, added._replace(mutant=outcome.mutant))
-    elif outcome.action == "accepted":
-        writing.set_claim(project, outcome.mutant)
-    showing.show([outcome], args.format)
+def _shown(outcome: PinResult, format: str) -> Exit:
+    pin_output.show([outcome], format)
     return outcome.status
 
 

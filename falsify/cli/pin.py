@@ -5,8 +5,7 @@ A claim is written only once it has been proved. A survivor, or a mutant that is
 import argparse
 
 from falsify import spec
-from falsify.cli import options
-from falsify.commands.authoring import showing
+from falsify.cli import options, pin_output
 from falsify.model.errors import Exit, worst
 from falsify.report.progress import Progress
 
@@ -26,17 +25,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def add_pinning_flags(parser: argparse.ArgumentParser) -> None:
-    options.add_format_flag(parser, showing.FORMATS)
+    options.add_format_flag(parser, pin_output.FORMATS)
     parser.add_argument("--repeat", type=options.whole_number, metavar="N", help="runs that must agree (2 or more)")
     options.add_run_flags(parser)
 
 
 def run(args: argparse.Namespace) -> Exit:
-    from falsify.commands.authoring.pinning import pin  # `--help` has no need of the engine
+    from falsify.commands.authoring.pin import pin  # `--help` has no need of the engine
 
     project = options.project(args)
     mutants = spec.select(project, spec.load(project), args.names, args.folder)
     chosen = [mutant for mutant in mutants if args.update or mutant.id in args.names or not mutant.claim.is_pinned]
     outcomes = pin(project, chosen, args.update, Progress, args.names)
-    showing.show(outcomes, args.format)
+    pin_output.show(outcomes, args.format)
     return worst(outcome.status for outcome in outcomes)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from falsify.cli import options
-from falsify.commands.check import Request
+from falsify.engine.session import CheckRequest
 from falsify.model.errors import Exit
 from falsify.model.words import code, describe_edits, some
 from falsify.report import gfm, json
@@ -17,8 +17,8 @@ from falsify.report.progress import Progress
 from falsify.report.terminal import Screen
 
 if TYPE_CHECKING:
-    from falsify.commands.repair import Result
-    from falsify.drift.mending import Repair
+    from falsify.commands.repair import RepairResult
+    from falsify.drift.repairing import Repair
 
 EXAMPLES = """\
 examples:
@@ -43,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Exit:
     from falsify.commands.repair import repair  # `--help` has no need of the engine
 
-    request = Request(args.folder, args.names, options.settings(args), not args.no_cache, skips_unpinned=True)
+    request = CheckRequest(args.folder, args.names, options.settings(args), not args.no_cache, skips_unpinned=True)
     result = repair(request, Progress, args.dry_run)
     _FORMATS[args.format](result)
     return result.status
@@ -53,7 +53,7 @@ def _sentences(repair: "Repair") -> Iterator[str]:
     yield from filter(None, [repair.cause, *repair.notes, repair.fix and f"Fix: {repair.fix}"])
 
 
-def _summary(result: "Result") -> str:
+def _summary(result: "RepairResult") -> str:
     counts = Counter(repair.state for repair in result.repairs)
     parts = [f"{count} {state}" for state, count in sorted(counts.items(), key=lambda pair: pair[0] != "mended")]
     summary = "falsify: " + ", ".join([*parts, f"{len(result.proved)} proved already"]) + "."
@@ -64,7 +64,7 @@ def _summary(result: "Result") -> str:
     return summary + ("" if result.is_complete else " It was interrupted: run it again to go on.")
 
 
-def _text(result: "Result") -> None:
+def _text(result: "RepairResult") -> None:
     out = Screen()
     for repair in result.repairs:
         state = (repair.state, "green" if repair.state == "mended" else "bold red")
@@ -81,7 +81,7 @@ def _text(result: "Result") -> None:
     out.print()
 
 
-def _markdown(result: "Result") -> None:
+def _markdown(result: "RepairResult") -> None:
     rows = [
         [
             code(one.old.id),
@@ -98,7 +98,7 @@ def _markdown(result: "Result") -> None:
     print_document("\n\n".join([*blocks, *(gfm.block(change, "diff") for change in result.diffs.values())]) + "\n")
 
 
-def _json(result: "Result") -> None:
+def _json(result: "RepairResult") -> None:
     mutants: list[dict[str, object]] = [
         {"id": one.old.id, "spec": one.old.spec, "action": one.state, "verdict": one.row.verdict}
         | {"cause": one.cause, "fix": one.fix, "notes": one.notes, "failed": one.row.failed}

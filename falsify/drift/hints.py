@@ -5,7 +5,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from falsify import languages
-from falsify.drift import last_proved
 from falsify.drift.accepted import displacement
 from falsify.drift.following import Lost
 from falsify.drift.history import History
@@ -13,7 +12,8 @@ from falsify.drift.retargeting import Trail, Unwritable, retarget
 from falsify.model import Mutant
 from falsify.model.receipt import Row
 from falsify.model.words import code, describe_edits, shorten, some
-from falsify.pinning.accepted import command_for, now_caught
+from falsify.pinning import last_proved
+from falsify.pinning.advice import command_for, now_caught
 from falsify.pinning.overlay import Overlay
 
 NO_HISTORY = "No version is known in which the old spec fitted, so see that this is the code that it meant."

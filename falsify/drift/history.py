@@ -10,10 +10,10 @@ from typing import Any
 import tomli
 
 from falsify import languages
-from falsify.drift import last_proved
 from falsify.drift.units import File, parsed
 from falsify.model import Mutant
 from falsify.model.words import code, shorten
+from falsify.pinning import last_proved
 from falsify.scratch.listing import Listing
 from falsify.system import git
 

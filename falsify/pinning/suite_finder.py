@@ -1,155 +1,192 @@
-"""Finding the test files that could catch a mutant whose spec names none."""
+"""Finding the tests that could catch a mutant whose spec names none.
+
+A *place* is one argument of a suite that selects tests: a test file, or under Go a package.
+"""
 
 import re
-import threading
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace as with_fields
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from falsify import languages
+from falsify.engine import runs
+from falsify.engine.coverage import coverage_of
+from falsify.engine.inventory import inventory_of
 from falsify.engine.pool import Worker
-from falsify.languages import Mutation
-from falsify.model import Suite
+from falsify.model import Mutant, Suite
+from falsify.model.coverage import Coverage
 from falsify.model.run import Run
 from falsify.model.words import code
 from falsify.runners import registry
-from falsify.runners.base import Job
+from falsify.runners.framework import Framework
 
 FEW_TESTS = 100
 """Up to this many, a run of them all costs about as much as guessing."""
 MOST_FILES = 5
+Places = tuple[str, ...]
 
 
-def can_search(suite: Suite) -> bool:
-    """Whether the runner can tell which lines each test file runs. Any other is given all its tests."""
-    return registry.framework(suite.runner) is registry.PYTEST
+class _Measured(NamedTuple):
+    """What some places do with no mutant. The `red` ones fail, or cannot be collected."""
 
-
-def likeness(test_file: str, sources: Iterable[str]) -> int:
-    """2 if the test file is named after one of the sources, 1 if its path has that name in it, and otherwise 0."""
-    paths = map(PurePosixPath, sources)
-    names = {(path.parent.name if path.stem == "__init__" else path.stem).strip("_") for path in paths}
-    if re.sub(r"^tests?_+|_tests?$", "", PurePosixPath(test_file).stem) in names:
-        return 2
-    return any(name in test_file for name in names)
+    green: Places
+    red: Places
+    baseline: Run
+    coverage: Coverage
 
 
 class SuiteFinder:
-    """Finds which of the project's test files reach which lines. Each is run once at most, however many mutants ask."""
+    """Asks the coverage map which places reach an edit. The runs for that are shared by all the mutants."""
 
-    def __init__(self, suite: Suite, targets: Iterable[str], tell: Callable[[str], None]) -> None:
+    def __init__(self, tell: Callable[[str], None]) -> None:
         self._tell = tell
-        self._ids = registry.framework(suite.runner).ids
-        self._suite = replace(suite, timeout=None)  # that limit is meant for a focused suite
-        self._targets = tuple(targets)
-        self._lock = threading.Lock()
-        self._tests: list[str] | None = None
-        self._lines: defaultdict[str, set[tuple[str, int]]] = defaultdict(set)
-        self._seconds = 0.0
-        self.green: set[str] = set()
-        self.red: set[str] = set()
-        """The files that fail, or cannot be collected, with no mutant."""
+        self._red: dict[Suite, Places] = {}
 
-    def suites(self, worker: Worker, mutation: Mutation) -> Iterator[tuple[str, ...]]:
+    def suites(self, worker: Worker, mutant: Mutant) -> Iterator[Places]:
         """Suites to try, one at least and the cheapest first. Each is worked out only when it is asked for."""
-        tests = self._collect(worker)
-        files = list(dict.fromkeys(map(self._file_of, tests)))
-        wanted = {(site.file, line) for site in mutation.sites for line in range(site.line, site.end_line + 1)}
-        reaching: list[str] = []
-        for group in [_likely(worker, files, mutation), files] if len(tests) > FEW_TESTS else [files]:
-            with self._lock:
-                self._survey(worker, group)
-                reaching = [file for file in group if not wanted.isdisjoint(self._lines[file])]
-            if usable := tuple(file for file in reaching if file in self.green):
+        whole, framework = _whole_suite(worker, mutant), registry.framework(mutant.suite.runner)
+        mutation = _resolved(worker, mutant)
+        files = sorted(inventory_of(worker, whole).test_files) if mutation else []
+        places = framework.suite_for_files(files)
+        if mutation is None or len(places) < 2:
+            yield places or whole.args
+            return
+        likely = framework.suite_for_files(_likely(worker, files, mutation)) if _has_many_tests(worker, whole) else ()
+        for group in filter(None, dict.fromkeys([likely, places])):
+            found = self._measure(worker, whole, group)
+            running = _places_running(framework, found.coverage, _edited_lines(mutation))
+            if usable := tuple(place for place in found.green if place in running):
                 yield usable
+        self._red[whole] = found.red
 
-        # Tracing misses subprocesses, code run at import, and results that an earlier test left in a cache.
-        green = tuple(file for file in files if file in self.green)
-        if green and green != usable:
-            noticing = self._noticing(worker, green, mutation) if len(green) > 1 else green
-            if noticing:
-                yield tuple(ranked(noticing, mutation)[:MOST_FILES])
+        # Other tests may see the edit through code that ran at import, a cached result, or a file with no probes.
+        if found.green != usable:
+            if noticing := self._noticing(worker, whole, found, mutation):
+                yield tuple(sorted(ranked(noticing, mutation.files)[:MOST_FILES]))
             elif not usable:
-                yield self._users(green, mutation) if wanted & self._lines[""] else green
+                yield _users(framework, found, mutation)
         # With one of these in it the verdict is `baseline-red`, which is truer than `survived`.
-        suspects = [file for file in sorted(self.red) if file in reaching or likeness(file, mutation.files) == 2]
-        if suspects or not green:
-            yield tuple(suspects)
+        suspects = tuple(place for place in found.red if place in running or _name_match(place, mutation.files) == 2)
+        if suspects or not found.green:
+            yield suspects or whole.args
 
-    def all_tests(self, worker: Worker) -> tuple[str, ...]:
-        """The top folders of all the tests, which take in new test files too. Empty if there are many tests."""
-        tests = self._collect(worker)
-        folders = {PurePosixPath(self._file_of(test)).parent.parts[:1] or (".",) for test in tests}
-        return () if len(tests) > FEW_TESTS else (".",) if (".",) in folders else tuple(sorted(sum(folders, ())))
+    def red_places(self, worker: Worker, mutant: Mutant) -> Places:
+        """Those that a search of all the tests had to leave out."""
+        return self._red.get(_whole_suite(worker, mutant), ())
 
-    def _file_of(self, test: str) -> str:
-        return self._ids.file_of(test) or ""
+    def all_tests(self, worker: Worker, mutant: Mutant) -> Places:
+        """The top folders of the test files, which take in new ones too. Empty if there are many tests."""
+        whole, framework = _whole_suite(worker, mutant), registry.framework(mutant.suite.runner)
+        files = inventory_of(worker, whole).test_files
+        if set(framework.suite_for_files(files)) != files or _has_many_tests(worker, whole):
+            return ()
+        return whole.args or top_folders(files)
 
-    def _troubled(self, run: Run) -> set[str]:
-        return {*map(self._file_of, [*run.failed, *run.running]), *run.broken_modules}
+    def _measure(self, worker: Worker, whole: Suite, places: Places) -> _Measured:
+        if len(places) > MOST_FILES:
+            self._tell(f"running {len(places)} test files to see which reach the code; a `suite` would save this")
+        framework, suite = registry.framework(whole.runner), replace(whole, args=places)
+        run = runs.baseline(worker, suite)
+        # A test that hangs or ends the process keeps the later ones from running, so they go again without it.
+        while run.ending != "finished" and set() < (stuck := _troubled(framework, run)) < set(suite.args):
+            suite = replace(suite, args=tuple(place for place in suite.args if place not in stuck))
+            run = runs.baseline(worker, suite)
+        green = set(framework.suite_for(run.results)) - _troubled(framework, run) if run.ending == "finished" else ()
+        red = _troubled(framework, run).union(set(places).difference(suite.args))
+        return _Measured(
+            tuple(place for place in places if place in green),
+            tuple(place for place in places if place in red),
+            run,
+            coverage_of(worker, suite, worker.engine.targets),
+        )
 
-    def _users(self, files: Sequence[str], mutation: Mutation) -> tuple[str, ...]:
-        """Enough files to show that code which runs at import went unnoticed."""
-        users = [file for file in files if mutation.files.keys() <= {path for path, _ in self._lines[file]}]
-        return tuple(ranked(users, mutation)[:1] or files)
-
-    def _collect(self, worker: Worker) -> list[str]:
-        """The tests that the runner finds by itself, so that none is run which the project keeps out."""
-        with self._lock:
-            if self._tests is None:
-                run = worker.run(with_fields(self._job(worker, []), only=frozenset(), keep_going=True))
-                self._tests = [test for test in run.deselected if not test.startswith("../")]
-                self.red |= run.broken_modules.keys()
-            return self._tests
-
-    def _survey(self, worker: Worker, files: Sequence[str]) -> None:
-        while waiting := [file for file in files if file not in self.green and file not in self.red]:
-            if len(waiting) > MOST_FILES:
-                self._tell(f"running {len(waiting)} test files to see which reach the code; a `suite` would save this")
-            job = with_fields(self._job(worker, waiting), trace=self._targets, keep_going=True)
-            run = worker.run(job, alone=True)
-            self._seconds += run.seconds
-            for test, lines in run.lines.items():
-                self._lines[self._file_of(test)] = self._lines[self._file_of(test)] | lines  # other workers read it
-            # A test that ends the process or hangs keeps the later files from running, so those go round again.
-            unfinished = {self._file_of(test) for test in run.collected if test not in run.results}
-            red = self._troubled(run).intersection(waiting)
-            green = {self._file_of(test) for test in run.results}.intersection(waiting) - unfinished - red
-            self.green |= green
-            self.red |= red if red or green else set(waiting)
-
-    def _noticing(self, worker: Worker, files: Sequence[str], mutation: Mutation) -> Sequence[str]:
-        """The files in which the mutant makes anything go wrong."""
-        if len(files) > MOST_FILES:
-            self._tell(f"trying the mutant of {code(min(mutation.files))} on all {len(files)} green test files")
+    def _noticing(self, worker: Worker, whole: Suite, found: _Measured, mutation: languages.Mutation) -> Places:
+        """The green places in which the mutant makes anything go wrong."""
+        if len(found.green) < 2:
+            return found.green
+        if len(found.green) > MOST_FILES:
+            self._tell(f"trying the mutant of {code(min(mutation.files))} on all {len(found.green)} green test files")
         contents = {path: change.after for path, change in mutation.files.items()}
-        job = self._job(worker, files, Run(seconds=self._seconds))
-        run = worker.run(with_fields(job, contents=contents), alone=True)
-        return [] if run.is_green else sorted(self._troubled(run).intersection(files)) or files
-
-    def _job(self, worker: Worker, args: Sequence[str], usual: Run | None = None) -> Job:
-        return worker.engine.job(replace(self._suite, args=tuple(args)), usual)
-
-
-def ranked(files: Iterable[str], mutation: Mutation) -> list[str]:
-    return sorted(files, key=lambda file: -likeness(file, mutation.files))
+        suite = replace(whole, args=found.green)
+        timing = Run(seconds=found.baseline.seconds, startup_seconds=found.baseline.startup_seconds)
+        run = runs.unconfirmed_run(worker, suite, "a search for tests", contents, baseline=timing, warm=False)
+        troubled = _troubled(registry.framework(whole.runner), run)
+        if run.is_green and not troubled:
+            return ()
+        return tuple(place for place in found.green if place in troubled) or found.green
 
 
-def _likely(worker: Worker, files: Sequence[str], mutation: Mutation) -> list[str]:
-    """The few files that are named after the mutated ones, or else that mention them and their defs most."""
-    if named := [file for file in files if likeness(file, mutation.files) == 2]:
+def ranked(places: Iterable[str], sources: Collection[str]) -> list[str]:
+    """The places, with those that are named after one of the source files first."""
+    return sorted(places, key=lambda place: -_name_match(place, sources))
+
+
+def top_folders(files: Iterable[str]) -> Places:
+    folders = {file.partition("/")[0] if "/" in file else "." for file in files}
+    return (".",) if "." in folders else tuple(sorted(folders))
+
+
+def _whole_suite(worker: Worker, mutant: Mutant) -> Suite:
+    """All the tests around the mutant's file. Its time limit is meant for a focused suite, and so is dropped."""
+    args = registry.default_suite(worker.engine.project, mutant.suite.runner, (), mutant.edits[0].file)
+    return replace(mutant.suite, args=args, timeout=None)
+
+
+def _has_many_tests(worker: Worker, whole: Suite) -> bool:
+    inventory = inventory_of(worker, whole)
+    return len(inventory.test_files) > MOST_FILES if inventory.tests is None else len(inventory.tests) > FEW_TESTS
+
+
+def _resolved(worker: Worker, mutant: Mutant) -> languages.Mutation | None:
+    try:
+        return languages.resolve(mutant.edits, worker.engine.sources)
+    except languages.Stale:
+        return None
+
+
+def _troubled(framework: Framework, run: Run) -> set[str]:
+    return {*framework.suite_for([*run.failed, *run.running]), *framework.suite_for_files(run.broken_modules)}
+
+
+def _edited_lines(mutation: languages.Mutation) -> list[tuple[str, range]]:
+    return [(site.file, range(site.line, site.end_line + 1)) for site in mutation.sites]
+
+
+def _places_running(framework: Framework, coverage: Coverage, lines: Iterable[tuple[str, range]]) -> Places:
+    return framework.suite_for(test for path, numbers in lines for test in coverage.tests_running(path, numbers))
+
+
+def _users(framework: Framework, found: _Measured, mutation: languages.Mutation) -> Places:
+    """Enough places to show that an edit which no test runs went unnoticed: one that uses its file, or else all."""
+    lines = [(path, range(1, (before or b"").count(b"\n") + 2)) for path, (before, _) in mutation.files.items()]
+    users = set(found.green).intersection(*(_places_running(framework, found.coverage, [each]) for each in lines))
+    return tuple(ranked(sorted(users), mutation.files)[:1]) or found.green
+
+
+def _name_match(place: str, sources: Iterable[str]) -> int:
+    """2 if the place is named after one of the sources, 1 if its path has that name in it, and otherwise 0."""
+    paths = map(PurePosixPath, sources)
+    names = {(path.parent.name if path.stem == "__init__" else path.stem).strip("_") for path in paths}
+    if re.sub(r"^tests?_+|[_.](tests?|spec)$", "", PurePosixPath(place).stem) in names:
+        return 2
+    return any(name in place for name in names)
+
+
+def _likely(worker: Worker, files: Sequence[str], mutation: languages.Mutation) -> list[str]:
+    """The few test files that are named after the mutated ones, or else that mention them and their defs most."""
+    if named := [file for file in files if _name_match(file, mutation.files) == 2]:
         parts = {part for path in mutation.files for part in path.split("/")}
         return sorted(named, key=lambda file: -len(parts.intersection(file.split("/"))))[:MOST_FILES]
-    words = {PurePosixPath(path).stem.encode(errors="replace") for path in mutation.files}
+    names = {PurePosixPath(path).stem for path in mutation.files}
     for site in mutation.sites:
-        above = b"\n".join((mutation.files[site.file].before or b"").split(b"\n")[: site.line])
-        words.update(re.findall(rb"\bdef (\w+)", above)[-1:], re.findall(rb"(?m)^class (\w+)", above)[-1:])
+        scope = languages.scope_at(site.file, mutation.files[site.file].before or b"", site.line)
+        names.update(scope.split(".") if scope else ())
 
     def score(file: str) -> int:
-        text = worker.engine.sources.read(file) or b""
-        return likeness(file, mutation.files) + sum(word in text for word in words - {b"__init__"})
+        text = languages.decode(file, worker.engine.sources.read(file) or b"")
+        return _name_match(file, mutation.files) + sum(name in text for name in names - {"__init__"})
 
     scores = {file: score(file) for file in files}
     return sorted(filter(scores.get, files), key=lambda file: -scores[file])[:MOST_FILES]

@@ -47,28 +47,20 @@ def append(project: Project, mutants: Sequence[Mutant]) -> None:
             write_atomic(path, data)
 
 
-def set_claim(project: Project, mutant: Mutant) -> None:
-    """Write the mutant's claim, its `why`, and its suite if that is declared, into its table."""
-    with _locked(project):
-        draft = _Draft(project, mutant.spec)
-        old = draft.find(mutant.id)
-        if old is None or _trial(old) != _trial(mutant):
-            raise FalsifyError(f"{quoted(mutant.id)} has changed in {mutant.spec} since it was read. Pin it again.")
-        # A claim of no failures rests on its reason. Any other leaves a `why` that was typed meanwhile alone.
-        is_green = "green" in (old.claim.expect, mutant.claim.expect)
-        draft.update({old: mutant if is_green else replace(mutant, why=old.why)})
-        write_atomic(_target(project, mutant.spec), draft.checked())
-
-
 def rewrite(project: Project, name: str, changes: Mapping[Mutant, Mutant], dry_run: bool = False) -> tuple[str, str]:
-    """Turn mutants of the spec `name` into others. Returns its old and its new text."""
+    """Turn mutants of the spec `name` into others. Returns its old and its new text.
+
+    It refuses one whose edits or claim were changed after it was read. A `why` that was typed meanwhile stays.
+    """
     with _locked(project):
-        draft = _Draft(project, name)
+        draft, updates = _Draft(project, name), {}
         before = draft.text
-        for old in changes:
-            if draft.find(old.id) != old:
+        for old, new in changes.items():
+            stored = draft.find(old.id)
+            if stored is None or _what_ran(stored) != _what_ran(old):
                 raise FalsifyError(f"{quoted(old.id)} has changed in {name} since it was read. Run the command again.")
-        draft.update(changes)
+            updates[stored] = replace(new, why=stored.why) if new.why == old.why else new
+        draft.update(updates)
         data = draft.checked()
         if not dry_run:
             write_atomic(_target(project, name), data)
@@ -337,9 +329,9 @@ def _put_items(array: Array, items: list[str]) -> None:
                 array.insert(start + offset, item)
 
 
-def _trial(mutant: Mutant) -> object:
-    """What was run, apart from the choice of tests."""
-    return mutant.edits, replace(mutant.suite, args=())
+def _what_ran(mutant: Mutant) -> object:
+    """The edits, the claim and the runner's settings. `add --suite` may have chosen other tests than the spec has."""
+    return mutant.edits, mutant.claim.falsifiers, mutant.claim.expect, replace(mutant.suite, args=())
 
 
 def _file(mutant: Mutant) -> str | None:

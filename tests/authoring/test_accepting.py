@@ -10,7 +10,7 @@ from falsify import languages, spec
 from falsify.cli import main
 from falsify.drift.accepted import Accepted
 from falsify.model import Edit
-from falsify.pinning.accepted import add_command
+from falsify.pinning.advice import add_command
 from falsify.scratch.listing import Listing
 from falsify.scratch.sources import Folder
 
@@ -71,6 +71,29 @@ def test_an_acceptance_with_no_in_does_not_pass_to_a_guard_in_another_def(shop):
     assert shop.run("list").status == 1
     assert shop.check().verdicts == {"cap": "stale"}
     assert shop.run("repair", "--format", "json").rows["cap"]["action"] == "lost"
+
+
+def test_a_survivor_of_the_last_receipt_is_accepted_with_no_run_while_that_stands(shop):
+    runs = shop.folder / "runs"
+    shutil.rmtree(shop.root / "mutants")
+    shop.write({"conftest.py": f"def pytest_runtest_call():\n    open({str(runs)!r}, 'a').write('x')\n"}).commit()
+    shop.git("checkout", "-qb", "work")
+    guards = "    if price > 1000:\n        return 1000\n    if price == 0:\n        return 0\n"
+    shop.edit(FILE, "    if qty > 99:", f"{guards}    if qty > 99:")
+    survivors = [row for row in shop.run("prove", "--format", "json").rows.values() if row["verdict"] == "survived"]
+    capped, free = (next(row["id"] for row in survivors if f"-    if price {sign}" in row["diff"]) for sign in ">=")
+
+    before = runs.read_text()
+    assert shop.run("add", "--accept", "Only a shortcut.", free).status == 0
+    assert runs.read_text() == before
+    assert 'in = "total"' in shop.read("mutants/cart.toml")
+
+    shop.write({"tests/test_cart.py": f"{TESTS}\n\ndef test_cap():\n    assert total(2000, 1) == 1000\n"})
+    assert shop.run("add", "--accept", "Wrong.", capped).status == 1
+    assert shop.check().verdicts == {free: "proved"}
+
+    shop.edit(FILE, "1000", "2000")
+    assert shop.run("add", free).status == 2
 
 
 def test_a_revert_outlives_its_commit(shop):

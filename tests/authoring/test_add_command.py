@@ -27,8 +27,7 @@ def test_a_line_becomes_a_proof_despite_unrelated_trouble(bare):
     assert bare.run("add", "shop/cart.py:2", cwd=bare.root / "src").status == 0
     written = bare.read("mutants/cart.toml")
     assert written == (
-        f'file = "{FILE}"\n\n[[mutant]]\nid = "total-qty-lt-0"\ndelete_guard = "qty < 0"\n'
-        f'suite = ["tests/test_cart.py"]\nfalsifier = "{NEGATIVE}"\n'
+        f'file = "{FILE}"\n\n[[mutant]]\nid = "total-qty-lt-0"\ndelete_guard = "qty < 0"\nfalsifier = "{NEGATIVE}"\n'
     )
     again = bare.run("add", FILE, "--delete-guard", "(qty<0)")
     assert (again.status, bare.read("mutants/cart.toml")) == (0, written)

@@ -5,7 +5,7 @@ import difflib
 import pytest
 
 from falsify import spec
-from falsify.commands.authoring.adding import Request, add
+from falsify.commands.authoring.add import AddRequest, add
 from falsify.model import Edit, Project
 from falsify.model.errors import FalsifyError
 
@@ -43,7 +43,7 @@ LONG = "self.open and all((item for item in self.items if item))"
 def written(folder, **request):
     (folder / "cart.py").write_text(request.pop("source", SOURCE))
     project = Project(folder.resolve())
-    added = add(project, Request(folder, **request))
+    added = add(project, AddRequest(folder, **request))
     assert added.mutant in spec.load(project)
     return added
 

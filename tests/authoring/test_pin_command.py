@@ -66,7 +66,7 @@ def test_a_claim_changes_only_under_update(shop):
     assert shop.read("mutants/cart.toml") == before
     done = shop.run("pin", "--update", "--format", "json")
     assert {name: row["action"] for name, row in done.rows.items()} == {"guard": "updated", "holds": "kept"}
-    renewed = f'{NEGATIVE}"  # mine\nsuite = ["tests/test_cart.py"]'
+    renewed = f'{NEGATIVE}"  # mine'
     assert shop.read("mutants/cart.toml") == before.replace(f'{PLAIN}"  # mine\nfailures = 2', renewed)
 
 

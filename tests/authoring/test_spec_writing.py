@@ -61,7 +61,7 @@ def project_with(folder, data):
 def test_only_the_new_lines_differ(tmp_path, bom, newline):
     project = project_with(tmp_path, bom + COMMENTED.replace("\n", newline).encode())
     for mutant in spec.load(project):
-        writing.set_claim(project, replace(mutant, claim=CLAIM))
+        writing.rewrite(project, NAME, {mutant: replace(mutant, claim=CLAIM)})
     writing.append(project, [Mutant("third", NAME, (GUARD,))])
     line = 'falsifier = "t.py::test_a"\n'
     wanted = COMMENTED.replace("# why\n", f"# why\n  {line}").replace('"second"\n', f'"second"\n{line}')
@@ -74,7 +74,7 @@ def test_a_mutant_that_changed_meanwhile_is_not_pinned(tmp_path):
     mutant = spec.load(project)[0]
     project_with(tmp_path, COMMENTED.replace("x < 0", "x < 1").encode())
     with pytest.raises(FalsifyError, match="has changed"):
-        writing.set_claim(project, replace(mutant, claim=CLAIM))
+        writing.rewrite(project, NAME, {mutant: replace(mutant, claim=CLAIM)})
 
 
 def test_what_would_read_back_otherwise_is_refused(tmp_path):
@@ -127,8 +127,8 @@ def test_mutants_read_back_the_same_whatever_the_defaults(tmp_path):
         project = project_with(tmp_path, "\n".join([*top, rng.choice(OLD_TABLES)]).encode())
         wanted = [*spec.load(project), random_mutant(rng, "new"), random_mutant(rng, "newer")]
         writing.append(project, wanted[-2:])
-        wanted[-2] = replace(wanted[-2], claim=random_claim(rng))
-        writing.set_claim(project, wanted[-2])
+        old, wanted[-2] = wanted[-2], replace(wanted[-2], claim=random_claim(rng))
+        writing.rewrite(project, NAME, {old: wanted[-2]})
         for found, meant in zip(spec.load(project), wanted, strict=True):
             spelt_out = replace(meant, claim=replace(meant.claim, failures=len(meant.claim.falsifiers)))
             assert found in (meant, spelt_out), seed

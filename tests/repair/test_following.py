@@ -8,11 +8,12 @@ import pytest
 
 from falsify import languages, spec
 from falsify.changes import similarity
-from falsify.drift import last_proved, merging
+from falsify.drift import merging
 from falsify.drift.following import Lost
 from falsify.drift.history import History
 from falsify.drift.retargeting import Unwritable, retarget
 from falsify.model import Edit
+from falsify.pinning import last_proved
 from falsify.scratch.listing import Listing
 from falsify.scratch.sources import Folder
 

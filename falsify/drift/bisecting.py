@@ -10,7 +10,8 @@ from falsify.drift.retargeting import Unwritable, retarget
 from falsify.engine import selection
 from falsify.engine.pool import Engine
 from falsify.engine.revisions import list_revision
-from falsify.engine.trial import Trial
+from falsify.engine.scheduler import Scheduler
+from falsify.engine.trial import Submission
 from falsify.model import Claim, Mutant, Project
 from falsify.model.errors import FalsifyError
 from falsify.model.words import code
@@ -22,7 +23,7 @@ from falsify.scratch.scratch_dir import ScratchDir
 _ANSWERS = {"proved": True, "survived": False, "not-loaded": False}
 
 
-def blame(project: Project, history: History, mutant: Mutant, origin: Version, suite: tuple[str, ...]) -> str:
+def when_lost(project: Project, history: History, mutant: Mutant, origin: Version, suite: tuple[str, ...]) -> str:
     """A sentence about a mutant that survives `suite` now, and was written at `origin`. Empty if nothing is known."""
     good, bad = origin, history.now
     untestable: set[int] = set()
@@ -55,9 +56,10 @@ def _is_caught(project: Project, mutant: Mutant, version: Version, suite: tuple[
         places = [path for path in framework.paths_in(suite) if path in listing.entries]
         added = [arg for arg in framework.suite_for_files(places) if arg not in mutant.suite.args]
         args = framework.suites_at((*added, *mutant.suite.args) if mutant.suite.args else (), listing.folder)[-1]
-        then = replace(mutant, edits=trail.edits, claim=Claim(), suite=replace(mutant.suite, args=args))
+        name = f"{mutant.id}-at-{version.commit[:7]}"  # so that its log does not replace the mutant's own
+        then = replace(mutant, id=name, edits=trail.edits, claim=Claim(), suite=replace(mutant.suite, args=args))
         with Engine(project, space, listing, selection.targets(then, Overlay(version, trail.files))) as engine:
             engine.sources = Overlay(version, trail.files)
-            decision = Trial(engine.workers[0], then, Policy(exact=False, skips_red=True)).judge()
-        return _ANSWERS.get(decision.judgement.verdict)
+            row = Scheduler(engine).judge(Submission(then, Policy(exact=False, skips_red=True))).row
+        return _ANSWERS.get(row.verdict)
     return None

@@ -1,7 +1,6 @@
 """Deciding, for each mutant that is not proved, whether its spec has only drifted. Nothing is written here."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Literal
@@ -10,29 +9,30 @@ from msgspec.structs import replace
 
 from falsify import languages
 from falsify.changes.similarity import are_related, renamed_text
-from falsify.commands.authoring.pinning import ClaimFinder, without_falsifier
 from falsify.drift import hints
 from falsify.drift.accepted import displacement
 from falsify.drift.falsifiers import Tests, declares, follow_tests, sources_of
 from falsify.drift.history import History
 from falsify.drift.retargeting import Trail
 from falsify.engine import selection
-from falsify.engine.pool import Engine, Worker
+from falsify.engine.pool import Worker
 from falsify.engine.progress import ProgressFactory
 from falsify.engine.rows import examine
-from falsify.engine.trial import Trial
+from falsify.engine.runs import baseline as baseline_of
+from falsify.engine.runs import unconfirmed_run
+from falsify.engine.scheduler import Scheduler
 from falsify.model import Claim, Mutant
 from falsify.model.receipt import Row
 from falsify.model.run import Run
 from falsify.model.words import code, describe_edits, some
-from falsify.pinning.accepted import command_for, now_caught
+from falsify.pinning.advice import command_for, now_caught
 from falsify.pinning.overlay import Overlay
-from falsify.proof import Policy, claims
+from falsify.pinning.pinner import UNCAUGHT, Pinner, without_falsifier
+from falsify.proof import claims
 from falsify.runners import registry
 
 State = Literal["mended", "lost", "not mended"]
 _NOT_DRIFT = ("flaky", "crashed", "timeout", "unviable")
-_UNNOTICED = ("survived", "not-loaded")
 
 
 @dataclass
@@ -52,10 +52,13 @@ class Repair:
     """Its code is still there, and no test at all catches it."""
 
 
-def mend(
-    history: History, judged: Sequence[tuple[Mutant, Row]], start: Callable[[set[str]], Engine], track: ProgressFactory
+def repairs(
+    history: History,
+    judged: Sequence[tuple[Mutant, Row]],
+    start: Callable[[set[str]], Scheduler],
+    track: ProgressFactory,
 ) -> Iterator[Repair]:
-    """Yields each result as it comes. `start` opens an engine on the project, for the files that will be mutated."""
+    """Yields each result as it comes. `start` starts an engine on the project, for the files that will be mutated."""
     plans: dict[Mutant, tuple[Row, Trail, Tests]] = {}
     for mutant, row in judged:
         if displaced := displacement(history, mutant):
@@ -74,44 +77,45 @@ def mend(
     files = {path: data for _, trail, _ in plans.values() for path, data in trail.files.items()}
     moved = [replace(mutant, edits=trail.edits) for mutant, (_, trail, _) in plans.items()]
     targets = {path for mutant in moved for path in selection.targets(mutant, Overlay(history.sources, files))}
-    engine = start(targets)
-    engine.sources = Overlay(engine.sources, files)
+    scheduler = start(targets)
+    scheduler.engine.sources = Overlay(scheduler.engine.sources, files)
     with track(len(plans), "repairing") as progress:
-        finder = ClaimFinder(sorted(targets), progress.say)
-        for mutant, repair in engine.each(
-            list(plans), lambda worker, one: _Mender(worker, finder, one, *plans[one]).mend()
+        pinner = Pinner(progress.say)
+        for mutant, repair in scheduler.each(
+            plans, lambda worker, one: _Repairer(worker, pinner, one, *plans[one]).repair(), lambda one: one.suite
         ):
             progress.advance(mutant.id, repair.state)
             yield repair
 
 
-class _Mender:
-    def __init__(self, worker: Worker, finder: ClaimFinder, old: Mutant, row: Row, trail: Trail, tests: Tests) -> None:
-        self._worker, self._finder, self._old, self._row = worker, finder, old, row
+class _Repairer:
+    def __init__(self, worker: Worker, pinner: Pinner, old: Mutant, row: Row, trail: Trail, tests: Tests) -> None:
+        self._worker, self._pinner, self._old, self._row = worker, pinner, old, row
         self._trail, self._tests = trail, tests
         self._framework = registry.framework(old.suite.runner)
         self._notes: list[str] = []
         self._present: set[str] = set()
         """The old falsifiers that a baseline has had."""
 
-    def mend(self) -> Repair:
+    def repair(self) -> Repair:
         old = self._old
         mutant = replace(old, edits=self._trail.edits, suite=replace(old.suite, args=self._tests.suite))
         if old.claim.expect != "red":
             return self._prove(mutant)
         has_suite = self._framework.paths_in(mutant.suite.args) or not self._framework.paths_in(old.suite.args)
-        runs = self._survey(mutant) if has_suite else None
+        runs = self._observe(mutant) if has_suite else None
         if not has_suite or (runs and runs[1].is_green):
             # Before this counts as a loss, every other test gets its chance.
-            tried, row, self._notes = self._finder.find(self._worker, replace(_loose(mutant), suite_declared=False))
-            if row.verdict in _UNNOTICED:
+            tried, row, notes = self._pinner.pin(self._worker, replace(_unpinned(mutant), suite_declared=False))
+            self._notes += notes
+            if row.verdict in UNCAUGHT:
                 return self._lost(row)
             if row.verdict != "proved":
                 return self._result(row, "not mended", row.cause, row.fix)
             mutant = replace(mutant, suite=tried.suite)
-            runs = self._survey(mutant)
+            runs = self._observe(mutant)
         if runs is None:
-            return self._prove(_loose(mutant))  # for the verdict, which says why nothing could be seen
+            return self._prove(_unpinned(mutant))  # for the verdict, which says why nothing could be seen
         baseline, run = runs
         match = claims.FailureMatch(old.claim, baseline, run.failed)
         heirs = {entry: self._successors(entry, match, run) for entry in old.claim.falsifiers}
@@ -126,15 +130,19 @@ class _Mender:
             return self._weakened(f"Fewer than {old.claim.failures} of its tests fail now, and not {passing}.", run)
         return self._prove(replace(mutant, claim=claim))
 
-    def _survey(self, mutant: Mutant) -> tuple[Run, Run] | None:
-        """The baseline and one run of the mutant, which proves nothing. None if that run did not finish."""
-        with suppress(languages.Stale):
-            decision = Trial(self._worker, _loose(mutant), Policy(may_fail=frozenset())).judge()
-            if decision.run and decision.run.ending == "finished":
-                baseline, entries = decision.baseline, self._old.claim.falsifiers
-                self._present |= {entry for entry in entries if claims.matching(entry, baseline.results, baseline)}
-                return decision.baseline, decision.run
-        return None
+    def _observe(self, mutant: Mutant) -> tuple[Run, Run] | None:
+        """The baseline and one unconfirmed run of the mutant. None unless the first is green and the second ends."""
+        files = languages.resolve(mutant.edits, self._worker.engine.sources).files
+        baseline = baseline_of(self._worker, mutant.suite)
+        if not baseline.is_green or baseline.broken_modules:
+            return None
+        contents, why = {path: change.after for path, change in files.items()}, f"{mutant.id}: which tests fail now"
+        run = unconfirmed_run(self._worker, mutant.suite, why, contents, baseline=baseline, warm=False)
+        if run.ending != "finished" or run.broken_modules:
+            return None
+        entries = self._old.claim.falsifiers
+        self._present |= {entry for entry in entries if claims.matching(entry, baseline.results, baseline)}
+        return baseline, run
 
     def _claim(self, entries: tuple[str, ...], baseline: Run, run: Run) -> Claim:
         """The old claim with these falsifiers, and the least other change that fits the run."""
@@ -194,7 +202,7 @@ class _Mender:
             return self._prove(replace(mutant, claim=renamed))
         if row.verdict == "proved" and mutant.claim.is_pinned:
             return self._result(row, "mended", self._changes(mutant, row), new=mutant)
-        if row.verdict in _UNNOTICED:
+        if row.verdict in UNCAUGHT:
             return self._lost(row)
         is_caught = mutant.claim.expect == "green" and row.failed
         return self._result(row, "not mended", row.cause, now_caught(mutant.id) if is_caught else row.fix)
@@ -245,7 +253,7 @@ class _Mender:
         return Repair(self._old, row, state, cause, fix, new, self._trail, self._notes)
 
 
-def _loose(mutant: Mutant) -> Mutant:
+def _unpinned(mutant: Mutant) -> Mutant:
     """The mutant with no tests named, so that a run shows whatever fails."""
     loose = without_falsifier(mutant)
     return replace(loose, claim=replace(loose.claim, also_fails=()))

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from dataclasses import replace as with_fields
 from itertools import count
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,24 +15,29 @@ from msgspec.structs import replace
 
 from falsify import languages, spec
 from falsify.commands.authoring import diffs
+from falsify.commands.authoring.last_receipt import LastReceipt
+from falsify.commands.authoring.outcome import PinResult
+from falsify.commands.authoring.pin import judge_as_survivor
+from falsify.engine.progress import ProgressFactory
 from falsify.model import Edit, Mutant, Project, Runner
-from falsify.model.errors import FalsifyError, did_you_mean
+from falsify.model.errors import Exit, FalsifyError, did_you_mean
 from falsify.model.forms import EditKind
 from falsify.model.ids import PathIds
 from falsify.model.words import code, preformatted
 from falsify.pinning import anchors, inference, locating, reverts
+from falsify.pinning.overlay import Overlay
+from falsify.pinning.saving import SpecEntry, save
 from falsify.runners import registry
 from falsify.scratch.listing import Listing
 from falsify.scratch.sources import Folder
-from falsify.spec import runner, writing
+from falsify.spec import rendering, runner, writing
 from falsify.spec.paths import Paths
 from falsify.spec.project import SPECS, refuse_other_project
 from falsify.system import git
-from falsify.system.files import write_atomic
 
 
 @dataclass(frozen=True)
-class Request:
+class AddRequest:
     """What was typed. With no `edit`, `tables` or `diff`, the guard at `target` is meant."""
 
     start: Path
@@ -47,7 +53,13 @@ class Request:
     runner: str | None = None
     tables: Sequence[str] = ()
     """Edits as inline TOML tables."""
-    is_accepted: bool = False
+    accept: str | None = None
+    """The reason, if it is to be accepted as a survivor."""
+
+    def names_a_row(self, project: Project) -> bool:
+        """Whether `target` may be the id of a row in the last receipt, since it is no file and has no edit."""
+        target = self.target or ""
+        return self.edit is None and not any(os.path.lexists(folder / target) for folder in (self.start, project.root))
 
 
 class Added(NamedTuple):
@@ -55,6 +67,7 @@ class Added(NamedTuple):
 
     mutant: Mutant
     is_new: bool
+    mutation: languages.Mutation
     in_place: Sequence[str]
     """The files that have the edit in the working tree."""
     files: Mapping[str, bytes] = {}
@@ -65,7 +78,7 @@ class Unviable(FalsifyError):
     """The edit can be made, and its result cannot run."""
 
 
-class _Break(NamedTuple):
+class _Wanted(NamedTuple):
     """`edits` is empty for a change that only `patch` can express."""
 
     edits: tuple[Edit, ...]
@@ -75,36 +88,45 @@ class _Break(NamedTuple):
     is_in_place: bool = False
 
 
-def add(project: Project, request: Request) -> Added:
+def add(project: Project, request: AddRequest) -> Added:
     """Write the mutant with no claim, unless a spec has the same one."""
-    added = prepare(project, request)
+    added = _prepare(project, request, LastReceipt(project))
     if added.is_new:
-        save(project, added)
+        save(project, [SpecEntry(added.mutant, files=added.files)])
     return added
 
 
-def save(project: Project, added: Added) -> None:
-    """Write a new mutant and its files, or else none of them."""
-    new = [project.root / name for name in added.files if not os.path.lexists(project.root / name)]
-    try:
-        for name, data in added.files.items():
-            write_atomic(project.root / name, data)
-        writing.append(project, [added.mutant])
-    except BaseException:
-        for path in new:
-            path.unlink(missing_ok=True)
-        raise
+def accept(project: Project, request: AddRequest, track: ProgressFactory) -> PinResult:
+    """Write the mutant as green, but only once it has been seen to survive: in the last receipt, or else now."""
+    receipt, reason = LastReceipt(project), request.accept or ""
+    mutant, is_new, mutation, in_place, files = _prepare(project, request, receipt)
+    if in_place:
+        raise FalsifyError("The edit is still in your working tree. Save the diff, undo the edit, and give that file.")
+    result = receipt.acceptance(mutant, mutation, reason) or judge_as_survivor(project, mutant, reason, files, track)
+    if not result.is_proved:
+        return PinResult(mutant, "not accepted", result.row, [*result.notes, "Nothing is written."])
+    if result.mutant.claim.expect != "green":
+        advice = "A test catches it, so it is no survivor and nothing is written. To pin it, leave out `--accept`."
+        return PinResult(mutant, "not accepted", result.row, [advice], Exit.NOT_PROVED)
+    sources = Overlay(Folder(project.root, project.root), files)
+    green = replace(result.mutant, edits=anchors.within_their_defs(mutant.edits, sources))
+    save(project, [SpecEntry(green, None if is_new else mutant, files)], sources)
+    return PinResult(green, "accepted", result.row, list(result.notes))
 
 
-def prepare(project: Project, request: Request) -> Added:
+def _prepare(project: Project, request: AddRequest, receipt: LastReceipt) -> Added:
     """Work out the mutant, and write nothing."""
+    row = receipt.row(request.target) if request.names_a_row(project) and request.target else None
     existing = spec.load(project)
     try:
         if request.diff is not None:
             wanted = _by_hand(project, request.diff)
+        elif row and any(row.edits == other.edits for other in existing):
+            wanted = _resolved(project, row.edits)
+        elif tables := request.tables or list(map(rendering.edit_text, row.edits if row else ())):
+            wanted = _resolved(project, writing.parse_edits(project, tables))  # which keeps paths in the project
         else:
-            changes = writing.parse_edits(project, request.tables) if request.tables else [_typed(project, request)]
-            wanted = _resolved(project, changes)
+            wanted = _resolved(project, [_typed(project, request)])
     except languages.BadSnippet as error:
         raise FalsifyError(str(error)) from error
     except languages.Stale as stale:
@@ -117,14 +139,18 @@ def prepare(project: Project, request: Request) -> Added:
         raise Unviable(f"{mutation.defect} That would be unviable, so nothing is written: choose another edit.")
     in_place = sorted(mutation.files) if wanted.is_in_place else []
     if same := anchors.duplicate_of(mutation.files, existing, wanted.sources):
-        return Added(same if same.claim.is_pinned else _with_suite(project, same, request), False, in_place)
+        return Added(same if same.claim.is_pinned else _with_suite(project, same, request), False, mutation, in_place)
 
+    if row and request.id is None and all(other.id != row.id for other in existing):
+        request = with_fields(request, id=row.id)
+    if row and request.runner is None and row.runner in (*registry.BUILT_IN, *project.config.runners):
+        request = with_fields(request, runner=row.runner)
     mutant = _with_suite(project, _draft(project, request, wanted, existing), request)
     files = reverts.copies(project, mutant.edits) if wanted.edits else {mutant.edits[0].args[0]: wanted.patch}
-    return Added(mutant, True, in_place, files)
+    return Added(mutant, True, mutation, in_place, files)
 
 
-def _resolved(project: Project, changes: Sequence[Edit]) -> _Break:
+def _resolved(project: Project, changes: Sequence[Edit]) -> _Wanted:
     """A revision becomes its commit, since a branch's name or `HEAD~1` will soon mean another."""
     sources = Folder(project.root, project.root)
     languages.resolve(changes, sources)  # an error then quotes the revision as it was typed
@@ -132,10 +158,10 @@ def _resolved(project: Project, changes: Sequence[Edit]) -> _Break:
         replace(edit, args=(git.commit(project.root, edit.args[0]),)) if edit.kind == "revert" else edit
         for edit in changes
     )
-    return _Break(fixed, languages.resolve(fixed, sources), sources)
+    return _Wanted(fixed, languages.resolve(fixed, sources), sources)
 
 
-def _typed(project: Project, request: Request) -> Edit:
+def _typed(project: Project, request: AddRequest) -> Edit:
     place = re.fullmatch(r"(?s)(.*?)(?::(\d{1,9})(?::\d+)?:?)?", request.target or "")
     assert place
     path, line = Paths(project).copied(_from_root(project, request, place[1])), int(place[2]) if place[2] else None
@@ -164,11 +190,12 @@ def _no_file(project: Project, path: str) -> FalsifyError:
     files = Listing(project.root, project.config).files()
     # Reports show a file by its name alone, so that is often what gets typed.
     namesake = next((file for file in files if file.endswith(f"/{path}")), path)
-    hint = did_you_mean(namesake, files) or " Give FILE:LINE, such as src/cart.py:12."
+    hint = did_you_mean(namesake, [*files, *LastReceipt(project).ids])
+    hint = hint or " Give FILE:LINE, such as src/cart.py:12, or the id of a row from the last `falsify prove`."
     return FalsifyError(f"there is no file {code(path)}.{hint}")
 
 
-def _by_hand(project: Project, patch: bytes) -> _Break:
+def _by_hand(project: Project, patch: bytes) -> _Wanted:
     made = diffs.read(project, patch)
     paths = Paths(project)
     (path, (before, after)), *others = [(paths.copied(name), change) for name, change in made.mutation.files.items()]
@@ -176,11 +203,11 @@ def _by_hand(project: Project, patch: bytes) -> _Break:
         if inference.same_tree(path, before, after):
             raise FalsifyError(f"the diff changes only layout or comments in {code(path)}, so no test could notice it.")
         if edit := inference.infer(path, before, after, made.sources):
-            return _Break((edit,), languages.resolve([edit], made.sources), made.sources, is_in_place=made.is_in_place)
-    return _Break((), made.mutation, made.sources, made.patch, made.is_in_place)
+            return _Wanted((edit,), languages.resolve([edit], made.sources), made.sources, is_in_place=made.is_in_place)
+    return _Wanted((), made.mutation, made.sources, made.patch, made.is_in_place)
 
 
-def _draft(project: Project, request: Request, wanted: _Break, existing: Sequence[Mutant]) -> Mutant:
+def _draft(project: Project, request: AddRequest, wanted: _Wanted, existing: Sequence[Mutant]) -> Mutant:
     """The new mutant. It runs as the spec's defaults say, or else as the other mutants of its file do."""
     site = wanted.mutation.sites[0]
     siblings = anchors.siblings(site.file, existing)
@@ -203,14 +230,12 @@ def _draft(project: Project, request: Request, wanted: _Break, existing: Sequenc
     id = anchors.readable_id(changes[0], taken, scope) if request.id is None else request.id
     if not wanted.edits:
         changes = (Edit("patch", (_patch_name(project, id),)),)
-    elif request.is_accepted:
-        changes = anchors.within_their_defs(changes, wanted.sources)
     elif request.spec and len(changes) == 1 and (default := usual.edits[0].scope):
         changes = (_within(default, changes[0], wanted.sources),)
     return Mutant(id, name, changes, suite=suite, suite_declared=is_declared, why=request.why)
 
 
-def _runner(project: Project, request: Request, file: str, usual: Runner) -> Runner:
+def _runner(project: Project, request: AddRequest, file: str, usual: Runner) -> Runner:
     """The runner that was asked for, or that a spec gives, or else the one that the file and `--suite` point to."""
     if request.runner:
         return runner.named(request.runner, project.config)
@@ -228,7 +253,7 @@ def _within(scope: str, edit: Edit, sources: languages.Sources) -> Edit:
     return edit
 
 
-def _with_suite(project: Project, mutant: Mutant, request: Request) -> Mutant:
+def _with_suite(project: Project, mutant: Mutant, request: AddRequest) -> Mutant:
     if not request.suite:
         return mutant
     paths, framework = Paths(project), registry.framework(mutant.suite.runner)
@@ -243,7 +268,7 @@ def _with_suite(project: Project, mutant: Mutant, request: Request) -> Mutant:
     return replace(mutant, suite=replace(mutant.suite, args=args), suite_declared=True)
 
 
-def _from_root(project: Project, request: Request, typed: str) -> str:
+def _from_root(project: Project, request: AddRequest, typed: str) -> str:
     """A path is taken from the current folder if it exists there, and otherwise from the project root."""
     file = PathIds().file_of(typed)
     here = request.start.resolve() / file
@@ -252,7 +277,7 @@ def _from_root(project: Project, request: Request, typed: str) -> str:
     return os.path.relpath(here, project.root) + typed.removeprefix(file)
 
 
-def _spec_name(project: Project, request: Request) -> str:
+def _spec_name(project: Project, request: AddRequest) -> str:
     typed = os.path.normpath(_from_root(project, request, request.spec or ""))
     typed = os.path.relpath(typed, project.root) if os.path.isabs(typed) else typed
     name = typed if "/" in typed else f"{SPECS}/{typed}"

@@ -9,7 +9,7 @@ import msgspec
 from falsify.commands.authoring.outcome import PinResult
 from falsify.model.errors import Exit
 from falsify.model.words import code, describe_edits, ends, shorten
-from falsify.pinning.accepted import add_command, command_for
+from falsify.pinning.advice import add_command, command_for
 from falsify.report import gfm, json, rows
 from falsify.report.output import print_document
 from falsify.report.terminal import Screen
