@@ -78,10 +78,11 @@ def test_a_survivor_of_the_last_receipt_is_accepted_with_no_run_while_that_stand
     shutil.rmtree(shop.root / "mutants")
     shop.write({"conftest.py": f"def pytest_runtest_call():\n    open({str(runs)!r}, 'a').write('x')\n"}).commit()
     shop.git("checkout", "-qb", "work")
-    guards = "    if price > 1000:\n        return 1000\n    if price == 0:\n        return 0\n"
-    shop.edit(FILE, "    if qty > 99:", f"{guards}    if qty > 99:")
-    survivors = [row for row in shop.run("prove", "--format", "json").rows.values() if row["verdict"] == "survived"]
-    capped, free = (next(row["id"] for row in survivors if f"-    if price {sign}" in row["diff"]) for sign in ">=")
+    shop.edit(FILE, "    if qty < 0:", "    if price > 1000:\n        return 1000\n    if qty < 0:")
+    shop.edit(FILE, "    return price", "    if price == 0:\n        return 0\n    return price")
+    rows = shop.run("prove", "--format", "json").rows.values()
+    deleted = {edit["args"][0]: row["id"] for row in rows for edit in row["edits"] if edit["kind"] == "delete_guard"}
+    capped, free = deleted["price > 1000"], deleted["price == 0"]
 
     before = runs.read_text()
     assert shop.run("add", "--accept", "Only a shortcut.", free).status == 0
