@@ -111,7 +111,7 @@ class Ledger:
         folder, name = os.path.split(path)
         made = [other for how, other in self._by_folder.get(folder, ()) if how == CREATE]
         if is_within(self._home, folder):  # every program keeps files there, so the name must look alike too
-            made = [other for other in made if len(other) == len(name) or _share_an_end(other, name)]
+            made = [other for other in made if _is_drawn_alike(other, name) or _share_an_end(other, name)]
         return bool(made) or _is_below(path, self.stores)
 
     def _is_routine(self, kind: str, path: str) -> bool:
@@ -168,6 +168,11 @@ def _above_shards(folder: str) -> str:
     """Caches spread their entries over folders that are named by the first digits of a hash, such as `go-build/3f`."""
     parent, name = os.path.split(folder)
     return _above_shards(parent) if 0 < len(name) <= 2 and not name.strip("0123456789abcdef") else folder
+
+
+def _is_drawn_alike(one: str, other: str) -> bool:
+    """Whether these could be two random names of one pattern, as `tmpx81k` and `tmp0qq2` are."""
+    return len(one) == len(other) and one[:3] == other[:3]
 
 
 def _share_an_end(one: str, other: str) -> bool:

@@ -33,7 +33,7 @@ class Layers:
                 Path(sources[path]).write_bytes(data)
         for path in mtimes.keys() & entries.keys():
             entries[path] = entries[path]._replace(mtime_ns=mtimes[path])
-        self._push(State(entries, sources), {*files, *mtimes})
+        self._push(State(entries, sources, self._states[-1].is_mutated), {*files, *mtimes})
 
     def save(self) -> frozenset[str]:
         """Keep the tree as the last `activity` found it. Returns the files that this adds or changes, from the root."""
@@ -54,7 +54,7 @@ class Layers:
                 sources[path] = self._store(len(files))
                 disk.create(entry, tree.mirror + path, sources[path])
                 files.append(path)
-        self._push(State(entries, sources), changed)
+        self._push(State(entries, sources, tree.is_mutated), changed)
         tree.settle(changed)
         return frozenset(path.removeprefix(f"{tree.snapshot.project.root}/") for path in files)
 
@@ -69,7 +69,9 @@ class Layers:
         """Lay over the files what `outputs` gave, perhaps in another tree."""
         top = self._states[-1]
         changed = (path for path in outputs.entries if os.path.dirname(path) not in outputs.entries)
-        self._push(State({**top.entries, **outputs.entries}, {**top.sources, **outputs.sources}), changed)
+        self._push(
+            State({**top.entries, **outputs.entries}, {**top.sources, **outputs.sources}, top.is_mutated), changed
+        )
 
     def revisit(self, depth: int) -> None:
         """Lay the state at `depth` on top again, without losing those between."""

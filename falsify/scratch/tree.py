@@ -31,6 +31,8 @@ class State(NamedTuple):
     entries: Mapping[str, Entry]
     sources: Mapping[str, str]
     """Where each file that is not the snapshot's is stored."""
+    is_mutated: bool = False
+    """It holds a mutant, or what was built from one."""
 
 
 class Tree:
@@ -47,6 +49,8 @@ class Tree:
         self.temp = home / "tmp"
         self._prefix = f"{snapshot.project.root}/"
         self.state = State(snapshot.entries, {})
+        self.is_mutated = False
+        """Whether the last `prepare` left other code in it than the snapshot's."""
         self._stamps: dict[str, tuple[int, ...]] = {}
         self.dirty: set[str] = set()
         """The paths that may differ from the state."""
@@ -60,9 +64,10 @@ class Tree:
     def prepare(self, contents: Contents) -> None:
         """Undo all that earlier runs did, empty the temp folder, and write `contents`.
 
-        With any `contents`, the runs that follow may change only those outside files that runs with none have changed.
+        Under a mutant, the runs that follow may change only those outside files that unmutated runs have changed.
         """
-        if contents:
+        self.is_mutated = bool(contents) or self.state.is_mutated
+        if self.is_mutated:
             (self.home / UNMUTATED).unlink(missing_ok=True)
         else:
             (self.home / UNMUTATED).touch()

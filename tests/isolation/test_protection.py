@@ -166,3 +166,22 @@ def test_bytecode_that_is_kept_outside_the_scratch_tree_is_not_used(shop):
     (shop.site / "prefix.pth").write_text(f"import sys; sys.pycache_prefix = {str(shop.folder / 'bytecode')!r}\n")
     assert shop.check().rows["guard"]["failed"] == [NEGATIVE]
     assert list((shop.folder / "bytecode").rglob("*.pyc")) and not list((shop.folder / "bytecode").rglob("cart.*"))
+
+
+@METHODS
+def test_another_mount_of_the_project_is_protected_too(method, tmp_path):
+    require_method(method, tmp_path)
+    for folder in ("above/project/data", "view", "view of above", "part"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "above/project/data/kept").touch()
+    script = f"""
+import os
+from falsify.system.protection import restrict, with_other_views
+restrict({method!r}, with_other_views([os.path.abspath("above/project")]), [], os.path.abspath("spare"))
+os.system("rm above/project/data/kept view/data/kept view\\\\ of\\\\ above/project/data/kept part/kept; echo tried")"""
+    mounts = "mount -B above/project view && mount -B above 'view of above' && mount -B above/project/data part"
+    command = ["unshare", "-rm", "sh", "-c", f'{mounts} && exec "$0" -c "$1"', sys.executable, script]
+    if not shutil.which("unshare") or subprocess.run([*command[:4], mounts], cwd=tmp_path).returncode:
+        pytest.skip("nothing can be mounted here")
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout == "tried\n"
+    assert (tmp_path / "above/project/data/kept").exists()
