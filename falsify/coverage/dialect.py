@@ -28,9 +28,9 @@ class Dialect:
     blocks: frozenset[str]
     is_statement: Callable[[Node], object]
     """Whether a probe can go before this part of a block."""
-    conditionals: frozenset[str]
+    conditionals: frozenset[str] = frozenset()
     """Kinds with a `condition`, and then a `consequence` and an `alternative`, or a `body`."""
-    cases: frozenset[str]
+    cases: frozenset[str] = frozenset()
     """The arms of a `switch` or `match`."""
     loops: frozenset[str] = frozenset()
     """Kinds whose `body` may be a statement with no braces, and that have no condition to tell whether it runs."""

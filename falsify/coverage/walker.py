@@ -42,7 +42,7 @@ class Walker:
         dialect = self._dialect
         if not node.children:
             return
-        if dialect.is_static(node):
+        if dialect.is_static(node) and not node.is_error:
             self._probes.cover(node.span, UNPROBED)
         elif node.kind in dialect.functions and (body := node.field("body")):
             self._enter(node, body, slots)
@@ -59,7 +59,9 @@ class Walker:
             self._probes.condition(guard.condition.span, _OUTSIDE, refused, acts_when=False)
             self._inside(node, slots)
         elif guard:
-            self._condition(guard.condition, slots, acts_when=not guard.is_filter)
+            true, false = self._condition(guard.condition, slots, acts_when=not guard.is_filter)
+            if node.kind == "list":  # the shell's `command || action`
+                self._probes.cover(node.children[-1].span, *(false if guard.is_filter else true))
             self._inside(node, slots, but=guard.condition)
         elif node.kind in dialect.loops and (body := node.field("body")) and body.kind not in dialect.blocks:
             self._inside(node, slots, but=body)
@@ -79,6 +81,8 @@ class Walker:
         lines = range(self._probes.source.line_at(function.start), self._probes.source.line_at(function.end) + 1)
         if function.errors or any(line in lines for line in self._avoid):
             self._probes.cover(function.span, UNPROBED)
+            if function.errors:  # a macro can make a namespace or a class look like a function
+                self._inside(function, _OUTSIDE)
             return
         entered = self._entry(body)
         # The header stands for the code around it too, if there is any.

@@ -7,17 +7,19 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from falsify.coverage.instrument import Instrumenter, ProbedFile
 from falsify.coverage.log import Hits
 from falsify.coverage.outcomes import Roster
 from falsify.engine import runs
+from falsify.engine.coverage_cache import CoverageCache
 from falsify.engine.pool import Engine, Worker
 from falsify.model import Suite
 from falsify.model.contents import Contents
 from falsify.model.coverage import Coverage, FileCoverage
 from falsify.model.run import Run
+from falsify.runners import registry
 
 MOST_RUNS = 8
 """How many runs one map may take, where probes in some of its files disturb the build or a test."""
@@ -33,21 +35,35 @@ class _Shared:
 
 
 _MAPS: WeakKeyDictionary[Engine, dict[object, _Shared]] = WeakKeyDictionary()
+_MAY_REUSE: WeakSet[Engine] = WeakSet()
 
 
-def coverage_of(worker: Worker, suite: Suite, paths: Iterable[str], contents: Contents | None = None) -> Coverage:
+def allow_cached_maps(engine: Engine) -> None:
+    """Let this engine reuse the maps of earlier commands. Without this it still stores its own."""
+    _MAY_REUSE.add(engine)
+
+
+def coverage_of(
+    worker: Worker, suite: Suite, paths: Iterable[str], contents: Contents | None = None, baseline: Run | None = None
+) -> Coverage:
     """The map of at least these files under a suite. `contents` lays other versions of files over the tree.
 
-    All workers share it. Each call that names new files makes a run, so name them all at once.
+    All workers share it. Each call that names new files makes a run, so name them all at once. A caller that has run
+    the whole suite with those `contents` may give that `baseline`, to save a run.
     """
-    contents = contents or {}
-    shared = _MAPS.setdefault(worker.engine, {}).setdefault((suite, frozenset(contents.items())), _Shared())
+    engine, contents = worker.engine, contents or {}
+    shared = _MAPS.setdefault(engine, {}).setdefault((suite, frozenset(contents.items())), _Shared())
     with shared.lock:
-        known = shared.coverage
-        if missing := sorted(set(paths) - known.files.keys()):
-            shared.baseline = shared.baseline or _baseline(worker, suite, contents)
-            new = _Measurement(worker, suite, contents, shared.baseline).of(missing)
-            shared.coverage = Coverage(new.tests, known.files | new.files, known.untracked | new.untracked)
+        files = dict(shared.coverage.files)
+        if missing := set(paths) - files.keys():
+            shared.baseline = baseline = shared.baseline or baseline or _baseline(worker, suite, contents)
+            cache = CoverageCache(engine, suite, contents, baseline)
+            files |= cache.find(missing) if engine in _MAY_REUSE else {}
+            if missing := missing - files.keys():
+                measured = _Measurement(worker, suite, contents, baseline).of(sorted(missing))
+                cache.add(measured)
+                files |= measured
+            shared.coverage = Coverage(Roster(baseline).tests, files)
         return shared.coverage
 
 
@@ -73,21 +89,20 @@ class _Measurement:
         self._roster = Roster(baseline)
         self._everyone = self._roster.mask(self._roster.tests)
         self._files: dict[str, FileCoverage] = {}
-        self._untracked = 0
         self._avoid: defaultdict[str, set[int]] = defaultdict(set)
         """The lines at which a compiler has refused probes."""
 
-    def of(self, paths: list[str]) -> Coverage:
+    def of(self, paths: list[str]) -> dict[str, FileCoverage]:
         if self._baseline.ending != "finished" or not self._roster.ran:
             reason = (
                 "the baseline ran no test" if self._baseline.ending == "finished" else "the baseline did not finish"
             )
-            return Coverage(self._roster.tests, dict.fromkeys(paths, FileCoverage(unknown=reason)))
+            return dict.fromkeys(paths, FileCoverage(unknown=reason))
         attempts = deque([_Attempt(paths, self._everyone)])
         for _ in range(MOST_RUNS):
             if attempts:
                 attempts += self._measure(attempts.popleft())
-        return Coverage(self._roster.tests, self._files, self._roster.named(self._untracked))
+        return self._files
 
     def _measure(self, attempt: _Attempt) -> list[_Attempt]:
         """Make one run and record what it shows. Return the runs that could show more."""
@@ -101,10 +116,10 @@ class _Measurement:
         run, log = self._run(probes, attempt.tests)
         disturbed = self._roster.disturbed(run, attempt.tests)
         hits = Hits(log, self._roster.mask_of, self._roster.ran & attempt.tests)
-        self._untracked |= hits.untracked & ~disturbed
         for path, probed in probes.probed.items():
             self._record(path, probed, run, hits, disturbed)
-        return self._retries(attempt._replace(paths=list(probes.probed)), probes, run, disturbed) if disturbed else []
+        may_retry = disturbed and run.ending != "timeout"
+        return self._retries(attempt._replace(paths=list(probes.probed)), probes, run, disturbed) if may_retry else []
 
     def _retries(self, attempt: _Attempt, probes: Instrumenter, run: Run, disturbed: int) -> list[_Attempt]:
         """Leave out the probes that a compiler refused, or else try the files in two groups."""
@@ -124,9 +139,10 @@ class _Measurement:
 
     def _run(self, probes: Instrumenter, tests: int) -> tuple[Run, bytes]:
         worker, baseline = self._worker, self._baseline
-        is_partial = tests != self._everyone and worker.runner(self._suite).can_select
+        is_partial = tests != self._everyone and registry.capabilities(self._suite).selects_tests
         job = replace(
-            worker.engine.job(self._suite, baseline),
+            # A build with probes may have more to do than the baseline's had.
+            max(worker.engine.job(self._suite), worker.engine.job(self._suite, baseline), key=lambda job: job.seconds),
             keep_going=True,
             contents={**self._contents, **probes.contents},
             expected=tuple(baseline.collected),
@@ -153,7 +169,10 @@ class _Measurement:
         elif path in run.loaded and not (own or inherited):
             unknown = "it was loaded, and no probe reported"
         is_only_run = before.is_only_run and is_watched and not is_read
-        self._files[path] = FileCoverage(probed.layout, own, inherited, disturbed, unknown, is_read, is_only_run)
+        untracked = before.untracked | (hits.untracked & ~disturbed)
+        self._files[path] = FileCoverage(
+            probed.layout, own, inherited, disturbed, untracked, unknown, is_read, is_only_run
+        )
 
 
 def _lines_named(path: str, text: str) -> set[int]:

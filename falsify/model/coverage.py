@@ -6,7 +6,8 @@ An answer of None means unknown. An empty set means that no test did.
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -59,6 +60,7 @@ class FileCoverage(Struct, frozen=True):
     """For each slot, the tests that follow a hit at import, in a shared fixture, or in a process that lived on."""
     disturbed: int = 0
     """The tests whose outcome changed with the probes in. They may reach more than they were seen to."""
+    untracked: int = 0
     unknown: str = ""
     """Why nothing is known of the file, if so."""
     is_read_as_text: bool = False
@@ -81,8 +83,11 @@ class Coverage(Struct, frozen=True, dict=True):
     tests: tuple[str, ...] = ()
     """The baseline's tests, in order."""
     files: dict[str, FileCoverage] = {}
-    untracked: Tests = frozenset()
-    """Tests whose start and end could not be seen, as under a custom runner. Each has every hit that may be its own."""
+
+    @cached_property
+    def untracked(self) -> Tests:
+        """Tests whose start and end were not seen, as under a custom runner. Each has every hit that may be its own."""
+        return self._named(reduce(or_, (file.untracked for file in self.files.values()), 0))
 
     def file(self, path: str) -> FileCoverage:
         return self.files.get(path) or FileCoverage(unknown="it was not measured")
@@ -162,7 +167,4 @@ class Coverage(Struct, frozen=True, dict=True):
 
 
 def _union(masks: dict[int, int], slots: Iterable[int]) -> int:
-    found = 0
-    for slot in slots:
-        found |= masks.get(slot, 0)
-    return found
+    return reduce(or_, (masks.get(slot, 0) for slot in slots), 0)

@@ -7,7 +7,7 @@ import sys
 _MEASURE = """
 import logging, pickle, sys
 from pathlib import Path
-from falsify.engine.coverage import coverage_of
+from falsify.engine.coverage import allow_cached_maps, coverage_of
 from falsify.engine.pool import Engine
 from falsify.model import Suite
 from falsify.scratch.listing import Listing
@@ -17,7 +17,9 @@ from falsify.spec.project import open_project
 runner, args, paths, contents = pickle.load(sys.stdin.buffer)
 logging.basicConfig(level=logging.DEBUG)
 project = open_project(Path.cwd())
+runner = project.config.runners.get(runner, runner)
 with ScratchDir() as space, Engine(project, space, Listing(project.root, project.config), paths) as engine:
+    allow_cached_maps(engine)
     coverage = coverage_of(engine.workers[0], Suite(args=args, runner=runner), paths, contents)
 pickle.dump(coverage, sys.stdout.buffer)
 """

@@ -264,3 +264,31 @@ def test_c_and_cpp(box):
     assert found.reaching("return rest") == ""
     assert found.reaching("n / 2") == "Cap.three"
     assert found.reaching("2 * n") is None
+
+
+def test_shell_under_a_custom_runner(box):
+    script = """
+        #!/bin/sh
+        set -e
+        check() {
+          [ -n "$1" ] || { echo "no name"; return 3; }
+          if [ "$1" = root ]; then
+            echo refused
+          elif grep -q x <<T
+        y
+        T
+          then echo found
+          fi
+        }
+        check "$1" && :
+        echo "status $?"
+        """
+    tests = 'test "$(sh check.sh "" | tail -n 1)" = "status 3" && echo ok empty\nsh check.sh ada && echo ok named\n'
+    box.write({"check.sh": script, "tests.sh": tests})
+    runner = '[runners.table]\ntest = ["sh", "tests.sh"]\nresults = { passed = "^ok (.+)", failed = "^FAIL (.+)" }\n'
+    found = Map(box.write({"falsify.toml": runner}), "table", "check.sh")
+    assert found.runs == 1
+    assert found.coverage.untracked == {"empty", "named"}
+    assert found.reaching("return 3") == "empty named"
+    assert found.reaching("echo refused") == ""
+    assert found.ways('[ "$1" = root ]') == ("", "empty named")

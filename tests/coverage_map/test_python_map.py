@@ -116,6 +116,24 @@ def test_unittest_with_another_version_of_the_file(box):
     assert "test_old" in found.reaching('return "connection"')
 
 
+def test_a_map_is_reused_until_something_that_the_tests_read_changes(box):
+    tests = """
+        import pytest, cart
+
+        @pytest.mark.parametrize("case", range(70))
+        def test_qty(case):
+            cart.total(5, int(open("qty.txt").read()))
+        """
+    box.write({"cart.py": CART, "test_cart.py": tests, "qty.txt": "1"})
+    first = Map(box, "pytest", "cart.py")
+    box.write({"README.md": "Nothing reads this."})
+    again = Map(box, "pytest", "cart.py")
+    assert again.runs == 0
+    assert again.coverage == first.coverage
+    box.write({"qty.txt": "-1"})
+    assert Map(box, "pytest", "cart.py").reaching("assert price") == ""
+
+
 def test_a_test_that_the_probes_disturb_costs_only_its_file(box):
     tests = """
         import inspect

@@ -1,7 +1,7 @@
 """A table for each language that ast-grep parses."""
 
 from falsify.coverage.dialect import Dialect
-from falsify.coverage.dialects import c, go, javascript, rust
+from falsify.coverage.dialects import c, go, javascript, rust, shell
 
 BY_NAME: dict[str, Dialect] = {
     "JavaScript": javascript.JAVASCRIPT,
@@ -10,5 +10,6 @@ BY_NAME: dict[str, Dialect] = {
     "Rust": rust.RUST,
     "C": c.C,
     "C++": c.C,
+    "Shell": shell.SHELL,
 }
 """By the name of the language's grammar."""
