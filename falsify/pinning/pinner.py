@@ -81,7 +81,7 @@ class Pinner:
 
     def _notes(self, worker: Worker, tried: Mutant, row: Row) -> list[str]:
         red = [place for place in self._finder.red_places(worker, tried) if place not in tried.suite.args]
-        note = f"{plural(len(red), 'test file')} could not be tried, being red with no mutant: {some(red, 3)}."
+        note = f"{plural(len(red), 'test file')} could not be tried, failing even without the edit: {some(red, 3)}."
         return [note] if red and row.verdict in UNCAUGHT else []
 
 

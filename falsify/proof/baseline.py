@@ -2,23 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 
 from falsify.model import Claim
+from falsify.model.causes import Cause
 from falsify.model.errors import nearest
+from falsify.model.explanations import explain
 from falsify.model.run import Run
-from falsify.model.words import code
 from falsify.proof.breakage import Edited
 from falsify.proof.claims import matching
-from falsify.proof.judgement import (
-    MAKE_ROOM,
-    MAKE_VIABLE,
-    RAISE_LIMIT,
-    Judgement,
-    in_running_tests,
-    last_output,
-    messages,
-    name_some,
-)
+from falsify.proof.judgement import Judgement, judged, last_output, messages
 
 _LACKING = re.compile(r"ModuleNotFoundError: No module named '(\w+)'|error: unrecognized arguments: (-[\w-]+)")
 
@@ -27,25 +20,29 @@ def obstacle(claim: Claim, edited: Edited, baseline: Run) -> Judgement | None:
     """The verdict, if there is no point in running the mutant."""
     found = _missing_falsifier(claim, baseline) or _red_baseline(baseline) or _idle_falsifier(claim, baseline)
     if not found and edited.defect:
-        return Judgement("unviable", edited.defect, MAKE_VIABLE)
+        return judged("unviable", "invalid-edit", problem=edited.defect)
     return found
 
 
 def missing_file(entry: str, file: str, files: Iterable[str]) -> Judgement:
     """The verdict for a falsifier whose file is not among `files`."""
     close = nearest(file, files)
-    fix = f"Did you mean {code(close + entry.removeprefix(file))}?" if close else "Give its path from the project root."
-    return Judgement("stale", f"The falsifier {code(entry)} is not in the suite: there is no such file.", fix)
+    return judged("stale", "no-test-file", test=entry, nearest=close + entry.removeprefix(file) if close else "")
 
 
 def missing_dependency(baseline: Run) -> str | None:
     """The fix for a red baseline that looks like the wrong environment."""
+    lacking = _lacking(baseline)
+    return explain(Cause("baseline-failed", {"tests": (), **lacking})).fix if lacking else None
+
+
+def _lacking(baseline: Run) -> dict[str, str]:
+    """The facts about a module or a plugin that the tests' interpreter does not have."""
     failures = (failure.text for test in baseline.failed for failure in baseline.results[test].failures)
     found = _LACKING.search("\n".join([baseline.problem, *failures]))
     if not (found and baseline.interpreter):
-        return None
-    what = f"has no module {code(found[1])}" if found[1] else f"has no pytest plugin that takes {code(found[2])}"
-    return f"The tests ran in {baseline.interpreter}, which {what}. Install it there, or name another with `--python`."
+        return {}
+    return {"interpreter": baseline.interpreter, "lacks_module": found[1] or "", "lacks_option": found[2] or ""}
 
 
 def _missing_falsifier(claim: Claim, baseline: Run) -> Judgement | None:
@@ -53,13 +50,10 @@ def _missing_falsifier(claim: Claim, baseline: Run) -> Judgement | None:
         return None
     for entry in claim.falsifiers:
         if tests := baseline.shared_names.get(entry):
-            cause = f"The falsifier {code(entry)} is the name of {len(tests)} tests."
-            return Judgement("stale", cause, "Give each test a name of its own, or use one of:", "\n".join(tests[:8]))
+            return judged("stale", "ambiguous-test", "\n".join(tests[:8]), test=entry, count=len(tests))
         if not matching(entry, baseline.collected, baseline) and not _skipped_module(entry, baseline):
             close = nearest(entry, baseline.collected, cutoff=0.5)
-            fix = "check the id, `suite`, and options such as `-m` and `-k` that deselect tests."
-            fix = f"Did you mean {code(close)}? If not, {fix}" if close else f"To find it, {fix}"
-            return Judgement("stale", f"The falsifier {code(entry)} is not in the suite.", fix)
+            return judged("stale", "no-such-test", test=entry, nearest=close or "")
     return None
 
 
@@ -72,32 +66,28 @@ def _skipped_module(entry: str, baseline: Run) -> str | None:
 def _red_baseline(baseline: Run) -> Judgement | None:
     if baseline.is_green:
         return None
-    fix = missing_dependency(baseline) or "Make the suite pass in a copy of the project, or narrow `suite`."
-    fix = MAKE_ROOM if baseline.disk_full else fix
+    running = sorted(baseline.running)
     if baseline.ending == "timeout":
-        cause = f"With no mutant, the suite overruns {baseline.limit:g} s{in_running_tests(baseline)}."
-        return Judgement("baseline-red", cause, f"Narrow `suite`, or {RAISE_LIMIT}.")
+        return judged("baseline-red", "baseline-overran", limit=baseline.limit, running=running)
+    red = partial(judged, "baseline-red", disk_full=baseline.disk_full, **_lacking(baseline))
     if baseline.ending != "finished":
         problem, _, output = baseline.trouble.partition("\n")
-        return Judgement("baseline-red", f"With no mutant, {problem}{in_running_tests(baseline)}.", fix, output)
+        return red("baseline-cut-short", output, problem=problem, running=running)
     if baseline.failed:
-        cause = f"With no mutant, {name_some(baseline.failed)} failed."
-        return Judgement("baseline-red", cause, fix, messages(baseline))
-    cause = f"With no mutant, the runner ends with a failing status, though no test failed ({baseline.counts})."
-    return Judgement("baseline-red", cause, fix, last_output(baseline))
+        return red("baseline-failed", messages(baseline), tests=baseline.failed)
+    return red("baseline-status", last_output(baseline), counts=str(baseline.counts))
 
 
 def _idle_falsifier(claim: Claim, baseline: Run) -> Judgement | None:
-    fix = "A test that does not run and pass cannot go RED: enable it, or name another."
+    """The verdict if a falsifier is skipped or expected to fail, or if no test passes at all."""
     for entry in claim.falsifiers:
         results = [baseline.results[test] for test in matching(entry, baseline.results, baseline)]
         if not results:
             reason = baseline.skipped_modules.get(_skipped_module(entry, baseline) or "", "")
-            return Judgement("baseline-red", f"The module of the falsifier {code(entry)} is skipped.", fix, reason)
+            return judged("baseline-red", "module-skipped", reason, test=entry)
         if all(result.outcome != "passed" for result in results):
             state = "skipped" if results[0].outcome == "skipped" else "marked xfail"
-            return Judgement("baseline-red", f"The falsifier {code(entry)} is {state}.", fix, results[0].reason)
+            return judged("baseline-red", "test-not-run", results[0].reason, test=entry, state=state)
     if not baseline.counts.passed:
-        fix = "Check `suite`, and that the runner finds and runs the tests by itself."
-        return Judgement("baseline-red", f"With no mutant, no test passes ({baseline.counts}).", fix)
+        return judged("baseline-red", "baseline-empty", counts=str(baseline.counts))
     return None

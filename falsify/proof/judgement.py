@@ -1,33 +1,27 @@
-"""A verdict with its cause and its fix, and the wording that several verdicts share."""
+"""A verdict with its cause, and the excerpts of a run that go with several causes."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from falsify.model.receipt import Verdict
+from falsify.model.causes import Cause, CauseCode, Fact
+from falsify.model.explanations import explain
+from falsify.model.row import Verdict
 from falsify.model.run import Run
-from falsify.model.words import code
-
-MAKE_VIABLE = "Change the edit so that the code still loads: a test that fails on broken code proves nothing."
-RAISE_LIMIT = "raise `timeout` in the spec, or `--timeout`"
-MAKE_ROOM = "Make room in the temp folder, or set `TMPDIR` to a larger one."
 
 
 class Judgement(NamedTuple):
+    """Make one with `judged`. `cause` and `fix` are `reason` in words, for a mutant that has a spec."""
+
     verdict: Verdict
     cause: str
     fix: str = ""
     excerpt: str = ""
+    reason: Cause | None = None
 
 
-def name_some(tests: Sequence[str]) -> str:
-    """One or two tests by name, or the first and how many more."""
-    if len(tests) > 2:
-        return f"{code(tests[0])} and {len(tests) - 1} more"
-    return " and ".join(map(code, tests))
-
-
-def in_running_tests(run: Run) -> str:
-    return f" in {name_some(sorted(run.running))}" if run.running else ""
+def judged(verdict: Verdict, code: CauseCode, excerpt: str = "", **facts: Fact) -> Judgement:
+    """`excerpt` is preformatted text, such as a compiler's message or lines to paste into the spec."""
+    reason = Cause(code, facts)
+    return Judgement(verdict, *explain(reason), excerpt, reason)
 
 
 def summary(run: Run) -> str:

@@ -7,34 +7,19 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import get_args
 
-from falsify.model import Claim
+from falsify.model import Claim, explanations
+from falsify.model.causes import CauseCode
 from falsify.model.receipt import Survival
 from falsify.model.run import Failure, Run
-from falsify.model.words import code
 from falsify.proof.breakage import Edited, broken
 from falsify.proof.claims import FailureMatch, allowance
-from falsify.proof.judgement import (
-    MAKE_ROOM,
-    MAKE_VIABLE,
-    RAISE_LIMIT,
-    Judgement,
-    in_running_tests,
-    last_output,
-    messages,
-    name_some,
-    summary,
-)
+from falsify.proof.judgement import Judgement, judged, last_output, messages, summary
 from falsify.proof.reading import not_loaded
 
-SURVIVALS: dict[Survival | None, tuple[str, str]] = {
-    "not-reached": ("the code was never reached", "Add a test that reaches it, or widen `suite`."),
-    "never-true": ("the guard's condition was never true", "Add a test whose input sets the guard off."),
-    "unnoticed": ("the code ran and no assertion noticed", "Assert on what this code changes."),
-    None: ("no test noticed the edit", "Add a test that depends on what the edit changes."),
-}
+SURVIVALS = {kind: (explanations.SURVIVALS[kind],) for kind in get_args(Survival)}
 _NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded|\bENOSPC\b", re.IGNORECASE)
-_LET_FINISH = "Choose an edit that fails a test and lets the run finish, or narrow `suite`."
 
 
 def judge(claim: Claim, edited: Edited, baseline: Run, runs: Sequence[Run], exact: bool = True) -> Judgement:
@@ -67,15 +52,14 @@ def repeats(claim: Claim, baseline: Run, first: Run, again: Run, exact: bool = T
 
 def fails_beyond(allowed: frozenset[str] | None, run: Run) -> Judgement | None:
     others = [test for test in run.failed if allowed is not None and test not in allowed]
-    return Judgement("extra-failures", f"{name_some(others)} failed too.", "Narrow the edit.") if others else None
+    return judged("extra-failures", "unrelated-failed", tests=others) if others else None
 
 
 def after_hang(claim: Claim, baseline: Run, rest: Run) -> Judgement | None:
     """What spoils a declared hang in `rest`, a run of the tests that it kept from running."""
     match = FailureMatch(claim, baseline, [*rest.failed, *rest.running])
     if rest.ending not in ("finished", "timeout") or match.undeclared or set(match.named) & set(rest.failed):
-        cause = f"The falsifier hung, but the tests after it are not green ({summary(rest)}){in_running_tests(rest)}."
-        return Judgement("timeout", cause, "Narrow `suite`, or declare those tests in `also_fails`.")
+        return judged("timeout", "red-after-hang", summary=summary(rest), running=sorted(rest.running))
     return None
 
 
@@ -86,32 +70,25 @@ def unrestored(claim: Claim, baseline: Run, first: Run, control: Run) -> Judgeme
     def is_restored(test: str) -> bool:
         if test not in control.results:  # a case whose id comes from the clock, or from the mutated source
             return control.ids.function_of(test) in passed
-        usual = baseline.results[test].outcome if test in baseline.results else "passed"
-        return control.results[test].outcome in ("passed", usual)
+        before = baseline.results[test].outcome if test in baseline.results else "passed"
+        return control.results[test].outcome in ("passed", before)
 
     named = [*first.running, *FailureMatch(claim, baseline, first.failed).named]
     if control.is_green and all(map(is_restored, named)) and not _passed_on_rerun([control]):
         return None
-    cause = f"With the mutant removed again, the same tests do not pass ({summary(control)})."
-    fix = "Make the tests clean up the outside files or services that they use."
-    return Judgement("flaky", cause, fix, messages(control))
+    return judged("flaky", "not-restored", messages(control), summary=summary(control))
 
 
 def survivor(kind: Survival | None, leftovers: Iterable[str] = ()) -> Judgement:
     """`leftovers` are the outside files that the mutant's run read and an earlier run wrote."""
-    cause, fix = SURVIVALS[kind]
     if paths := sorted(leftovers):
-        fix = "The run read these outside files, which an earlier run wrote. If they cache the old code, turn that off:"
-        return Judgement(
-            "survived", "Nothing failed, but the mutated code may not have run.", fix, "\n".join(paths[:8])
-        )
-    return Judgement("survived", f"Nothing failed: {cause}.", fix)
+        return judged("survived", "read-leftovers", "\n".join(paths[:8]))
+    return judged("survived", kind or "survived")
 
 
 def disagreement(runs: Sequence[Run]) -> Judgement:
     excerpt = "\n".join(f"run {number}: {summary(run)}" for number, run in enumerate(runs, 1))
-    fix = "Find what varies between runs: time, randomness, or an outside file or service."
-    return Judgement("flaky", f"{len(runs)} runs of the same mutant disagree.", fix, excerpt)
+    return judged("flaky", "runs-disagree", excerpt, count=len(runs))
 
 
 def machine_trouble(claim: Claim, run: Run) -> Judgement | None:
@@ -119,11 +96,10 @@ def machine_trouble(claim: Claim, run: Run) -> Judgement | None:
     if run.is_green:
         return None
     if run.disk_full:
-        return Judgement("crashed", "The disk filled up while the mutant ran.", MAKE_ROOM, messages(run))
+        return judged("crashed", "disk-full", messages(run))
     texts = [run.problem, *(failure.text for test in run.failed for failure in run.results[test].failures)]
     if any(map(_NO_ROOM.search, texts)) and not _NO_ROOM.search(claim.fails_with or ""):
-        fix = f"{MAKE_ROOM} If the test only pretends that, put the error's words in `fails_with`."
-        return Judgement("crashed", "Under the mutant, the run failed for want of disk space.", fix, messages(run))
+        return judged("crashed", "no-space-error", messages(run))
     return None
 
 
@@ -131,30 +107,24 @@ def unviable(claim: Claim, edited: Edited, unmutated: Iterable[Run], run: Run) -
     found = broken(edited, unmutated, run, claim.fails_with)
     if found is None:
         return None
-    what = "does not import" if found.kind == "import" else "uses a name that is not there"
-    cause = f"Under the mutant, {code(found.file)} {what}: {code(f'{found.error}: {found.message}'[:200])}."
-    return Judgement("unviable", cause, f"{MAKE_VIABLE} If the guard is there to prevent that, say so in `fails_with`.")
+    code: CauseCode = "does-not-import" if found.kind == "import" else "missing-name"
+    return judged("unviable", code, file=found.file, error=f"{found.error}: {found.message}"[:200])
 
 
 def _cut_short(claim: Claim, baseline: Run, run: Run, exact: bool) -> Judgement | None:
     problem, _, output = run.trouble.partition("\n")
     if run.ending == "unbuilt":
-        return Judgement("unviable", f"Under the mutant, {problem}.", MAKE_VIABLE, output)
+        return judged("unviable", "does-not-build", output, problem=problem)
     if run.ending in ("crashed", "memory"):
-        fix = "If the suite needs that much, raise `--memory-limit`." if run.ending == "memory" else _LET_FINISH
-        return Judgement("crashed", f"Under the mutant, {problem}{in_running_tests(run)}.", fix, output)
+        code: CauseCode = "out-of-memory" if run.ending == "memory" else "cut-short"
+        return judged("crashed", code, output, problem=problem, running=sorted(run.running))
     if run.ending == "finished" and not run.knows_its_tests and (exact or not run.failed):
         reported = set(map(run.ids.function_of, run.results))
         if unreported := [test for test in baseline.collected if run.ids.function_of(test) not in reported]:
-            cause = f"Under the mutant, the runner ended with no result for {name_some(unreported)}."
-            return Judgement("crashed", cause, _LET_FINISH, last_output(run))
+            return judged("crashed", "results-missing", last_output(run), tests=unreported)
     if run.ending == "timeout" and not _is_declared_hang(claim, baseline, run):
-        fix = f'If hanging is the point, name that test and add `expect = "hang"`; if it is slow, {RAISE_LIMIT}.'
-        if claim.expect == "hang":
-            fix = "Only a falsifier may hang, for far longer than it usually takes, and nothing may fail: "
-            fix += f"{RAISE_LIMIT}, or narrow `suite`."
-        failed = f", and {name_some(run.failed)} failed" if run.failed else ""
-        return Judgement("timeout", f"The suite overran {run.limit:.3g} s{in_running_tests(run)}{failed}.", fix)
+        code = "not-the-declared-hang" if claim.expect == "hang" else "overran"
+        return judged("timeout", code, limit=run.limit, running=sorted(run.running), failed=run.failed)
     return None
 
 
@@ -165,8 +135,8 @@ def _is_declared_hang(claim: Claim, baseline: Run, run: Run) -> bool:
     if stuck.silent or stuck.allowed or stuck.undeclared:
         return False
     # A test that merely had the bad luck to be running when time ran out has not hung.
-    usual = {test: result.seconds for test, result in baseline.results.items()}
-    if any(seconds < max(2 * usual.get(test, 0), run.limit / 10) for test, seconds in run.running.items()):
+    took = {test: result.seconds for test, result in baseline.results.items()}
+    if any(seconds < max(2 * took.get(test, 0), run.limit / 10) for test, seconds in run.running.items()):
         return False
     failed = FailureMatch(claim, baseline, run.failed)
     return not failed.named and not failed.undeclared
@@ -176,7 +146,7 @@ def _passed_on_rerun(runs: Iterable[Run]) -> Judgement | None:
     lucky = {test for run in runs for test, result in run.results.items() if result.reran and not result.failures}
     if not lucky:
         return None
-    return Judgement("flaky", f"{name_some(sorted(lucky))} passed only on a rerun.", "Make the test deterministic.")
+    return judged("flaky", "passed-on-rerun", tests=sorted(lucky))
 
 
 def _agree(one: Run, other: Run) -> bool:
@@ -196,19 +166,17 @@ def _same_tests(tests: Iterable[str], run: Run, others: Iterable[str], other_run
 
 def _judge_failures(claim: Claim, baseline: Run, run: Run, exact: bool) -> Judgement:
     if run.ending == "timeout":
-        cause = f"{name_some(sorted(run.running))} hung for the limit of {run.limit:.3g} s, as declared."
-        return Judgement("proved", cause)
+        return judged("proved", "hung-as-declared", tests=sorted(run.running), limit=run.limit)
     if claim.expect == "green":
         found = _undeclared(claim, run, run.failed) or _failing_status(run) or _vanished(baseline, run)
-        return found or Judgement("proved", f"Nothing failed, as declared ({run.counts}).")
+        return found or judged("proved", "green-as-declared", counts=str(run.counts))
     if found := _no_failure(run):
         return found
     if claim.expect == "hang":
-        fix = 'Remove `expect = "hang"`, and name the test that fails.'
-        return Judgement("wrong-test", f"No test hung, and {name_some(run.failed)} failed.", fix, messages(run))
+        return judged("wrong-test", "no-hang", messages(run), tests=run.failed)
     if not exact:
-        said = "".join(f": {code(failure.headline)}" for failure in run.results[run.failed[0]].failures[:1])
-        return Judgement("proved", f"{code(run.failed[0])} failed{said}.")
+        error = "".join(failure.headline for failure in run.results[run.failed[0]].failures[:1])
+        return judged("proved", "caught", test=run.failed[0], error=error)
     match = FailureMatch(claim, baseline, run.failed)
     return (
         _too_few(claim, run, match)
@@ -216,36 +184,32 @@ def _judge_failures(claim: Claim, baseline: Run, run: Run, exact: bool) -> Judge
         or _undeclared(claim, run, match.undeclared)
         or _vanished(baseline, run)
         or _wrong_reason(claim, run, match.named)
-        or Judgement("proved", f"{name_some(match.named)} failed, as declared ({run.counts}).")
+        or judged("proved", "failed-as-declared", tests=match.named, counts=str(run.counts))
     )
 
 
 def _no_failure(run: Run) -> Judgement | None:
     if run.failed and run.exit_failed is False:
-        cause = f"{name_some(run.failed)} reported a failure that the runner does not count: it exits with status 0."
-        return Judgement("survived", cause, "Make that failure fail the run.", messages(run))
+        return judged("survived", "failure-not-counted", messages(run), tests=run.failed)
     if run.failed:
         return None
     if run.exit_failed:
-        cause = "No test failed, though the runner ended with a failing status."
-        return Judgement("survived", cause, "Add a test that fails by itself.", last_output(run))
+        return judged("survived", "only-status-failed", last_output(run))
     return survivor(None, run.leftovers_read)
 
 
 def _failing_status(run: Run) -> Judgement | None:
     if not run.exit_failed:
         return None
-    cause = "The mutant is declared green, but the runner ended with a failing status."
-    return Judgement("extra-failures", cause, "See from its output what the edit broke.", last_output(run))
+    return judged("extra-failures", "green-status", last_output(run))
 
 
 def _too_few(claim: Claim, run: Run, match: FailureMatch) -> Judgement | None:
     if match.silent:
-        cause = f"{name_some(match.silent)} did not fail, but {name_some(run.failed)} did."
-        return Judgement("wrong-test", cause, "Strengthen the falsifier, or declare this:", _as_falsifiers(run))
+        return judged("wrong-test", "other-test-failed", _as_falsifiers(run), silent=match.silent, tests=run.failed)
     if isinstance(claim.failures, int) and len(match.named) < claim.failures:
-        cause = f"{len(match.named)} of the named tests failed, and `failures` is {claim.failures}."
-        return Judgement("wrong-test", cause, "If that is right, declare it:", f"failures = {len(match.named)}")
+        count = len(match.named)
+        return judged("wrong-test", "too-few-failed", f"failures = {count}", count=count, declared=claim.failures)
     return None
 
 
@@ -258,19 +222,16 @@ def _too_many(claim: Claim, run: Run, match: FailureMatch) -> Judgement | None:
         return None
     lines = [f"failures = {len(match.named)}"]
     lines += [_as_allowed(claim, run, match.undeclared)] if match.undeclared else []
-    cause = f"{len(match.named)} of the named tests failed, and the spec declares {claim.failures or 'one an entry'}."
-    return Judgement("extra-failures", cause, "If that is right, declare it:", "\n".join(lines))
+    declared = claim.failures or "one an entry"
+    return judged("extra-failures", "too-many-failed", "\n".join(lines), count=len(match.named), declared=declared)
 
 
 def _undeclared(claim: Claim, run: Run, tests: list[str]) -> Judgement | None:
     if not tests:
         return None
     if claim.expect == "green":
-        cause = f"The mutant is declared green, but {name_some(tests)} failed."
-        return Judgement("extra-failures", cause, "If that is right, replace `expect`:", _as_falsifiers(run))
-    cause = f"Besides the falsifier, {name_some(tests)} failed."
-    fix = "Narrow the edit, or if that is right, declare it:"
-    return Judgement("extra-failures", cause, fix, _as_allowed(claim, run, tests))
+        return judged("extra-failures", "green-failed", _as_falsifiers(run), tests=tests)
+    return judged("extra-failures", "others-failed", _as_allowed(claim, run, tests), tests=tests)
 
 
 def _vanished(baseline: Run, run: Run) -> Judgement | None:
@@ -279,8 +240,7 @@ def _vanished(baseline: Run, run: Run) -> Judgement | None:
     passed = {run.ids.function_of(test) for test, result in baseline.results.items() if result.outcome == "passed"}
     if passed <= ran:
         return None
-    cause = f"{name_some(sorted(passed - ran))} passed in the baseline, and did not run under the mutant."
-    return Judgement("extra-failures", cause, "Choose an edit that does not skip, rename or remove tests.")
+    return judged("extra-failures", "test-vanished", tests=sorted(passed - ran))
 
 
 def _wrong_reason(claim: Claim, run: Run, tests: list[str]) -> Judgement | None:
@@ -288,16 +248,14 @@ def _wrong_reason(claim: Claim, run: Run, tests: list[str]) -> Judgement | None:
         every = run.results[test].failures or (Failure(),)
         failures = [failure for failure in every if failure.phase == "call"]
         if not failures:
-            cause = f"{code(test)} failed in {every[0].phase}, not in the test itself: {code(every[0].headline)}."
-            return Judgement("wrong-reason", cause, "Move the call under test out of the fixture and into the test.")
+            return judged("wrong-reason", "failed-in-fixture", test=test, phase=every[0].phase, error=every[0].headline)
         fitting = [failure for failure in failures if (claim.fails_with or "") in failure.text]
         if not fitting:
-            cause = f"{code(test)} failed with {code(failures[0].headline)}, not with {code(claim.fails_with or '')}."
-            return Judgement("wrong-reason", cause, "Check the failure; if it is the right one, change `fails_with`.")
+            error, declared = failures[0].headline, claim.fails_with or ""
+            return judged("wrong-reason", "other-error", test=test, error=error, declared=declared)
         if claim.fails_at and not any(_squeeze(claim.fails_at) in _squeeze(one.statement) for one in fitting):
-            place = code(fitting[0].statement.partition("\n")[0]) if fitting[0].statement else "no statement of its own"
-            cause = f"{code(test)} failed at {place}, not at {code(claim.fails_at)}."
-            return Judgement("wrong-reason", cause, "Check the failure; if it is the right one, change `fails_at`.")
+            statement = fitting[0].statement.partition("\n")[0]
+            return judged("wrong-reason", "other-statement", test=test, statement=statement, declared=claim.fails_at)
     return None
 
 

@@ -1,24 +1,29 @@
 """Each verdict gives the facts behind it, and what to do next."""
 
+import re
+from typing import get_args
+
 import pytest
 import tomli
 from verdict_support import EDITED, GREEN, HANG, NAMES_A, P1, P2, TESTS, A, B, P, hung, of, red, run, sign
 
 from falsify.model import Claim
+from falsify.model.causes import Cause, CauseCode
+from falsify.model.explanations import explain
 from falsify.model.run import Result
 from falsify.proof import verdict
 from falsify.proof.baseline import missing_file
 
 CASES = {
     # name: (the judgement, text in its cause, text in its fix, its excerpt)
-    "no-such-test": (lambda: of(Claim(falsifiers=("z",)), run()), "`z` is not in", "To find it, check the id", ""),
+    "no-such-test": (lambda: of(Claim(falsifiers=("z",)), run()), "`z` is not in", "Check the id", ""),
     "no-such-file": (lambda: missing_file("z::a", "z", []), "`z::a`", "from the project root", ""),
-    "red-baseline": (lambda: on(run(B)), f"no mutant, `{B}` failed", "narrow `suite`", f"{B}: assert 1 == 2"),
-    "slow-baseline": (lambda: on(hung(test=B)), f"overruns 10 s in `{B}`.", "`--timeout`", ""),
+    "red-baseline": (lambda: on(run(B)), f"without the edit, `{B}` failed", "narrow `suite`", f"{B}: assert 1 == 2"),
+    "slow-baseline": (lambda: on(hung(test=B)), f"overrun 10 s in `{B}`.", "`--timeout`", ""),
     "broken-baseline": (lambda: on(run(ending="unbuilt", problem="it died\na\nb")), ", it died.", "`suite`", "a\nb"),
     "skipped-module": (
         lambda: of(Claim(falsifiers=("u.py::c",)), run(), baseline=run(skipped_modules={"u.py": "why"})),
-        "module of the falsifier `u.py::c`",
+        "module of the test `u.py::c`",
         "enable it",
         "why",
     ),
@@ -79,13 +84,18 @@ CASES = {
         "declare it",
         f'failures = 2\nalso_fails = ["{A}"]',
     ),
-    "extra": (lambda: of(NAMES_A, run(A, B)), f"the falsifier, `{B}` failed", "Narrow", f'also_fails = ["{B}"]'),
-    "not-green": (lambda: of(GREEN, run(B)), f"green, but `{B}`", "replace `expect`", f'falsifier = "{B}"'),
-    "vanished": (lambda: at(without=[B]), f"`{B}` passed in the baseline", "does not skip", ""),
+    "extra": (lambda: of(NAMES_A, run(A, B)), f"should fail, `{B}` failed", "Narrow", f'also_fails = ["{B}"]'),
+    "not-green": (lambda: of(GREEN, run(B)), f"nothing fails, but `{B}`", "replace `expect`", f'falsifier = "{B}"'),
+    "vanished": (lambda: at(without=[B]), f"`{B}` passed without the edit", "does not skip", ""),
     "fixture": (lambda: of(NAMES_A, run(results={A: red("setup")})), "setup, not in", "out of the fixture", ""),
     "fails-with": (lambda: saying(fails_with="pen"), "with `assert 1 == 2`, not with `pen`", "`fails_with`", ""),
-    "fails-at": (lambda: saying(red(statement="a\nb\nc"), fails_at="g"), "at `a`, not at `g`", "`fails_at`", ""),
-    "fails-nowhere": (lambda: saying(red(statement=""), fails_at="g"), "at no statement of its", "`fails_at`", ""),
+    "fails-at": (
+        lambda: saying(red(statement="a\nb\nc"), fails_at="g"),
+        "not fail at `g`, but at `a`.",
+        "`fails_at`",
+        "",
+    ),
+    "fails-nowhere": (lambda: saying(red(statement=""), fails_at="g"), "did not fail at `g`.", "`fails_at`", ""),
     "proved": (lambda: at(), f"`{A}` failed, as declared (1 failed, 3 passed)", "", ""),
     "proved-green": (lambda: of(GREEN, run()), "as declared (4 passed)", "", ""),
     "proved-hang": (lambda: of(HANG, hung()), f"`{A}` hung for the limit of 10 s", "", ""),
@@ -115,6 +125,20 @@ def test_the_cause_the_fix_and_the_excerpt(name):
     assert cause in found.cause
     assert fix in found.fix
     assert (found.excerpt, bool(found.fix)) == (excerpt, found.verdict != "proved")
+
+
+@pytest.mark.parametrize("code", get_args(CauseCode))
+def test_each_code_has_words_that_need_no_glossary(code):
+    facts = dict.fromkeys(["problem", "advice", "test", "file", "error", "state", "phase", "counts", "summary"], "{x}")
+    facts |= {"tests": ["[[a]]"], "silent": ["b"], "count": 2, "declared": "c", "limit": 1.5}
+    said = " ".join([*explain(Cause(code, facts)), *explain(Cause(code, facts), has_spec=False)])
+    assert not re.search("mutant|falsifier|baseline", said)
+
+
+@pytest.mark.parametrize("name", ["red-baseline", "slow-baseline", "overrun", "crash", "unbound", "not-reached"])
+def test_advice_for_a_generated_edit_names_no_key_of_a_spec(name):
+    fix = explain(CASES[name][0]().reason, has_spec=False).fix
+    assert not re.search(r"spec|`(suite|timeout|expect|fails_with)", fix)
 
 
 def test_the_line_to_paste_is_toml_for_any_id():
