@@ -18,7 +18,7 @@ class Judgement(NamedTuple):
     reason: Cause | None = None
 
 
-def judged(verdict: Verdict, code: CauseCode, excerpt: str = "", **facts: Fact) -> Judgement:
+def judged(verdict: Verdict, code: CauseCode, excerpt: str = "", /, **facts: Fact) -> Judgement:
     """`excerpt` is preformatted text, such as a compiler's message or lines to paste into the spec."""
     reason = Cause(code, facts)
     return Judgement(verdict, *explain(reason), excerpt, reason)
