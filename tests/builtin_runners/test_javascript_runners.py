@@ -1,9 +1,12 @@
-"""vitest, jest and `node --test` give the same account of the same tests."""
+"""vitest, jest, mocha and `node --test` give the same account of the same tests."""
 
 import json
+import os
+import re
+import subprocess
 
 import pytest
-from running import install, outcomes, runner
+from running import install, inventory, outcomes, runner
 from support import require
 
 ESM = """
@@ -14,6 +17,8 @@ import { total } from "../cart.js";
 IMPORTS = {
     "vitest": ESM % ("beforeAll, afterAll, expect", "vitest"),
     "jest": 'const assert = require("node:assert");\nconst { total } = require("../cart.js");\n',
+    "mocha": 'const assert = require("node:assert");\nconst { total } = require("../cart.js");\n'
+    "const [test, beforeAll, afterAll] = [it, before, after];\n",
     "node": ESM % ("before as beforeAll, after as afterAll", "node:test"),
 }
 TOTAL = "function total(price, qty) {\n  if (qty < 0) return 0;\n  return price * qty;\n}\n"
@@ -39,25 +44,42 @@ test("goes on", () => {});
 """
 
 
-@pytest.fixture(params=["vitest", "jest", "node"])
+SCRIPTS = {"vitest": "vitest --bail 1", "jest": "jest --bail -w 2", "mocha": "mocha --bail -p", "node": "node --test"}
+
+
+@pytest.fixture(params=list(SCRIPTS))
 def name(request, box):
     """The runner of a package in `web/`, whose node_modules is at the root."""
     require("node")
     name = request.param
     if name != "node":
         install(box, name)
-    script = "FROM_SCRIPT=yes " + {"vitest": "vitest --bail 1", "jest": "jest --bail -w 2", "node": "node --test"}[name]
-    manifest = {"scripts": {"test": script}, "type": "commonjs" if name == "jest" else "module"}
-    cart = TOTAL + ("exports.total = total;\n" if name == "jest" else "export { total };\n")
+    is_commonjs = name in ("jest", "mocha")
+    manifest = {
+        "scripts": {"test": f"FROM_SCRIPT=yes {SCRIPTS[name]}"},
+        "type": "commonjs" if is_commonjs else "module",
+    }
+    cart = TOTAL + ("exports.total = total;\n" if is_commonjs else "export { total };\n")
     box.write({"falsify.toml": "", "web/package.json": json.dumps(manifest), "web/cart.js": cart})
     return name
 
 
 def test_outcomes_phases_and_chosen_tests(box, name):
     box.write({"web/test/a.test.js": IMPORTS[name] + ZOO, "web/test/b.test.js": IMPORTS[name] + "throw Error('no');"})
-    a, counted = "web/test/a.test.js::", {} if name == "node" else {"counts": "call"}
+    a, counted = "web/test/a.test.js::", {} if name in ("node", "mocha") else {"counts": "call"}
     if counted:  # this error is raised by the runner, after the test's body has returned
         box.edit("web/test/a.test.js", 'test("dies"', 'test("counts", () => expect.assertions(1));\ntest("dies"')
+    if name == "vitest":  # nothing in this error's stack shows that a fixture raised it
+        fixture = (
+            "{ port: ({}, use) => new Promise((_, fail) => setTimeout(() => fail(Error()))), ok: ({}, use) => use(1) }"
+        )
+        tests = 'it("fixture", ({ port }) => {}); it("body", ({ ok }) => assert(!ok));'
+        box.edit(
+            "web/test/a.test.js",
+            'test("dies"',
+            f'describe("x", () => {{ const it = test.extend({fixture}); {tests} }});\ntest("dies"',
+        )
+        counted |= {"x::fixture": "setup", "x::body": "call"}
     with runner(box, name) as run:
         whole = run("web", route="fork", keep_going=True, statements=True)
         chosen = run(
@@ -65,6 +87,7 @@ def test_outcomes_phases_and_chosen_tests(box, name):
             route="fork",
             only=frozenset({a + "outer::inner::passes", a + "twin #2"}),
             expected=tuple(whole.results),
+            keep_going=name == "mocha",  # it loads every file
         )
     assert outcomes(whole, a) == {
         "outer::inner::passes": "passed",
@@ -74,7 +97,7 @@ def test_outcomes_phases_and_chosen_tests(box, name):
         "skipped": "skipped",
         "each::set-up": "setup",
         "after::teardown": "teardown",
-        "after::both": "call",
+        "after::both": "setup" if name == "mocha" else "call",  # mocha leaves a suite once a hook has failed
         "all::one": "setup",
         "all::two": "setup",
         "last::one": "passed",
@@ -101,7 +124,9 @@ def test_verdicts_with_no_configuration(box, name):
         top='file = "web/cart.js"\nfalsifier = "negative"',
     )
     verdicts = (done := box.check()).verdicts
-    assert verdicts.pop("rejection") in ("extra-failures", "crashed")
+    assert verdicts.pop("rejection") in (
+        ["proved"] if name == "mocha" else ["extra-failures", "crashed"]
+    )  # as it exits
     assert "-2" in done.rows["guard"]["failures"][0]["message"].partition("\n")[0]
     assert verdicts == {"guard": "proved", "unread": "not-loaded"}
 
@@ -134,7 +159,7 @@ def test_a_workspace_runs_each_member_with_its_own_script(box):
     require("node")
     test = 'require("node:test")("who", () => require("node:assert").equal(process.env.WHO, require("lib").%s));'
     for member in ("a", "b"):
-        manifest = {"scripts": {"test": f"WHO={member} node --test 'spec/*.js'"}}
+        manifest = {"scripts": {"test": f"WHO={member} node --test spec/*.js"}}
         box.write({f"p/{member}/package.json": json.dumps(manifest), f"p/{member}/spec/x.js": test % member})
     box.write({"package.json": '{"scripts": {"test": "pnpm -r test"}}', "node_modules/.modules.yaml": ""})
     box.write({"p/lib/index.js": "module.exports = { a: 'a', b: 'b' };"})
@@ -153,3 +178,100 @@ def test_subtests_scripts_and_a_hang_under_node(box):
         assert outcomes(run()) == {"a.test.js::t::in": "passed", "a.test.js::t::out": "call", "b.test.js": "passed"}
         hung = run("spin.js", seconds=3)
     assert (hung.ending, list(hung.results), list(hung.running)) == ("timeout", ["spin.js::a"], ["spin.js::b"])
+
+
+# For each runner: a script that leaves `web/slow` out in the runner's own way, and how to get its results plainly.
+OWN_COMMANDS = {
+    "vitest": "vitest --exclude 'slow/**' --reporter=json --outputFile=$OUT",
+    "jest": "jest --testPathIgnorePatterns /none/ /slow/ --json --outputFile=$OUT",
+    "mocha": "mocha --recursive checks --reporter json --reporter-option output=$OUT",
+    "node": "node --test --test-reporter=tap --test-reporter-destination=$OUT checks/*.js",
+}
+
+
+def plain_outcomes(name, text):
+    if name == "node":
+        points = re.findall(r"(?m)^ *(not )?ok \d+ - (t\d)( # SKIP)?", text)
+        return {title: "skipped" if skip else "failed" if failed else "passed" for failed, title, skip in points}
+    report = json.loads(text)
+    if name == "mocha":
+        kinds = {"passes": "passed", "failures": "failed", "pending": "skipped"}
+        return {test["title"]: outcome for kind, outcome in kinds.items() for test in report[kind]}
+    tests = (test for file in report["testResults"] for test in file["assertionResults"])
+    return {test["title"]: test["status"].replace("pending", "skipped") for test in tests}
+
+
+def test_the_baseline_is_that_of_the_plain_command(box, name, tmp_path, monkeypatch):
+    require("npm")
+    monkeypatch.setenv("OUT", str(tmp_path / "results"))
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    script = f'NODE_OPTIONS="--max-old-space-size=999" KIND="${{KIND}}x" {OWN_COMMANDS[name]}'
+    manifest = json.loads((box.root / "web/package.json").read_text())
+    manifest["scripts"] = {"pretest": "node -e 'process.exit(+!!process.env.PICKY)'", "test": script}
+    tests = """
+        describe("group", () => { test("t1", () => assert.equal(process.env.KIND, "x")); test.skip("t2", () => {}); });
+        test("t3", () => assert(false));
+        const seen = JSON.stringify(Object.keys(process.env).filter((name) => /falsify|NO_COLOR/i.test(name)));
+        test("t4", () => assert.equal(seen + process.env.NODE_OPTIONS, process.env.SEEN + "--max-old-space-size=999"));
+    """
+    monkeypatch.setenv("SEEN", json.dumps([key for key in os.environ if "FALSIFY" in key], separators=(",", ":")))
+    box.write({"web/package.json": json.dumps(manifest), "web/checks/a.test.js": IMPORTS[name] + tests})
+    box.write({"web/slow/b.test.js": IMPORTS[name] + 'test("t5", () => {});'})
+    subprocess.run(["npm", "test"], cwd=box.root / "web", capture_output=True, check=False)
+    plain = plain_outcomes(name, (tmp_path / "results").read_text())
+    monkeypatch.setenv("PICKY", "1")  # a check that fails before the tests hides none of them
+    with runner(box, name) as run:
+        baseline = run("web")
+    assert plain == {"t1": "passed", "t2": "skipped", "t3": "failed", "t4": "passed"}
+    assert {test.rpartition("::")[2]: result.outcome for test, result in baseline.results.items()} == plain
+    assert "web/checks/a.test.js::group::t1" in baseline.results
+    found = inventory(box, name, "web")
+    assert found.test_files == {"web/checks/a.test.js"}
+    assert found.role("web/cart.js") == "source"
+
+
+def test_tests_that_load_built_files_get_the_build_under_each_mutant(box):
+    """`app` builds in its test script, behind a linter. `lib` has only a `build` script, which the user has run."""
+    require("node", "npm")
+    copy = "node -e \"fs.mkdirSync('dist', { recursive: true }); fs.copyFileSync('src.js', 'dist/index.js')\""
+    lint = "node -e \"process.exit(+!/n > 9/.test(fs.readFileSync('src.js')))\""
+    library = "exports.low = (n) => {\n  if (n < 0) return 0;\n  return n;\n};\n"
+    tests = """
+        const [test, { equal }] = [require("node:test"), require("node:assert")];
+        test("high", () => equal(require("./dist").high(10), 9));
+        test("low", () => equal(require("../lib/dist").low(-1), 0));
+    """
+    box.write({"falsify.toml": "", ".gitignore": "dist\n", "package.json": '{"workspaces": ["app", "lib"]}'})
+    box.write({"app/package.json": json.dumps({"scripts": {"pretest": f"{lint} && {copy}", "test": "node --test"}})})
+    box.write({"app/src.js": library.replace("low", "high").replace("n < 0) return 0", "n > 9) return 9")})
+    box.write({"lib/package.json": json.dumps({"scripts": {"build": copy}}), "app/a.test.js": tests})
+    box.write({"lib/src.js": library, "lib/dist/index.js": library, "lib/unused.js": library})
+    box.spec(
+        'id = "own"\nfile = "app/src.js"\ndelete_guard = "n > 9"\nfalsifier = "high"',
+        'id = "member"\nfile = "lib/src.js"\ndelete_guard = "n < 0"\nfalsifier = "low"',
+        'id = "unbuilt"\nfile = "lib/unused.js"\ndelete_guard = "n < 0"\nfalsifier = "low"',
+    )
+    box.commit()
+    assert box.check().verdicts == {"own": "proved", "member": "proved", "unbuilt": "not-loaded"}
+
+
+@pytest.mark.parametrize("results", ['"tap"', '{ junit = "out.xml" }'])
+def test_a_test_file_that_dies_of_broken_code_proves_nothing_under_a_custom_runner(box, results):
+    require("node")
+    reporter = (
+        '"--test-reporter=tap"'
+        if "tap" in results
+        else '"--test-reporter=junit", "--test-reporter-destination=out.xml"'
+    )
+    box.write(
+        {"cap.js": "exports.cap = (n) => n;", "a.test.js": 'require("assert").equal(require("./cap").cap(1), 1);'}
+    )
+    box.spec(
+        'id = "unbound"\ntext = { from = "=> n", to = "=> m" }',
+        'id = "missing"\ntext = { from = "=> n", to = "=> require(\'./none\')" }',
+        'id = "wrong"\ntext = { from = "=> n", to = "=> 2" }',
+        top='file = "cap.js"\nfalsifier = "*a.test.js"\n'
+        f'[runner]\ntest = ["node", "--test", {reporter}]\nresults = {results}',
+    )
+    wrong = "proved" if "tap" in results else "unviable"  # node's JUnit leaves the error out
+    assert box.check().verdicts == {"unbound": "unviable", "missing": "unviable", "wrong": wrong}

@@ -34,7 +34,9 @@ class DeclaredPlan(Plan):
         return Recipe(self._argv(self._command.build), self.env)
 
     def steps(self) -> Iterator[Step]:
-        yield Step([*self._argv(self._command.test), *self.args], self._reader())
+        yield (step := Step([*self._argv(self._command.test), *self.args], self._reader()))
+        # An id must be the same in each worker's tree, though a runner may name a test by its absolute path.
+        step.report.tests = [(test.replace(f"{self.root}/", ""), result) for test, result in step.report.tests]
 
     def _argv(self, words: tuple[str, ...]) -> list[str]:
         argv = self.inside(words)

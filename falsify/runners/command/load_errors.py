@@ -8,6 +8,7 @@ from typing import NamedTuple
 from falsify.model.run import Failure, LoadError, Run
 from falsify.runners.base import Job
 from falsify.runners.command.syntax import language_of
+from falsify.runners.results.base import plain
 
 _NEVER = r"(?!)"
 
@@ -25,6 +26,10 @@ class _Wording(NamedTuple):
     """How a file defines NAME."""
     loading: str = _NEVER
     """In a stack, its group is a file that was being loaded."""
+    last_words: str = _NEVER
+    """In the output, this ends what a process prints as it dies of an uncaught error."""
+    untold: str = _NEVER
+    """In a failure, this shows that a process died and that the runner has kept its error back."""
 
 
 _WORDINGS = {
@@ -35,6 +40,8 @@ _WORDINGS = {
         missing=r"(?P<error>TypeError)\b.*?(?P<name>[\w$]+)\)? is not a (?:function|constructor)",
         definition=r"\bNAME\b",
         loading=r"([^\s(]+):\d+:\d+\)?\n[#\s]*(?:at )?(?:ModuleJob\.run|Module\._compile)\b",
+        last_words=r"Node\.js v\d+\.\d+\.\d+\S*$",
+        untold=r"cause: 'test failed',\s+exitCode: \d",  # the JUnit of `node --test`
     ),
     "perl": _Wording(
         unbound=r"Global symbol \S+ requires explicit package name",
@@ -56,6 +63,8 @@ _WORDINGS = {
         definition=r"\bNAME(?:\s*\(\)|=)|\bfunction\s+NAME\b",
     ),
 }
+_UNTOLD = "a test file ended outside any test, and JUnit does not say why (use TAP, or the built-in `node` runner)"
+_REPORT_LINES = 30  # node prints the line, the error, ten frames and the error's fields
 _LONGEST = 500  # of a line that is searched, which bounds the time that a flood of output can take
 
 
@@ -69,10 +78,20 @@ def load_errors(originals: Path, job: Job, run: Run) -> frozenset[LoadError]:
     for file, after in job.contents.items():
         before = (originals / file).read_bytes() if (originals / file).is_file() else b""
         if wording := _WORDINGS.get(language_of(file, after or before)):
-            signs.update(_in_failures(wording, file, failures))
+            deaths = _deaths(wording, run.output) if failures else []
+            signs.update(_in_failures(wording, file, [*failures, *deaths]))
+            if not deaths and any(re.search(wording.untold, failure.detail) for failure in failures):
+                signs.add(LoadError("import", file, "Error", _UNTOLD))
             said = "\n".join([*(failure.text for failure in failures), run.output]) if failures else ""
             signs.update(_missing_names(wording, file, before, after or b"", said))
     return frozenset(signs)
+
+
+def _deaths(wording: _Wording, output: str) -> list[Failure]:
+    """What the processes that died of an uncaught error printed. A runner may report only their exit status."""
+    lines, ends = plain(output.encode(errors="replace")).splitlines(), re.compile(wording.last_words).search
+    reports = (lines[max(0, end - _REPORT_LINES) : end] for end, line in enumerate(lines) if ends(line[:_LONGEST]))
+    return [Failure(message=text, detail=text) for text in set(map("\n".join, reports))]
 
 
 def _in_failures(wording: _Wording, file: str, failures: list[Failure]) -> Iterator[LoadError]:

@@ -1,1 +1,1 @@
-"""The runners for vitest, jest and `node --test`."""
+"""The runners for vitest, jest, mocha and `node --test`."""

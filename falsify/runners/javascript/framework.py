@@ -1,36 +1,28 @@
-"""The ids, suites and test files of vitest, jest and `node --test`."""
+"""The ids, suites and test files of vitest, jest, mocha and `node --test`."""
 
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from falsify.model.ids import TestIds
+from falsify.model.ids import TestId, TestIds
+from falsify.runners.base import Runner, WorkerContext
 from falsify.runners.framework import Framework, folders_of
-from falsify.runners.javascript.packages import package_for
-
-if TYPE_CHECKING:
-    from falsify.runners.base import Runner, WorkerContext
+from falsify.runners.javascript.packages import is_workspace, packages_around
 
 SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+_TEST_FILE = re.compile(r"(^|/)(test|__tests__)/|(^|[/._-])(test|spec)\.\w+$|(^|/)test-[^/]+$")
 _TEST_FOLDERS = frozenset({"test", "tests", "__tests__", "__mocks__", "__snapshots__", "__fixtures__"})
 
 
 class JavaScriptIds(TestIds):
     """`FILE::describe::title`. A title is free text, so brackets in it do not make it a case."""
 
-    def function_of(self, test: str) -> str:
-        return test
-
-    def file_of(self, test: str) -> str | None:
+    def split(self, test: str) -> TestId:
         file, separator, _ = test.partition("::")
         # The first part of an abbreviated id may be a title, such as `describe("index.js")`.
         is_file = "/" in file or "*" in file or re.search(r"(\b|_)(tests?|spec)(\b|_)", file)
-        return file if separator and is_file and file.endswith(SUFFIXES) else None
-
-    def pattern_for_file(self, test: str) -> str:
-        return f"{file}::*" if (file := self.file_of(test)) else test
+        return TestId(test, file=file if separator and is_file and file.endswith(SUFFIXES) else None)
 
 
 class JavaScript(Framework):
@@ -39,22 +31,30 @@ class JavaScript(Framework):
     ids = JavaScriptIds()
     configuration_files = ("package.json", "tsconfig.json")
     suffixes = SUFFIXES
-    test_file = r"\.(test|spec)\.\w+$"
 
     @property
     def suite_is_paths(self) -> bool:
         return True
 
+    def start(self, context: WorkerContext) -> Runner:
+        from falsify.runners.javascript.runner import JavaScriptRunner  # other projects need not pay for this
+
+        return JavaScriptRunner(context)
+
     def home(self, root: Path, path: str) -> str | None:
-        package = package_for(root, path)
-        return package.folder if package and package.runner == self.name else None
+        return next((one.folder for one in packages_around(root, path)[:1] if one.runner == self.name), None)
 
     def whole_suite(self, root: Path, path: str) -> tuple[str, ...]:
-        package = package_for(root, path)
-        return (package.folder,) if package and package.folder != "." else ()
+        """The nearest package. In a workspace it is also the root, since one member's tests may load another's code."""
+        around = packages_around(root, path)
+        workspace = [package for package in around[1:] if is_workspace(root / package.folder)][-1:]
+        # The root's own test script may leave a member out.
+        is_covered = workspace and not (workspace[0].scripts and around[0].scripts)
+        folders = tuple(package.folder for package in workspace + ([] if is_covered else around[:1]))
+        return () if folders == (".",) else folders
 
     def is_test_file(self, path: str) -> bool:
-        return path.endswith(SUFFIXES) and not path.endswith(".d.ts") and bool(re.search(self.test_file, path))
+        return path.endswith(SUFFIXES) and not path.endswith(".d.ts") and bool(_TEST_FILE.search(path))
 
     def is_test_code(self, path: str) -> bool:
         *folders, name = path.split("/")
@@ -89,19 +89,14 @@ class JavaScript(Framework):
 class Vitest(JavaScript):
     name = "vitest"
 
-    def start(self, context: "WorkerContext") -> "Runner":
-        from falsify.runners.javascript.vitest_server import VitestRunner  # other projects need not pay for this
-
-        return VitestRunner(context)
-
 
 class Jest(JavaScript):
     name = "jest"
-    plan = "falsify.runners.javascript.plans:JestPlan"
-    test_file = r"(^|/)__tests__/|(^|[/.])(test|spec)\.\w+$"
+
+
+class Mocha(JavaScript):
+    name = "mocha"
 
 
 class Node(JavaScript):
     name = "node"
-    plan = "falsify.runners.javascript.plans:NodePlan"
-    test_file = r"(^|/)test/|(^|[/._-])test\.\w+$|(^|/)test-[^/]+$|\.spec\.\w+$"

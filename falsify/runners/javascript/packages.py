@@ -1,121 +1,101 @@
-"""Reading `package.json`: which runner a package uses, and how its test script calls that runner."""
+"""Reading `package.json`: which folders have tests, and which runner names them.
+
+The name only says that a package's test script is worth following. What runs is whatever that script starts.
+"""
 
 import json
 import re
-import shlex
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from falsify.runners.framework import folders_of
 
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
-_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
-_PLACEHOLDER = "no test specified"
+_RUNNER = re.compile(r"(?:\b|_)(vitest|jest|mocha)\b|--test(?![\w-])")
+_INSTALLED_RUNNERS = ("vitest", "jest", "mocha")
+_PLACEHOLDER = "no test specified"  # what `npm init` writes
 
 
 class Package(NamedTuple):
-    """A folder in which tests run. The rest is what its test script gives to the runner."""
+    """A folder in which tests run."""
 
     folder: str
     runner: str
-    args: tuple[str, ...] = ()
-    node_args: tuple[str, ...] = ()
-    env: tuple[tuple[str, str], ...] = ()
-    is_called: bool = False
-    """A script calls the runner. Otherwise it is only a dependency, perhaps for the sake of a workspace's members."""
+    scripts: tuple[str, ...] = ()
+    """The names of the scripts that may start a runner. The first that does is the package's test command."""
 
 
-def package_for(root: Path, path: str) -> Package | None:
-    """The nearest package that names a runner. A member of a workspace may leave that to the workspace's root."""
-    folders = [folder for folder in folders_of(path) if (root / folder / "package.json").is_file()]
-    if found := list(filter(None, (_package(root, folder) for folder in folders))):
-        nearest = found[0]
-        is_own = nearest.is_called or _configures(root / nearest.folder, nearest.runner)
-        callers = (outer for outer in found if outer.is_called and outer.runner == nearest.runner)
-        return nearest if is_own else next(callers, nearest)
-    for folder in folders:
-        if runners := _runners_of_members(root / folder):
-            return Package(folder, max(sorted(runners), key=runners.count))
-        if _PLACEHOLDER not in _scripts(root / folder).get("test", _PLACEHOLDER):
-            return None  # it calls some other runner, such as mocha
-    return Package(folders[0], "node") if folders else None
+def packages_around(root: Path, path: str) -> list[Package]:
+    """The packages with tests that hold a file or a folder, nearest first."""
+    folders = manifest_folders(root, path)
+    if found := [package for folder in folders if (package := _package(root, folder))]:
+        return found
+    has_other_runner = any(_test_scripts(root / folder) for folder in folders)
+    return [Package(folders[0], "node")] if folders and not has_other_runner else []
 
 
-def _runners_of_members(folder: Path) -> list[str]:
-    """For the root of a workspace, the runner that each member calls. A member with none may be tested by others."""
-    if "workspaces" not in _manifest(folder) and not (folder / "pnpm-workspace.yaml").is_file():
-        return []
-    members = (file.parent for depth in ("*", "*/*") for file in folder.glob(f"{depth}/package.json"))
-    found = (_package(member, ".") for member in members if member.parent.name != "node_modules")
-    return [package.runner for package in found if package and package.is_called]
+def manifest_folders(root: Path, path: str) -> list[str]:
+    """The folders with a `package.json` that hold a file or a folder, nearest first."""
+    return [folder for folder in folders_of(path) if (root / folder / "package.json").is_file()]
+
+
+def is_workspace(folder: Path) -> bool:
+    return "workspaces" in manifest(folder) or (folder / "pnpm-workspace.yaml").is_file()
+
+
+def scripts_of(folder: Path) -> dict[str, str]:
+    return {name: text for name, text in _table(folder, "scripts").items() if isinstance(text, str)}
+
+
+def dependencies_of(folder: Path) -> set[str]:
+    return {name for kind in ("dependencies", "devDependencies", "peerDependencies") for name in _table(folder, kind)}
+
+
+def installed(folder: Path, name: str) -> Path | None:
+    """The folder of the package that an import of `name` would find from `folder`."""
+    places = (place / "node_modules" / name for place in (folder, *folder.parents))
+    return next((place for place in places if (place / "package.json").is_file()), None)
+
+
+def manifest(folder: Path) -> dict[str, Any]:
+    return _parse((folder / "package.json").read_bytes())
 
 
 def _package(root: Path, folder: str) -> Package | None:
-    scripts, manifest = _scripts(root / folder), _manifest(root / folder)
-    names = sorted((name for name in scripts if re.match(r"tests?\b|unit$", name)), key=lambda name: name != "test")
-    for words in (words for name in names for words in _commands(scripts, name)):
-        if found := _call(folder, words):
-            return found
-    dependencies = {**_table(manifest, "dependencies"), **_table(manifest, "devDependencies")}
-    for runner in ("vitest", "jest"):
-        if runner in dependencies or _configures(root / folder, runner):
-            return Package(folder, runner)
-    return None
+    scripts = _test_scripts(root / folder)
+    runner = _own_runner(root / folder) or _runner_of_members(root / folder)
+    others = [name for name, text in scripts.items() if name != "test" and _RUNNER.search(text)]
+    return Package(folder, runner, (*scripts.keys() & {"test"}, *others[:1])) if runner else None
 
 
-def _configures(folder: Path, runner: str) -> bool:
-    return runner in _manifest(folder) or any(folder.glob(f"{runner}.config.*"))
+def _own_runner(folder: Path) -> str | None:
+    scripts = _test_scripts(folder)
+    if named := _RUNNER.search("\n".join(scripts.values())):
+        return named[1] or "node"
+    for runner in _INSTALLED_RUNNERS:
+        is_configured = runner in manifest(folder) or any(folder.glob(f"{runner}.config.*"))
+        is_started_by_tool = "test" in scripts and (folder / "node_modules" / runner).is_dir()
+        if runner in dependencies_of(folder) or is_configured or is_started_by_tool:
+            return runner
+    return "node" if re.search(r"\b(node|tsx) ", scripts.get("test", "")) else None
 
 
-def _commands(scripts: dict[str, str], name: str, callers: tuple[str, ...] = ()) -> list[list[str]]:
-    """The simple commands of a script. A call of another script is replaced by that one's commands."""
-    lexer = shlex.shlex(scripts[name], posix=True, punctuation_chars=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
-    commands: list[list[str]] = [[]]
-    try:
-        for word in lexer:
-            if word and set(word) <= set(lexer.punctuation_chars):
-                commands.append([])
-            else:
-                commands[-1].append(word)
-    except ValueError:  # an unclosed quote, which the shell would refuse too
-        return []
-    expanded = []
-    for words in commands:
-        manager, called, *_ = [*(word for word in words if word not in ("run", "run-script", "-s", "--silent")), "", ""]
-        is_call = manager in _PACKAGE_MANAGERS and called in scripts and called not in (name, *callers)
-        expanded += _commands(scripts, called, (name, *callers)) if is_call else [words]
-    return expanded
+def _runner_of_members(folder: Path) -> str | None:
+    """For the root of a workspace, the runner that most of its members have."""
+    files = (file for depth in ("*", "*/*") for file in folder.glob(f"{depth}/package.json"))
+    members = [file.parent for file in files if file.parts[-3] != "node_modules"] if is_workspace(folder) else []
+    runners = sorted(filter(None, map(_own_runner, members)))
+    return max(runners, key=runners.count, default=None)
 
 
-def _call(folder: str, words: list[str]) -> Package | None:
-    """The call of a runner in this command, past wrappers such as `cross-env`, `c8` and `npx`."""
-    programs = [Path(word).stem if "node_modules/" in word else word for word in words]
-    starts = [place for place, program in enumerate(programs) if program in ("node", "tsx")]
-    runner = next((program for program in programs if program in ("vitest", "jest")), None)
-    if runner:
-        place = programs.index(runner)
-        node_args = words[starts[0] + 1 : place] if starts else []
-    elif starts and "--test" in words:
-        runner, place = "node", starts[0]
-        node_args = ["--import", "tsx"] if programs[place] == "tsx" else []
-    else:
-        return None
-    env = tuple(word.partition("=")[::2] for word in words[:place] if _ASSIGNMENT.fullmatch(word))
-    return Package(folder, runner, tuple(words[place + 1 :]), tuple(node_args), env, is_called=True)
+def _test_scripts(folder: Path) -> dict[str, str]:
+    """`test` comes first."""
+    scripts = sorted(scripts_of(folder).items(), key=lambda script: script[0] != "test")
+    return {name: text for name, text in scripts if re.match(r"tests?\b|unit$", name) and _PLACEHOLDER not in text}
 
 
-def _scripts(folder: Path) -> dict[str, str]:
-    return {name: text for name, text in _table(_manifest(folder), "scripts").items() if isinstance(text, str)}
-
-
-def _table(data: Any, key: str) -> dict[str, Any]:
-    return value if isinstance(value := data.get(key), dict) else {}
-
-
-def _manifest(folder: Path) -> dict[str, Any]:
-    return _parse((folder / "package.json").read_bytes())
+def _table(folder: Path, key: str) -> dict[str, Any]:
+    return value if isinstance(value := manifest(folder).get(key), dict) else {}
 
 
 @cache

@@ -3,43 +3,40 @@
 import json
 import socket
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import psutil
 
+from falsify.model import Suite
 from falsify.model.contents import Contents
-from falsify.model.receipt import Route
 from falsify.runners.base import Job, WorkerContext
-from falsify.runners.command.plans import Step
-from falsify.runners.command.runner import CommandRunner
 from falsify.runners.javascript.framework import SUFFIXES
-from falsify.runners.javascript.packages import Package
-from falsify.runners.javascript.plans import VitestPlan
 from falsify.system import process
 from falsify.system.process import End, Limits, Parent, Supervisor
 
 
 class VitestServer:
-    """A worker's one vitest process, which serves one suite. `reporters/vitest-reporter.mjs` is its other end."""
+    """The process of one call of vitest. `reporters/vitest-reporter.mjs` is its other end."""
 
     def __init__(self, context: WorkerContext) -> None:
         self._context = context
         self._supervisor: Supervisor | None = None
         self._link: Parent
-        self._key: object = None
-        self._refused: list[object] = []
+        self._inode = 0
+        self._is_refused = False
         self._configuration: set[str] = set()
         """The files that were read at a start. vitest would not notice a change in one."""
+        self._suite: Suite | None = None
         self._contents: Contents = {}
+        self.opened_earlier: set[str] = set()
+        """What the run had opened before this process started. Starting it takes that from the tree's record."""
         self.opened: set[str] = set()
-        """What it has read for this suite. It does not open a file again that it has compiled."""
+        """What it has read for the present suite. It does not open a file again that it has compiled."""
 
     def execute(
         self,
         job: Job,
-        filters: Sequence[str],
         argv: Sequence[str],
         env: Mapping[str, str],
         cwd: Path,
@@ -48,18 +45,21 @@ class VitestServer:
         listener: Callable[[bytes], None] | None,
     ) -> End:
         """As `process.execute`, to which it turns wherever a kept process could give another result."""
-        began, key = time.monotonic(), (job.suite, cwd, cwd.stat().st_ino)
-        if key != self._key:
+        began = time.monotonic()
+        if cwd.stat().st_ino != self._inode:
             self.close()
-        if not self._supervisor and key not in self._refused and self._configuration.isdisjoint(job.contents):
-            self._start(key, job, argv, env, cwd, limits)
+        if not self._supervisor and not self._is_refused and self._configuration.isdisjoint(job.contents):
+            self._start(argv, env, cwd, limits)
         if not self._supervisor or not self._configuration.isdisjoint(job.contents):
             self.close()
             return process.execute(argv, env, cwd, limits, is_done, listener)
-        files = job.contents.keys() | self._contents.keys()
-        changed = [str(self._context.tree.root / f) for f in files if job.contents.get(f) != self._contents.get(f)]
-        self._contents = job.contents
-        self._link.link.sendall(json.dumps({"filters": filters, "changed": changed}).encode() + b"\n")
+        # A file that it forgets is opened again if a test needs it, which shows what this job reads.
+        forgotten = {*job.contents, *self._contents}
+        if job.suite != self._suite:
+            forgotten |= {path for path in self.opened - self._configuration if path.endswith(SUFFIXES)}
+        self.opened -= forgotten
+        self._suite, self._contents = job.suite, job.contents
+        self._link.link.sendall(json.dumps([str(self._context.tree.root / f) for f in forgotten]).encode() + b"\n")
         cause, status = self._link.answer(limits, is_done)
         is_over = status is None
         if is_over and cause == "exit":  # vitest itself has ended, as it may when a worker dies
@@ -71,10 +71,9 @@ class VitestServer:
             self.close()
         return end
 
-    def _start(
-        self, key: object, job: Job, argv: Sequence[str], env: Mapping[str, str], cwd: Path, limits: Limits
-    ) -> None:
+    def _start(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, limits: Limits) -> None:
         tree = self._context.tree
+        self.opened_earlier.update(tree.activity().opened or ())
         temp = tree.home / "kept" / "vitest"  # it keeps compiled files in the temp folder, and the tests' is emptied
         temp.mkdir(parents=True, exist_ok=True)
         ours, theirs = socket.socketpair()
@@ -82,13 +81,13 @@ class VitestServer:
             own = {"FALSIFY_LINK": str(theirs.fileno()), "FALSIFY_TMPDIR": env["TMPDIR"], "TMPDIR": str(temp)}
             self._supervisor = Supervisor(argv, {**env, **own}, cwd, hand_over=[theirs.fileno()])
         self._link = Parent(self._supervisor.pid, ours, self._supervisor.output)
-        self._key, self._contents, self.opened = key, job.contents, set()
+        self._inode, self._suite, self._contents, self.opened = cwd.stat().st_ino, None, {}, set()
         is_ready = self._link.answer(limits)[1]
         opened = tree.activity().opened
         self._configuration.update(opened or ())
         self.opened.update(opened or ())
         if not is_ready or opened is None:
-            self._refused.append(key)
+            self._is_refused = True
             self.close()
 
     def close(self) -> None:
@@ -96,47 +95,3 @@ class VitestServer:
             self._link.link.close()
             self._supervisor.close()
             self._supervisor = None
-
-
-class _ServedPlan(VitestPlan):
-    def __init__(self, server: VitestServer, context: WorkerContext, job: Job) -> None:
-        super().__init__(context, job)
-        self._server = server
-        self._is_served = job.route == "fork" and _only_edits_modules(context, job)
-
-    def steps_in(self, package: Package, paths: list[str], options: list[str], filters: list[str]) -> Iterator[Step]:
-        if not self._is_served:
-            self._server.close()
-        for step in super().steps_in(package, paths, options, filters):
-            if self._is_served:
-                step.execute = partial(self._server.execute, self.job, self.chosen(package, paths, filters))
-            yield step
-            if step.report.unfinished:
-                self._server.close()
-
-    def read(self, opened: frozenset[str] | None) -> frozenset[str] | None:
-        if opened is None or not self._is_served:
-            return opened
-        self._server.opened |= opened
-        return frozenset(self._server.opened)
-
-
-class VitestRunner(CommandRunner):
-    def __init__(self, context: WorkerContext) -> None:
-        self._server = VitestServer(context)
-        super().__init__(context, partial(_ServedPlan, self._server), can_select=True)
-
-    def routes(self, job: Job) -> Iterator[Route]:
-        if job.route != "fresh" and _only_edits_modules(self._context, job):
-            yield "fork"
-        yield "fresh"
-
-    def close(self) -> None:
-        self._server.close()
-        super().close()
-
-
-def _only_edits_modules(context: WorkerContext, job: Job) -> bool:
-    """A file that comes or goes, or one such as `tsconfig.json`, may change how other files are compiled."""
-    entries = context.tree.snapshot.listing.entries
-    return all(data is not None and file in entries and file.endswith(SUFFIXES) for file, data in job.contents.items())

@@ -1,7 +1,7 @@
 // Wraps jest-circus. It leaves out the tests that were not chosen, and reports each test as it starts and ends.
 "use strict";
 const journal = require("./journal.cjs");
-const circus = require(process.env.FALSIFY_CIRCUS);
+const circus = require(require("./jest.cjs").circus);
 
 const testsIn = (block) => (block.children ? block.children.flatMap(testsIn) : [block]);
 const titlesOf = (block) => (block.parent ? [...titlesOf(block.parent), block.name] : []);
@@ -14,7 +14,7 @@ function describe(phase, error) {
 
 function listener(file) {
   const idOf = (test) => journal.idOf(file, titlesOf(test));
-  const isChosen = (test) => journal.isInSuite(file) && journal.isWanted(idOf(test));
+  const isChosen = (test) => journal.isWanted(idOf(test));
   // For each test, the errors that were added while its body ran are those from `begin` up to `end`.
   const bodies = new Map();
   let last;

@@ -2,16 +2,49 @@
 import { createRequire } from "node:module";
 import * as vitest from "vitest";
 
-const { FALSIFY_JOURNAL_MODULE, FALSIFY_BASE_RUNNER } = { ...globalThis.__vitest_worker__.config.env };
-const journal = createRequire(FALSIFY_JOURNAL_MODULE)(FALSIFY_JOURNAL_MODULE);
-const beforeVitest4 = "vitest/runners";
-const Base = FALSIFY_BASE_RUNNER
-  ? (await import(/* @vite-ignore */ FALSIFY_BASE_RUNNER)).default
-  : (vitest.TestRunner ?? (await import(/* @vite-ignore */ beforeVitest4)).VitestTestRunner);
+const given = vitest.inject("falsify");
+const journal = createRequire(given.journal)(given.journal);
+journal.open(given.orders);
+const load = (name) => import(/* @vite-ignore */ name);
+const base = given.bases[globalThis.__vitest_worker__.config.name ?? ""];
+// vitest 4.1 has these in its main module.
+const Base = base ? (await load(base)).default : (vitest.TestRunner ?? (await load("vitest/runners")).VitestTestRunner);
+const { getCurrentSuite } = vitest.TestRunner ?? (await load("vitest/suite"));
 
 const testsIn = (task) => (task.tasks ? task.tasks.flatMap(testsIn) : [task]);
 const titlesOf = (task) => (!task || task.filepath ? [] : [...titlesOf(task.suite), task.name]);
 const idOf = (test) => journal.idOf(test.file.filepath, titlesOf(test));
+
+/** For each test whose body began, the number of errors by then. Those come from its hooks or its fixtures. */
+const began = new WeakMap();
+const watched = new WeakSet();
+
+/** vitest sets up fixtures and calls a test's body in one step, so each body is wrapped as it is declared. */
+function watchBodies(collector) {
+  if (collector.type !== "collector" || watched.has(collector)) return;
+  watched.add(collector);
+  const { test, task, tasks } = collector;
+  const declare = test.fn;
+  test.fn = function (name, ...rest) {
+    return declare.call(this, name, ...rest.map(watchBody));
+  };
+  collector.task = (name, options) => task(name, { ...options, handler: watchBody(options?.handler) });
+  // This is how a `describe` inside it is first seen.
+  tasks.push = (...added) => (added.forEach(watchBodies), Array.prototype.push.apply(tasks, added));
+}
+
+function watchBody(body) {
+  if (typeof body !== "function") return body;
+  return new Proxy(body, {
+    // vitest learns from a body's source which fixtures it takes.
+    get: (_, key) => (key === "toString" ? () => body.toString() : body[key]),
+    apply(_, self, args) {
+      const test = args[0]?.task;
+      if (test && !began.has(test)) began.set(test, test.result?.errors?.length ?? 0);
+      return body.apply(self, args);
+    },
+  });
+}
 
 export default class Runner extends Base {
   /** The chosen tests that have no result yet. */
@@ -20,10 +53,15 @@ export default class Runner extends Base {
   #returned = new Map();
   #last;
 
+  importFile(...args) {
+    watchBodies(getCurrentSuite());
+    return super.importFile(...args);
+  }
+
   async onBeforeRunSuite(suite) {
     if (suite.filepath) {
       for (const test of testsIn(suite)) {
-        if (journal.isInSuite(suite.filepath) && journal.isWanted(idOf(test))) this.#waiting.add(test);
+        if (journal.isWanted(idOf(test))) this.#waiting.add(test);
         else test.mode = "skip";
       }
     }
@@ -61,8 +99,8 @@ export default class Runner extends Base {
   #phase(test, place) {
     const { hooks, errors } = test.result;
     if (place >= this.#returned.get(test)) return "teardown";
-    // A hook that threw is left in the state `run`. Fixtures are set up inside the call of the test's body.
-    if (hooks?.beforeEach === "run" || /\bresolve\w*FixtureFunction\b/.test(errors[place].stack)) return "setup";
+    if (place < (began.get(test) ?? Infinity)) return "setup";
+    // A hook that threw is left in the state `run`.
     return place > 0 && place === errors.length - 1 && hooks?.afterEach === "run" ? "teardown" : "call";
   }
 

@@ -1,19 +1,50 @@
-// Loaded before one file of node:test tests. It leaves out those that were not chosen, and reports the others.
+// Takes over the process of one file of node:test tests. It leaves out those that were not chosen, and reports the others.
 //
 // node's own reporters are streams, which fall behind a test that spins or exits. So this wraps two methods of the
 // class behind `test()`, which it meets as an async resource.
 "use strict";
 const { createHook } = require("node:async_hooks");
+const journal = require("./journal.cjs");
 
-if (process.env.FALSIFY_ORDERS) observe(require("./journal.cjs"));
-// The processes that tests start inherit node's options.
-delete process.env.FALSIFY_ORDERS;
+const isTest = (test) => test.constructor.name === "Test" && test.parent;
 
-function observe(journal) {
-  const { file, isScript } = journal.orders;
+if (journal.orders.script) list(require("./script.cjs"));
+else observe(process.argv[1]);
+
+/** Give `wrap` the prototype of all tests, suites and hooks, before the first of them runs. */
+function onFirstTest(wrap) {
+  const hook = createHook({
+    init(id, type, trigger, resource) {
+      if (type !== "Test" || !resource.postRun) return;
+      hook.disable();
+      let prototype = Object.getPrototypeOf(resource);
+      while (prototype.constructor.name !== "Test") prototype = Object.getPrototypeOf(prototype);
+      wrap(prototype);
+    },
+  }).enable();
+}
+
+/** `node --test` finds the files, and starts a process for each. A script may also start a file by itself. */
+function list({ stopAt }) {
+  const stop = () => stopAt("node", [process.argv[1]]);
+  if (process.env.NODE_TEST_CONTEXT) stop();
+  if (/test-isolation[= ]none/.test(process.execArgv.join(" "))) {
+    const options = process.execArgv.map((word) => word.replace(/(?<=^|test-isolation=)none$/, "process"));
+    require("node:child_process").spawnSync(process.execPath, [...options, ...process.argv.slice(1)]);
+    process.exit(0);
+  }
+  onFirstTest((prototype) => {
+    const { run } = prototype;
+    prototype.run = function (...args) {
+      return isTest(this) ? stop() : run.apply(this, args);
+    };
+  });
+}
+
+function observe(file) {
+  const isScript = journal.orders.scripts.includes(journal.idOf(file));
   const titlesOf = (test) => (test.parent ? [...titlesOf(test.parent), test.name] : []);
   const idOf = (test) => journal.idOf(file, titlesOf(test));
-  const isTest = (test) => test.constructor.name === "Test" && test.parent;
   const wanted = (journal.orders.only ?? []).filter(journal.isWanted);
   const isChosen = (id) => journal.isWanted(id) || wanted.some((test) => test.startsWith(id + "::"));
   const reported = new Set();
@@ -35,7 +66,7 @@ function observe(journal) {
     if (!isTest(test) || test.subtests.length) {
       // A group counts only for a failure of its own. If its set-up failed, its tests have said so.
       if (isTest(test)) journal.write("leave", { test: idOf(test) });
-      if (!failure || test.isTodo || (failure.phase === "setup" && test.subtests.length)) return;
+      if (!failure || test.isTodo || test.passed || (failure.phase === "setup" && test.subtests.length)) return;
       if (failure.phase === "teardown") {
         if (last?.startsWith(idOf(test) + "::")) journal.write("late", { test: last, failures: [failure] });
         return;
@@ -45,7 +76,9 @@ function observe(journal) {
     if (!isChosen(idOf(test)) || (!test.hasBegun && !journal.isWanted(idOf(test)))) return;
     const failures = test.error ? [failure || cancellation(test)] : [];
     const plain = test.error ? "failed" : test.skipped ? "skipped" : "passed";
-    const outcome = test.isTodo && plain !== "skipped" ? `x${plain}` : plain;
+    // node excuses the failure of a test that is to do, or that is expected to fail.
+    const isExcused = test.isTodo ? plain !== "skipped" : test.error && test.passed;
+    const outcome = isExcused ? `x${plain}` : plain;
     journal.write("result", { test: (last = idOf(test)), outcome, failures: outcome === "failed" ? failures : [] });
   }
 
@@ -66,7 +99,7 @@ function observe(journal) {
           if (isTest(this.parent)) journal.write("leave", { test: idOf(this.parent) });
           journal.write("start", { test: idOf(this) });
         } else {
-          Object.assign(this, { fn() {}, skipped: true });
+          Object.assign(this, { fn() {}, skipped: true, expectFailure: false });
         }
       }
       return run.apply(this, args);
@@ -77,14 +110,7 @@ function observe(journal) {
     };
   }
 
-  const hook = createHook({
-    init(id, type, trigger, resource) {
-      if (type !== "Test" || !resource.postRun) return;
-      hook.disable();
-      wrap(Object.getPrototypeOf(resource));
-    },
-  }).enable();
-
+  onFirstTest(wrap);
   process.on("uncaughtExceptionMonitor", (error) => (uncaught ??= hasTests ? undefined : error));
   process.on("beforeExit", () => (hasEnded = true));
   process.on("exit", (status) => {
