@@ -41,14 +41,13 @@ class Definition:
 
     @cached_property
     def words(self) -> Words:
-        """Its code, without that of the defs in it."""
-        own = self.statement
+        """Its code, without annotations and the defs in it."""
         # The title of a test, as in `it("adds up", ...)`, is its name and may be renamed like one.
         head = [
             re.sub(r"\W", "_", word) if word[0] == '"' and self.dotted.endswith(word[1:-1]) else word
-            for word in similarity.words(own.head or (own.code if not own.blocks else ""))
+            for word in similarity.words(own_code(self.statement) if self.scope else "")
         ]
-        return (*head, *(word for each in _own_statements(own) for word in similarity.words(each.head or each.code)))
+        return (*head, *(word for each in _own_statements(self.statement) for word in similarity.words(own_code(each))))
 
 
 class Pair(NamedTuple):
@@ -124,6 +123,11 @@ def pair(old: Iterable[Definition], new: Iterable[Definition]) -> list[Pair]:
             is_same = before.name == after.name or similarity.is_renaming(before.words, after.words)
             join(before, after, is_same and not has_rival)
     return [*pairs.values(), *(Pair(each, None, "removed") for each in gone)]
+
+
+def own_code(statement: Statement) -> str:
+    """A statement without its blocks and its annotations."""
+    return statement.untyped_head or statement.head or statement.untyped or statement.code
 
 
 def _own_statements(statement: Statement) -> Iterator[Statement]:

@@ -3,7 +3,7 @@
 Code that was already there can never take a unit's place, since it is paired with its own earlier self.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -11,13 +11,13 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from falsify import languages
-from falsify.changes import similarity
+from falsify.changes.definitions import Definition, Pair, pair
 from falsify.changes.similarity import (
+    Renames,
     Words,
     contains,
     has_operand,
     names,
-    overlap,
     ratio,
     renamed,
     renames,
@@ -27,8 +27,6 @@ from falsify.drift.history import Version
 from falsify.drift.units import File, Unit
 
 _MOST_FILES = 12
-_LONG_DEF = 40
-"""With this many words, a def is known by its body even under an unrelated name."""
 _TELLING_BODY = 6
 """With this many words, a guard is known by its body even with another condition."""
 _MOVED = 0.7
@@ -77,7 +75,7 @@ def follow(unit: Unit, origin: Version, until: Version) -> Found:
         raise
 
 
-def renames_between(old: Unit, new: Unit) -> similarity.Renames:
+def renames_between(old: Unit, new: Unit) -> Renames:
     return renames(old.file.scopes(old.kind)[old.scope], new.file.scopes(new.kind)[new.scope])
 
 
@@ -113,8 +111,8 @@ def _step(unit: Unit, before: Version, after: Version, first: Words = ()) -> Fou
         return found
     if file and unit.guard and (found := _as_expression(unit, file)):
         return found
-    changed = list(_changed_defs(unit, before, after))
-    if found := _in_renamed_def(unit, file, changed) or _in_linked_def(unit, file, changed):
+    pairs, files = _paired_defs(unit, before, after)
+    if found := _in_successor(unit, pairs, files) or _in_linked_def(unit, pairs, files):
         return found
     raise Lost(unit, after)
 
@@ -153,8 +151,8 @@ def _partner(unit: Unit, file: File, scope: str, least: float = 0, first: Words 
         Where one that had grown is split again, the part that it began with goes first.
         """
         is_same = compare(unit, new)[0] == 1
-        is_kin = is_same or _share_operands(new.words, wanted)
-        return is_kin, is_same or (is_kin and _share_operands(new.words, first)), score(unit, new)
+        is_related = is_same or _share_operands(new.words, wanted)
+        return is_related, is_same or (is_related and _share_operands(new.words, first)), score(unit, new)
 
     wanted = renamed(unit.words, changes)
     for new in sorted(news, key=rank, reverse=True):
@@ -168,8 +166,8 @@ def _partner(unit: Unit, file: File, scope: str, least: float = 0, first: Words 
         owners = [old for old in rivals if max(news, key=partial(score, old)) is new]
         was_merged = has_operand(new.words, wanted) and body >= 0.9
         if not owners or (was_merged and not any(has_operand(old.words, unit.words) for old in owners)):
-            twins = sum(old.words == unit.words for old in olds), sum(other.words == new.words for other in news)
-            return Found(new, twins[0] == twins[1])
+            copies = sum(old.words == unit.words for old in olds), sum(other.words == new.words for other in news)
+            return Found(new, copies[0] == copies[1])
     return None
 
 
@@ -186,86 +184,60 @@ def _as_expression(guard: Unit, file: File) -> Found | None:
     return Found(has[0], False) if len(had) == len(has) == 1 and len(wanted) > 1 and not has[0].is_def else None
 
 
-class _Def(NamedTuple):
-    """A def that a step has added or changed. `former` is its file before the step."""
+class _Versions(NamedTuple):
+    """A file before and after a step, with None where it is absent."""
 
-    file: File
-    scope: str
-    code: Words
-    former: File | None
-    former_code: Words | None
+    old: File | None
+    new: File | None
 
 
-def _changed_defs(unit: Unit, before: Version, after: Version) -> Iterator[_Def]:
-    """Those in the changed files that have most of the names of the unit's def."""
+def _paired_defs(unit: Unit, before: Version, after: Version) -> tuple[list[Pair], dict[str, _Versions]]:
+    """What a step did to the defs of the unit's file, and of the changed files that have most of its def's names."""
     own, wanted = unit.file, names(unit.file.scopes(unit.kind)[unit.scope])
     suffix = PurePosixPath(own.path).suffix
     paths = [
         path
-        for path in dict.fromkeys([own.path, *after.history.changed(before, after)])
+        for path in after.history.changed(before, after)
         if PurePosixPath(path).suffix == suffix or (own.language and languages.language_of(path) is own.language)
     ]
-    files = sorted(filter(None, map(after.file, paths)), key=lambda file: -sum(name in file.text for name in wanted))
-    for file in files[:_MOST_FILES]:
-        former = own if file.path == own.path else before.file(file.path)
+    likeliest = sorted(filter(None, map(after.file, paths)), key=lambda file: -sum(one in file.text for one in wanted))
+    files = {file.path: _Versions(before.file(file.path), file) for file in likeliest[:_MOST_FILES]}
+    files[own.path] = _Versions(own, after.file(own.path))
+    olds, news = list[Definition](), list[Definition]()
+    for versions in files.values():
         with suppress(languages.Stale):
-            was = former.scopes(unit.kind) if former else {}
-            for scope, code in file.scopes(unit.kind).items():
-                if code != was.get(scope):
-                    yield _Def(file, scope, code, former, was.get(scope))
+            old, new = (file.definitions(unit.kind) if file else [] for file in versions)
+            olds, news = olds + old, news + new
+    return pair(olds, news), files
 
 
-def _in_renamed_def(unit: Unit, file: File | None, changed: list[_Def]) -> Found | None:
-    """The unit's def is gone, and a new def is more like it than like any other that went."""
-    remaining = file.scopes(unit.kind) if file else {}
-    gone = {scope: code for scope, code in unit.file.scopes(unit.kind).items() if scope not in remaining}
-    if unit.scope not in gone:
-        return None
-    scored = [(_kinship(unit.scope, gone[unit.scope], new), new) for new in changed if new.former_code is None]
-    ranked = sorted((pair for pair in scored if pair[0]), key=lambda pair: -pair[0])
-    for kinship, new in ranked:
-        is_best = all(_kinship(scope, code, new) <= kinship for scope, code in gone.items())
-        if is_best and (found := _partner(unit, new.file, new.scope)):
-            is_alone = sum(other > kinship - 0.05 for other, _ in ranked) == 1
-            is_same = _last_name(new.scope) == _last_name(unit.scope) or _is_renaming(gone[unit.scope], new.code)
-            return Found(found.unit, found.is_sure and is_alone and is_same)
+def _in_successor(unit: Unit, pairs: list[Pair], files: dict[str, _Versions]) -> Found | None:
+    """The unit's def was moved or renamed."""
+    for each in pairs:
+        is_own = each.old and (each.old.path, each.old.dotted) == (unit.file.path, unit.scope)
+        file = files[each.new.path].new if each.new and is_own and not each.is_in_place else None
+        if file and each.new and (found := _partner(unit, file, each.new.dotted)):
+            return Found(found.unit, found.is_sure and each.is_sure)
     return None
 
 
-def _kinship(scope: str, code: Words, new: _Def) -> float:
-    """How likely it is that `new` is an old def, moved or renamed. 0 if it is not."""
-    alike, name, new_name = overlap(code, new.code), _last_name(scope), _last_name(new.scope)
-    if alike < 0.3 or bool(scope) != bool(new.scope):
-        return 0
-    if name == new_name:
-        return alike + 0.2 + 0.1 * (scope == new.scope) if alike >= 0.5 or scope == new.scope != "" else 0
-    if _is_renaming(code, new.code):
-        return (alike + 1) / 2
-    is_related = similarity.are_related(name, new_name) and alike >= 0.5
-    return alike if is_related or (len(code) >= _LONG_DEF and alike >= 0.75) else 0
-
-
-def _is_renaming(old: Words, new: Words) -> bool:
-    return len(old) == len(new) and renamed(old, renames(old, new)) == new
-
-
-def _in_linked_def(unit: Unit, file: File | None, changed: list[_Def]) -> Found | None:
+def _in_linked_def(unit: Unit, pairs: list[Pair], files: dict[str, _Versions]) -> Found | None:
     """Nearly the same code has appeared in a def that the unit's def now calls, or in one that called it."""
-    remainder = file.scopes(unit.kind).get(unit.scope, ()) if file else ()
-    found = []
-    for new in changed:
-        is_own = (new.file.path, new.scope) == (unit.file.path, unit.scope)
-        is_called = _last_name(new.scope) in names(remainder[2:])  # the first words are the def's own name
-        was_caller = _last_name(unit.scope) in names((new.former_code or ())[2:])
-        partner = _partner(unit, new.file, new.scope, _MOVED) if (is_called or was_caller) and not is_own else None
-        if partner and not _was_there(partner.unit, new):
-            found.append(partner.unit)
-    return Found(found[0], False) if len(found) == 1 else None
-
-
-def _was_there(unit: Unit, new: _Def) -> bool:
-    """Whether the def had this unit before the step, perhaps in other words."""
-    return bool(new.former and new.former_code is not None and _partner(unit, new.former, new.scope))
+    own = files[unit.file.path].new
+    remainder = own.scopes(unit.kind).get(unit.scope, ()) if own else ()
+    found = set()
+    for each in pairs:
+        old, new = each.old, each.new
+        if new is None or each.change == "unchanged" or (new.path, new.dotted) == (unit.file.path, unit.scope):
+            continue
+        is_called = new.name in names(remainder[2:])  # the first words are the def's own name
+        was_caller = old and _last_name(unit.scope) in names(old.words[2:])
+        file, former = files[new.path].new, old and files[old.path].old
+        partner = _partner(unit, file, new.dotted, _MOVED) if file and (is_called or was_caller) else None
+        was_there = partner and old and former and _partner(partner.unit, former, old.dotted)
+        if partner and not was_there:
+            found.add(partner.unit)
+    return Found(found.pop(), False) if len(found) == 1 else None
 
 
 def _last_name(scope: str) -> str:

@@ -42,8 +42,13 @@ def merge(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> st
     for start, end, first, last in reversed(list(changed_ranges(_bare(base), _bare(ours)))):
         touched = range(start, end) if end > start else range(start - 1, start + 1)
         found = [places.get(at) for at in touched]
-        if found[0] is None or found != list(range(found[0], found[0] + len(found))):
+        if found[0] is None:
             return None
-        at = found[0] + (end == start)
-        merged[at : at + end - start] = ours[first:last]
+        if found == list(range(found[0], found[0] + len(found))):
+            at = found[0] + (end == start)
+            merged[at : at + end - start] = ours[first:last]
+        elif end > start and end in places:  # what `ours` takes out was reworded inside, as `exit 2` to `exit 64`
+            merged[found[0] : places[end]] = ours[first:last]
+        else:
+            return None
     return "".join(merged)

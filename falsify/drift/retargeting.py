@@ -193,20 +193,12 @@ def _wordings(edit: Edit, origin: Version, olds: Sequence[Unit], news: Sequence[
     if new.guard and edit.kind == "delete_guard":
         yield (new.guard.condition,)
     elif not old.guard and edit.kind not in ("stub", "swap"):
-        if edit.kind == "text" and old.file.language and edit.args in _text_guards(old):
-            yield from _text_guards(new)
         start, end = _trimmed(old.file, _spans(edit, origin, old.file)[0])
         is_run = len(olds) == 2 and olds[1].span[0] < end and news[1].file is new.file
         before = old.file.text[old.span[0] : max(olds[is_run].span[1], end)]
         after = new.file.text[new.span[0] : news[is_run].span[1]]
         for text in merging.counterparts(before, start - old.span[0], end - old.span[0], after):
             yield from _reworded(edit, args, old.file.text[start:end], text.replace("\r\n", "\n"), _indent(new))
-
-
-def _text_guards(unit: Unit) -> list[tuple[str, ...]]:
-    """The `text` edits that delete a statement's guards, in a language that has no `delete_guard`."""
-    inside = (each for each in unit.file.units("guard") if unit.file.unit_at(unit.kind, each.span[0]) is unit)
-    return [each.guard.text for each in inside if each.guard and each.guard.text]
 
 
 def _reworded(edit: Edit, args: tuple[str, ...], old: str, new: str, indent: str) -> Iterator[tuple[str, ...]]:

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 from falsify import languages
+from falsify.changes.definitions import Definition, definitions, own_code, top_level
 from falsify.changes.similarity import Words, words
 from falsify.languages.source import load
 from falsify.model.receipt import Site
@@ -70,32 +71,45 @@ class File:
         around = (unit for unit in self.units(kind) if unit.span[0] <= offset < unit.span[1])
         return min(around, key=lambda unit: unit.span[1] - unit.span[0], default=None)
 
+    def definitions(self, kind: Kind) -> list[Definition]:
+        """Its top level and its defs. A file that is followed by its lines is all top level."""
+        return self._whole_text if kind == "line" else self._definitions
+
     def scopes(self, kind: Kind) -> dict[str, Words]:
-        """The words of each def, without those of the defs in it. The empty name has the rest of the file."""
-        return {"": words(self.text)} if kind == "line" else self._scopes
+        """The words of each def by its dotted name, without those of the defs in it. The top level's name is empty."""
+        return {"": self._whole_text[0].words} if kind == "line" else self._scopes
+
+    @cached_property
+    def _outline(self) -> Sequence[languages.Statement]:
+        return languages.outline(self.path, self.data) if self.language else ()
+
+    @cached_property
+    def _definitions(self) -> list[Definition]:
+        return [top_level(self.path, self._outline), *definitions(self.path, self._outline)]
+
+    @cached_property
+    def _whole_text(self) -> list[Definition]:
+        return [top_level(self.path, [languages.Statement("statement", 0, len(self.text), self.text)])]
 
     @cached_property
     def _scopes(self) -> dict[str, Words]:
-        found: defaultdict[str, list[str]] = defaultdict(list, {"": []})
-        for unit in self._statements:
-            # The title of a test, as in `it("adds up", ...)`, is its name and may be renamed like one.
-            found[unit.scope] += [
-                re.sub(r"\W", "_", word) if unit.is_def and word[0] == '"' and unit.scope.endswith(word[1:-1]) else word
-                for word in unit.words
-            ]
-        return {scope: tuple(code) for scope, code in found.items()}
+        found: defaultdict[str, Words] = defaultdict(tuple)
+        for definition in self._definitions:
+            found[definition.dotted] += definition.words
+        return dict(found)
 
     @cached_property
     def _statements(self) -> list[Unit]:
-        return list(self._walk(languages.outline(self.path, self.data) if self.language else (), "", None))
+        return list(self._walk(self._outline, "", None))
 
     def _walk(self, statements: Sequence[languages.Statement], scope: str, outer: Span | None) -> Iterator[Unit]:
         for each in statements:
             span, is_def = (each.start, each.end), bool(each.name)
             name, around = (f"{scope}.{each.name}".lstrip("."), span) if is_def else (scope, outer)
             if each.kind != "inert":
-                own = each.head or each.code
-                body = " ".join(inner.code for block in each.blocks[:1] for inner in block if inner.kind != "inert")
+                own = own_code(each)
+                first_block = (inner for block in each.blocks[:1] for inner in block if inner.kind != "inert")
+                body = " ".join(inner.untyped or inner.code for inner in first_block)
                 yield Unit(self, "statement", span, name, own, body or own, around or span, is_def)
                 for block in each.blocks:
                     yield from self._walk(block, name, around)
