@@ -1,5 +1,5 @@
 name: falsify
-description: Show whether a pull request's tests notice its change, with annotations, a summary and a page to browse.
+description: Show whether a pull request's tests notice its change, with a comment, annotations and a page to browse.
 branding:
   icon: check-circle
   color: red
@@ -15,12 +15,15 @@ inputs:
     description: The project's folder.
     default: .
   artifact-name:
-    description: The name of the artifact that holds the receipt, the table and the page. Empty for no artifact.
-    default: falsify
+    description: The name of the artifact with the reports, in which `{command}` is the command. Empty for no artifact.
+    default: falsify-{command}
+  token:
+    description: The token with which to comment on the pull request. Empty for no comment.
+    default: ${{ github.token }}
 
 outputs:
   folder:
-    description: The folder that holds falsify.json, falsify.md and falsify.html. Empty if the run made no receipt.
+    description: The folder that holds falsify.json, falsify.md, falsify.html and any falsify.patch. Empty if the run made no receipt.
     value: ${{ steps.run.outputs.folder }}
 
 # Inputs reach the scripts only as variables, so that nothing in them is ever run.
@@ -35,14 +38,22 @@ runs:
           "$RUNNER_TEMP/falsify-env/bin/pip" install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
         fi
 
-    - name: Fetch the history that the merge base needs
+    - name: Fetch the base, and the history that leads to it
       shell: bash
       working-directory: ${{ inputs.working-directory }}
+      env:
+        BASE_BRANCH: ${{ github.base_ref || github.event.repository.default_branch }}
+        BASE_COMMIT: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
       run: |
+        has() { git rev-parse --quiet --verify "$1^{commit}" >/dev/null; }
+        options=(--quiet --no-tags)
         if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
-          git fetch --quiet --no-tags --unshallow origin '+refs/heads/*:refs/remotes/origin/*' ||
-            echo "::warning title=falsify::The history could not be fetched. Give the checkout step fetch-depth: 0."
+          options+=(--unshallow)
+        elif has "refs/remotes/origin/$BASE_BRANCH" && has "${BASE_COMMIT:-HEAD}"; then
+          exit 0
         fi
+        git fetch "${options[@]}" origin '+refs/heads/*:refs/remotes/origin/*' ||
+          echo "::warning title=falsify::The base could not be fetched. Give the checkout step fetch-depth: 0."
 
     - name: Run falsify
       id: run
@@ -51,6 +62,7 @@ runs:
       env:
         FALSIFY_COMMAND: ${{ inputs.command }}
         FALSIFY_ARGS: ${{ inputs.args }}
+        FALSIFY_ARTIFACT: ${{ inputs.artifact-name }}
       run: |
         case "$FALSIFY_COMMAND" in
           prove | check) words=("$FALSIFY_COMMAND" --format json) ;;
@@ -59,7 +71,8 @@ runs:
         while IFS= read -r word; do
           if [ -n "$word" ]; then words+=("$word"); fi
         done <<<"$FALSIFY_ARGS"
-        unset FALSIFY_COMMAND FALSIFY_ARGS
+        artifact=${FALSIFY_ARTIFACT//"{command}"/$FALSIFY_COMMAND}
+        unset FALSIFY_COMMAND FALSIFY_ARGS FALSIFY_ARTIFACT
 
         # With no environment of its own, the project was installed into the Python on PATH, so its tests run there.
         if [ -z "${VIRTUAL_ENV:-}${CONDA_PREFIX:-}" ] && [ ! -d .venv ]; then
@@ -78,13 +91,26 @@ runs:
           report github
           report markdown >"$folder/falsify.md"
           report html >"$folder/falsify.html"
-          echo "folder=$folder" >>"$GITHUB_OUTPUT"
+          if [ -f reports/falsify.patch ]; then cp reports/falsify.patch "$folder"; fi
+          printf '%s\n' "folder=$folder" "artifact=${artifact//$'\n'/}" >>"$GITHUB_OUTPUT"
         fi
         exit "$status"
 
-    - name: Upload the receipt, the table and the page
-      if: ${{ !cancelled() && steps.run.outputs.folder && inputs.artifact-name }}
-      uses: actions/upload-artifact@v4
+    # A step of its own, so that the project's tests do not have the token in their environment.
+    - name: Keep the comment up to date
+      if: ${{ !cancelled() && steps.run.outputs.folder && inputs.token }}
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        NAME: ${{ inputs.command }} ${{ inputs.working-directory }} ${{ inputs.artifact-name }}
+      run: |
+        "$RUNNER_TEMP/falsify-env/bin/falsify" report --comment "$NAME" ||
+          echo "::notice title=falsify::There is no comment, so see the job's summary for the table."
+
+    - name: Upload the reports
+      if: ${{ !cancelled() && steps.run.outputs.artifact }}
+      uses: actions/upload-artifact@v7
       with:
-        name: ${{ inputs.artifact-name }}
+        name: ${{ steps.run.outputs.artifact }}
         path: ${{ steps.run.outputs.folder }}

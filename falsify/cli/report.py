@@ -6,6 +6,7 @@ from pathlib import Path
 
 from falsify import report
 from falsify.model.errors import Exit, FalsifyError
+from falsify.model.receipt import Receipt
 from falsify.model.stored import RECEIPT_PATH, read_receipt
 from falsify.model.words import one_line
 from falsify.report import merging, summary
@@ -18,7 +19,7 @@ examples:
   falsify report reports/shard-*.json                   merge the shards of one run
   falsify report --into reports/body.md                 put the table into a PR body
 
-exit status: that of the run itself; with --into, 0 once the file is written
+exit status: that of the run itself; with --into or --comment, 0 once that is done
 """
 
 
@@ -28,9 +29,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "receipts", metavar="RECEIPT", nargs="*", type=Path, help=f"by default, the project's {RECEIPT_PATH}"
     )
     parser.add_argument(
-        "--format", choices=report.FORMATS, help="what to print (default: text, or nothing with --into)"
+        "--format", choices=report.FORMATS, help="what to print (default: text, or nothing with --into or --comment)"
     )
     parser.add_argument("--into", metavar="FILE", type=Path, help="replace or add falsify's section of this Markdown")
+    parser.add_argument(
+        "--comment", metavar="NAME", help="in GitHub Actions: keep the table in the pull request's comment of this name"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -45,17 +49,24 @@ def run(args: argparse.Namespace) -> int:
 
         paths = [find_root(args.folder) / RECEIPT_PATH]
         receipt = read_receipt(paths[0])
-    if args.into is None:
+    if args.into is None and args.comment is None:
         report.show(receipt, args.format or "text")
         return receipt.exit_status
+    if args.into is not None:
+        _write_into(args.folder / args.into, receipt, paths)
+    if args.comment is not None:
+        from falsify.report import comment  # only this pays for an HTTP client
 
-    from falsify.report import body  # only this pays for a Markdown parser
-
-    target = args.folder / args.into
-    if target.exists() and any(target.samefile(path) for path in paths):
-        raise FalsifyError(f"{target} is a receipt. Give `--into` the file that holds the PR body.")
-    done = "Updated" if body.update(target, receipt) else "No change to"
-    print(one_line(f"{done} {target} ({summary.headline(receipt)[0]})"), file=sys.stderr)
+        print(comment.update(receipt, args.comment), file=sys.stderr)
     if args.format:
         report.show(receipt, args.format)
     return Exit.OK
+
+
+def _write_into(target: Path, receipt: Receipt, receipt_paths: list[Path]) -> None:
+    from falsify.report import body  # only this pays for a Markdown parser
+
+    if target.exists() and any(target.samefile(path) for path in receipt_paths):
+        raise FalsifyError(f"{target} is a receipt. Give `--into` the file that holds the PR body.")
+    done = "Updated" if body.update(target, receipt) else "No change to"
+    print(one_line(f"{done} {target} ({summary.headline(receipt)[0]})"), file=sys.stderr)
