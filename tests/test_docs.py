@@ -60,7 +60,8 @@ def test_the_readmes_first_command_shows_prove(box):
         blocks("README.md", "sh")[0].rpartition("&& .venv/bin/")[2].replace("examples/", f"{REPOSITORY}/examples/")
     )
     done = shell(box, command)
-    assert (done.returncode, "1 of 2 new tests go RED · 1 of 2 breaks are noticed" in done.stdout) == (0, True)
+    assert done.returncode == 0, done.stderr
+    assert "1 of 2 new tests fail without the change" in done.stdout
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -108,6 +108,8 @@ class _Outcome(_Declaration, kw_only=True):
     verdict: Verdict
     cause: str = ""
     """A sentence that gives the reason for the verdict."""
+    cause_code: str = ""
+    """A stable name for the cause, such as `never-true`, for programs that read the receipt."""
     excerpt: str = ""
     """Preformatted text, such as a compiler's message. It follows `fix` if that ends in a colon, else `cause`."""
     fix: str = ""

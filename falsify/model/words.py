@@ -5,10 +5,11 @@ A sentence is prose in which backtick spans, as `code` makes them, hold users' t
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from falsify.model import Edit
 from falsify.model.forms import FORMS
-from falsify.model.receipt import Site
+from falsify.model.row import Site
 
 # Controls, and characters that hide or reorder text. The joiners stay, because some scripts and emoji need them.
 HIDDEN = re.compile(
@@ -19,8 +20,12 @@ _TICKS = re.compile("`+")
 SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", re.DOTALL)
 
 _SNIPPET_LENGTH = 48
-_DIFFERENCE_LENGTH = 120
+_CODE_LENGTH = 120
+_END_LENGTH = 50
 _CONTEXT_LENGTH = 16
+_LONGEST_WORD = 32
+_COMPARISON = re.compile(r" (?:[=!]==?|[<>]=?|is not|not in|is|in) ")
+_WITHIN_A_WORD = re.compile(r"(?<=\w)\w")
 _MOST_EDITS = 3
 
 
@@ -40,7 +45,42 @@ def preformatted(text: str) -> str:
 
 
 def shorten(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+    """The start of `text`, cut between words."""
+    return text if len(text) <= length else text[: _word_edge(text, length - 1, -1) or length - 1] + "…"
+
+
+def shorten_sentence(sentence: str, length: int) -> str:
+    """As `shorten`, but a backtick span stays a span, and keeps what `shorten_code` does."""
+    if len(sentence) <= length:
+        return sentence
+    kept = ""
+    for part, is_code in pieces(sentence):
+        if len(kept) >= length:
+            return kept + "…"
+        if not is_code and len(kept + part) > length:
+            return kept + shorten(part, max(length - len(kept), _LONGEST_WORD))
+        kept += code(shorten_code(part)) if is_code else part
+    return kept
+
+
+def shorten_code(text: str) -> str:
+    """Long code or a long message, cut between words to its two ends and the operands of its first comparisons."""
+    if len(text) <= _CODE_LENGTH:
+        return text
+    comparisons = islice(_COMPARISON.finditer(text), 2)
+    around = [(found.start() - _CONTEXT_LENGTH, found.end() + _CONTEXT_LENGTH) for found in comparisons]
+    kept, at = "", 0
+    for start, end in sorted([(0, _END_LENGTH), *around, (len(text) - _END_LENGTH, len(text))]):
+        start, end = _word_edge(text, max(start, 0), -1), _word_edge(text, min(end, len(text)), 1)
+        kept += f"…{text[start:end]}" if start > at + 3 else text[at:end]
+        at = max(at, end)
+    return kept
+
+
+def _word_edge(text: str, at: int, step: int) -> int:
+    """The nearest place from `at`, going by `step`, that is not within a word. It is `at` in a very long word."""
+    places = range(at, at + step * _LONGEST_WORD, step)
+    return next((place for place in places if not _WITHIN_A_WORD.match(text, place)), at)
 
 
 def ends(text: str, lines: int = 40, length: int = 3000) -> str:
@@ -115,7 +155,7 @@ def _describe(edit: Edit) -> str:
     args = [arg if edit.kind == "text" else " ".join(arg.split()) for arg in edit.args]
     if edit.kind == "revert":
         args = [arg[:7] if _COMMIT.fullmatch(arg) else arg for arg in args]
-    shown = _around_difference(*args) if len(args) == 2 else map(_both_ends, args)
+    shown = _around_difference(*args) if len(args) == 2 else map(shorten_code, args)
     spans = list(map(code, shown))
     phrase = FORMS[edit.kind].phrase
     if phrase.count("{}") != len(spans):  # a receipt that was edited by hand
@@ -128,7 +168,8 @@ def _around_difference(old: str, new: str) -> list[str]:
     if max(len(old), len(new)) <= _SNIPPET_LENGTH:
         return [old, new]
     start, end = (same - _CONTEXT_LENGTH if same > 1.5 * _CONTEXT_LENGTH else 0 for same in common_ends(old, new))
-    return ["…" * (start > 0) + _both_ends(text[start : len(text) - end]) + "…" * (end > 0) for text in (old, new)]
+    start, end = _word_edge(old, start, -1), len(old) - _word_edge(old, len(old) - end, 1)
+    return ["…" * (start > 0) + shorten_code(text[start : len(text) - end]) + "…" * (end > 0) for text in (old, new)]
 
 
 def common_ends(old: str, new: str) -> tuple[int, int]:
@@ -139,12 +180,6 @@ def common_ends(old: str, new: str) -> tuple[int, int]:
 
 def _common_start(old: str, new: str) -> int:
     return next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
-
-
-def _both_ends(text: str) -> str:
-    """`text`, without its middle if it is too long for a table. Its first and its last difference then both show."""
-    half = _DIFFERENCE_LENGTH // 2
-    return text if len(text) <= _DIFFERENCE_LENGTH else f"{text[:half]}…{text[-half:]}"
 
 
 def _file_name(path: str) -> str:

@@ -18,9 +18,8 @@ FORMATS = {
     "junit": "falsify.report.junit",
     "stryker": "falsify.report.stryker",
     "github": "falsify.report.github",
-    "html": "falsify.report.html",
+    "html": "falsify.report.html.page",
 }
-__all__ = ["FORMATS", "RECEIPT_PATH", "render", "save", "show"]
 
 
 def render(receipt: Receipt, format: str = "text") -> str:

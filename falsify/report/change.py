@@ -17,9 +17,9 @@ def files(receipt: Receipt) -> dict[str, PatchedFile]:
         return {}
 
 
-def place_of_test(changed: dict[str, PatchedFile], test: str) -> tuple[str, int] | None:
-    """The first line of the change that names the test, in the file or folder with which its id starts."""
-    start, name = rows.file_of(test), rows.function_of(test).rpartition("::")[2]
+def place_of_test(changed: dict[str, PatchedFile], function: str) -> tuple[str, int] | None:
+    """The first line of the change that names a test function, in the file or folder with which its id starts."""
+    start, name = rows.file_of(function), function.rpartition("::")[2]
     mention = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
     for path, file in changed.items():
         if start in (path, path.rpartition("/")[0] or "."):

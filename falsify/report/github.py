@@ -1,16 +1,17 @@
 """GitHub Actions: workflow commands that annotate the mutated lines, and the table in the step summary."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from falsify.model.errors import FalsifyError
 from falsify.model.receipt import Receipt, Row
-from falsify.model.words import ends, one_line, preformatted
-from falsify.report import change, discovery, markdown, new_tests, rows, summary
+from falsify.model.words import code, ends, one_line, preformatted
+from falsify.report import account, change, discovery, explanation, markdown, new_tests, plain, rows, summary
+from falsify.report.document import Explanation, Standing
 from falsify.report.output import print_document
 
-_Note = tuple[rows.Standing, str, dict[str, object]]
-"""An annotation: how it is marked, its message and its properties."""
+_Annotation = tuple[Standing, str, dict[str, object]]
+"""How it is marked, its message and its properties."""
 _LEVELS = {"finding": "error", "open": "warning", "proof": "notice", "accepted": "notice"}
 _MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})
 _PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
@@ -20,41 +21,43 @@ def render(receipt: Receipt) -> str:
     """GitHub shows only the first few annotations of each level, so what matters most comes first."""
     headline = "".join(summary.headline(receipt))
     said = "\n".join([headline, *summary.caveats(receipt)])
-    lines = [_command("notice" if receipt.complete else "error", said, {"title": "falsify"})]
+    lines = [_command("notice" if summary.is_complete(receipt) else "error", said, {"title": "falsify"})]
     for gate in receipt.gates:
         if gate.status != 0:
-            title = f"gate {gate.name}: {summary.gate_status(gate)}"
+            title = f"gate {gate.name}: {explanation.gate_status(gate)}"
             lines.append(_command("error", f"{gate.command}\n{ends(gate.output)}", {"title": title}))
     levels = _LEVELS | {"finding": "warning"} if receipt.advisory else _LEVELS
-    lines += [_command(levels[mark], said, place) for mark, said, place in sorted(_notes(receipt), key=_urgency)]
-    return "".join(lines)
+    annotations = sorted(_annotations(receipt), key=lambda annotation: rows.urgency(annotation[0]))
+    return "".join([*lines, *(_command(levels[mark], said, place) for mark, said, place in annotations)])
 
 
-def _notes(receipt: Receipt) -> Iterator[_Note]:
-    """A job's log shows a message without its title, so each message starts with the title."""
+def _annotations(receipt: Receipt) -> Iterator[_Annotation]:
     changed = change.files(receipt)
-    for result in new_tests.results(receipt):
-        if result.standing == "finding":
-            title = one_line(f"{result.ids[0]}: {result.verdict}")
-            found = change.place_of_test(changed, result.ids[0])
-            place: dict[str, object] = {"file": receipt.prefix + found[0], "line": found[1]} if found else {}
-            yield "finding", f"{title}\n{new_tests.explain(result)}", {**place, "title": title}
-    for part in receipt.unjudged:
-        title = one_line(f"{summary.span_of(part)}: not judged")
-        place = {"file": receipt.prefix + part.file, "line": part.line or 1} if part.file else {}
-        yield "finding" if part.blocking else "open", f"{title}\n{part.cause}", {**place, "title": title}
+    for group in new_tests.groups(receipt):
+        if group.standing == "finding":
+            found = change.place_of_test(changed, group.function)
+            place = {"file": receipt.prefix + found[0], "line": found[1]} if found else {}
+            yield _annotation(group.id, new_tests.explain(group), place)
+    for entry in account.without_a_row(receipt):
+        if account.standing(entry) == "finding" or receipt.kind != "prove":
+            place = {"file": receipt.prefix + entry.file, "line": (entry.lines or [1])[0]} if entry.file else {}
+            yield _annotation(account.span(entry), account.explain(entry), place)
     if receipt.kind == "discover":
-        entries = (entry for section in discovery.sections(receipt) for entry in section.entries)
-        stories = [(entry.row, discovery.explain(entry)) for entry in entries]
+        explained = [gap for group in discovery.groups(receipt) for gap in group.gaps]
     else:
-        stories = [(row, rows.explain(row)) for row in receipt.mutants]
-    for row, story in stories:
-        title = one_line(f"{row.id}: {rows.verdict(receipt, row)}")
-        yield rows.standing(receipt, row), f"{title}\n{ends(story)}", _place(row, receipt.prefix) | {"title": title}
+        # On the diff of a pull request, a notice for each break that was caught would bury the findings.
+        shown = (row for row in receipt.mutants if receipt.kind == "check" or receipt.status_of(row))
+        explained = [discovery.Gap(row, explanation.of_row(receipt, row)) for row in shown]
+    for row, explained_row in explained:
+        yield _annotation(row.id, explained_row, _place(row, receipt.prefix))
 
 
-def _urgency(note: _Note) -> int:
-    return rows.urgency(note[0])
+def _annotation(name: str, explained: Explanation, place: Mapping[str, object]) -> _Annotation:
+    """A job's log shows a message without its title, so the message starts with the title."""
+    title = one_line(f"{name}: {explained.verdict}")
+    subject = [explained.name] if explained.name != code(name) else []
+    said = "\n".join([title, *subject, ends(plain.whole(explained))])
+    return explained.standing, said, {**place, "title": title}
 
 
 def show(receipt: Receipt) -> None:

@@ -3,9 +3,10 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from falsify.model.errors import Exit
-from falsify.model.receipt import Gate, Receipt, Row
-from falsify.model.words import ends, one_line, preformatted
-from falsify.report import new_tests, rows, summary
+from falsify.model.receipt import AccountEntry, Gate, Receipt, Row
+from falsify.model.stored import CAUGHT
+from falsify.model.words import one_line, preformatted
+from falsify.report import account, explanation, new_tests, plain, rows, summary
 
 
 def render(receipt: Receipt) -> str:
@@ -24,28 +25,31 @@ def render(receipt: Receipt) -> str:
         _add(properties, "property", name=name, value=value)
     for row in receipt.mutants:
         _mutant(mutants, receipt, row)
-    for part in receipt.unjudged:
-        case = _add(mutants, "testcase", classname="falsify.unjudged", name=summary.span_of(part), time="0")
-        _add(case, "error" if part.blocking else "skipped", message=f"Not judged. {part.cause}")
-    if not receipt.complete:
-        # An interrupt during the gates leaves no mutant pending, and must still not read as a pass.
+    for entry in account.without_a_row(receipt):
+        _place(mutants, entry)
+    if not summary.is_complete(receipt):
+        # A run may stop with no mutant pending, such as during the gates, and must still not read as a pass.
         for name in receipt.pending or ["the run"]:
             case = _add(mutants, "testcase", classname="falsify.pending", name=name, time="0")
-            said = f"Not judged: the run is incomplete, with {len(receipt.pending)} pending."
+            said = f"Not judged: the run is incomplete, {summary.pending(receipt)}."
             _add(case, "error", type="incomplete", message=said)
+    elif not summary.has_results(receipt):
+        case = _add(mutants, "testcase", classname="falsify.unjudged", name="the run", time="0")
+        _add(case, "skipped", message=summary.NOTHING_JUDGED)
     if receipt.tests:
         tests = _add(root, "testsuite", name="falsify new tests")
-        for result in new_tests.results(receipt):
-            _new_test(tests, result)
+        for group in new_tests.groups(receipt):
+            _new_test(tests, group)
     if receipt.gates:
         gates = _add(root, "testsuite", name=f"falsify gates{shard}")
         for gate in receipt.gates:
             _gate(gates, gate)
     for suite in root:
         suite.set("time", f"{sum(float(case.attrib['time']) for case in suite.iter('testcase')):.3f}")
-    for group in (root, *root):
+    for element in (root, *root):
         for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
-            group.set(total, str(sum(1 for _ in group.iter(tag))))
+            element.set(total, str(sum(1 for _ in element.iter(tag))))
+    del root.attrib["skipped"]  # the schema of Jenkins's xUnit plugin has it on a suite only
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
@@ -53,32 +57,39 @@ def render(receipt: Receipt) -> str:
 def _mutant(suite: Element, receipt: Receipt, row: Row) -> None:
     group = row.spec or rows.place(row)[0] or "falsify"
     case = _add(suite, "testcase", classname=group, name=row.id, time=f"{row.seconds:.3f}")
-    story = "\n\n".join(filter(None, [rows.explain(row), ends(row.diff), *(ends(n.detail) for n in row.failures[:3])]))
+    story = plain.whole(explanation.of_row(receipt, row))
     verdict = rows.verdict(receipt, row)
-    message = ": ".join(filter(None, [verdict, row.drift or (row.why if row.accepted else row.cause)]))
+    reason = rows.why(row) if rows.standing(receipt, row) == "accepted" else rows.cause(receipt, row)
+    message = ": ".join(filter(None, [verdict, row.drift or reason]))
     if status := receipt.status_of(row):
         _add(case, "error" if status == Exit.CANNOT_JUDGE else "failure", story, type=verdict, message=message)
         return
-    if verdict not in ("proved", rows.CAUGHT):
+    if verdict not in ("proved", CAUGHT):
         _add(case, "skipped", message=message)
     _add(case, "system-out", story)
 
 
-def _new_test(suite: Element, result: new_tests.TestResult) -> None:
-    for test in result.ids:
-        case = _add(suite, "testcase", classname="falsify.tests", name=test, time="0")
-        if result.standing == "proof":
-            _add(case, "system-out", new_tests.explain(result))
+def _place(suite: Element, entry: AccountEntry) -> None:
+    case = _add(suite, "testcase", classname="falsify.unjudged", name=account.span(entry), time="0")
+    tag = "failure" if entry.status == "unpinned" else "error" if entry.blocking else "skipped"
+    _add(case, tag, message=f"{account.verdict(entry)}: {account.reason(entry, [])}")
+
+
+def _new_test(suite: Element, group: new_tests.NewTestGroup) -> None:
+    story = plain.lines(new_tests.explain(group).advice)
+    for test in group.tests:
+        case = _add(suite, "testcase", classname="falsify.tests", name=test.id, time="0")
+        if group.standing == "proof":
+            _add(case, "system-out", story)
         else:
-            tag = "failure" if result.standing == "finding" else "skipped"
-            _add(case, tag, new_tests.explain(result), message=f"{result.verdict}: {result.outcome}")
+            _add(case, "failure" if group.standing == "finding" else "skipped", story, message=group.says)
 
 
 def _gate(suite: Element, gate: Gate) -> None:
     case = _add(suite, "testcase", classname="falsify.gates", name=gate.name, time=f"{gate.seconds:.3f}")
     if gate.status != 0:
         tag = "error" if gate.status is None else "failure"
-        _add(case, tag, gate.output, type="gate", message=f"{summary.gate_status(gate)}: {gate.command}")
+        _add(case, tag, gate.output, type="gate", message=f"{explanation.gate_status(gate)}: {gate.command}")
 
 
 def _add(parent: Element, tag: str, text: str = "", /, **attributes: str) -> Element:

@@ -3,74 +3,96 @@
 from collections import Counter
 from typing import NamedTuple
 
+from falsify.model.errors import Exit
 from falsify.model.receipt import NewTest, Receipt, Row
-from falsify.model.words import code, plural, shorten
+from falsify.model.words import code, plural, shorten, shorten_sentence
 from falsify.report import rows
+from falsify.report.document import Block, Bullets, Explanation, Paragraph, Standing
 
-_ON_BASE = {"red": "fails", "green": "passes", "new-code": "cannot run", "unknown": "was not judged"}
+_ON_BASE = {
+    "red": "Fails without the change",
+    "green": "Passes without the change",
+    "new-code": "Needs the new code",
+    "unknown": "Could not be run without the change",
+}
 _CAUSE_LENGTH = 200
 
 
-class TestResult(NamedTuple):
-    """A new test, or those cases of one test function that fared alike. All but the ids are sentences."""
+class NewTestGroup(NamedTuple):
+    """A new test, or those cases of one test function that fared alike. `name`, `says` and `fix` are sentences."""
 
-    ids: list[str]
+    tests: list[NewTest]
+    function: str
     name: str
-    standing: rows.Standing
+    standing: Standing
     verdict: str
-    on_base: str
-    red_under: list[Row]
-    """The strongest row is first."""
-    outcome: str
+    says: str
     fix: str = ""
+    caught: tuple[Row, ...] = ()
+    """The breaks under which it failed, the most telling first."""
+
+    @property
+    def id(self) -> str:
+        """What a waiver names: the test, or a pattern for its cases."""
+        return f"{self.function}*" if self.tests[1:] else self.tests[0].id
 
 
-def results(receipt: Receipt) -> list[TestResult]:
+def groups(receipt: Receipt) -> list[NewTestGroup]:
     """The findings come first."""
-    groups: dict[object, list[NewTest]] = {}
+    alike: dict[tuple[object, ...], list[NewTest]] = {}
     for test in receipt.tests:
-        key = rows.function_of(test.id), test.base, bool(test.red_under), test.outcome
-        groups.setdefault(key, []).append(test)
-    functions = {rows.function_of(test.id) for test in receipt.tests}
-    names = Counter(map(rows.short_name, functions))
+        key = receipt.cases.get(test.id, test.id), test.base, bool(test.red_under), test.outcome, test.status, test.note
+        alike.setdefault(key, []).append(test)
+    names = Counter(map(rows.short_name, rows.functions(receipt, (test.id for test in receipt.tests))))
     by_id = {row.id: row for row in receipt.mutants}
-    found = [_result(receipt, tests, by_id, names) for tests in groups.values()]
-    return sorted(found, key=lambda result: rows.urgency(result.standing))
+    found = []
+    for tests in alike.values():
+        function = receipt.cases.get(tests[0].id, tests[0].id)
+        whole = function if tests[1:] else tests[0].id
+        name = code(shorten(whole if names[rows.short_name(function)] > 1 else rows.short_name(whole), 300))
+        name += f" ({len(tests)} cases)" if tests[1:] else ""
+        caught = [by_id[each] for each in dict.fromkeys(r for test in tests for r in test.red_under) if each in by_id]
+        caught.sort(key=lambda row: (row.base != "survived", len(row.failed)))
+        found.append(NewTestGroup(tests, function, name, *_result(receipt, tests, caught), tuple(caught)))
+    return sorted(found, key=lambda group: rows.urgency(group.standing))
 
 
-def _result(receipt: Receipt, tests: list[NewTest], by_id: dict[str, Row], names: Counter[str]) -> TestResult:
-    first, ids = tests[0], [test.id for test in tests]
-    function = rows.function_of(first.id)
-    whole = function if tests[1:] else first.id
-    name = code(shorten(whole if names[rows.short_name(function)] > 1 else rows.short_name(whole), 300))
-    name += f" ({len(tests)} cases)" if tests[1:] else ""
-    cause = shorten(first.base_cause, _CAUSE_LENGTH)
-    on_base = _ON_BASE[first.base] + (f": {cause}" if cause else "")
-
+def _result(receipt: Receipt, tests: list[NewTest], caught: list[Row]) -> tuple[Standing, str, str, str]:
+    """The standing, the verdict, what the test shows, and the fix."""
+    first = tests[0]
     if first.outcome == "skipped":
-        return TestResult(ids, name, "open", "skipped", on_base, [], "not judged")
+        return "open", "skipped", "It is skipped, so it was not judged.", ""
     if first.outcome == "failed":
-        fix = "Mend the test or the code. A test that is always red shows nothing."
-        return TestResult(ids, name, "finding", "already red", on_base, [], "it fails with no mutant", fix)
-    if first.red_under:
-        row_ids = dict.fromkeys(each for test in tests for each in test.red_under)
-        under = sorted((by_id[each] for each in row_ids if each in by_id), key=lambda row: len(row.failed))
-        under.sort(key=lambda row: not rows.rests_on_one_test(row))
-        said = [rows.edit(row) + rows.alone(row) for row in under[:1]]
-        more = len(row_ids) - len(said)
-        outcome = "; and ".join([*said, plural(more, "more break" if said else "break")] if more else said)
-        return TestResult(ids, name, "proof", "goes RED", on_base, under, outcome)
-    if not receipt.complete:
-        return TestResult(ids, name, "open", "not judged", on_base, [], "the run stopped first")
+        return "finding", "already red", "It fails with nothing broken.", "Mend the test or the code."
+    if first.red_under or (first.base == "red" and first.status == Exit.OK):
+        return "proof", "can fail", _what_it_shows(receipt, tests, caught), ""
+    if not receipt.complete and not first.finding:
+        return "open", "not judged", "The run stopped before it was judged.", ""
     if tried := max(test.tried for test in tests):
-        fix = "Assert on what the code under test returns or does, so that a break in that code fails this test."
-        return TestResult(ids, name, "finding", "never RED", on_base, [], f"{plural(tried, 'mutant')} tried", fix)
-    fix = "Make the test run the project's code, and assert on what that returns or does."
-    return TestResult(ids, name, "finding", "never RED", on_base, [], "no mutant was found to try it on", fix)
+        says = f"{plural(tried, 'break')} of the code that it runs {'was' if tried == 1 else 'were'} tried."
+        fix = "Assert on the result."
+    else:
+        says, fix = "it runs no code that could be broken.", "Call the project's code, and assert on the result."
+    if first.status == Exit.OK:
+        return "accepted", "noted", f"It was not seen to fail. {first.note}".strip(), ""
+    return "finding", "cannot fail", f"It cannot fail: {says}", fix
 
 
-def explain(result: TestResult) -> str:
-    """The whole story in plain lines, for formats that have one text field a test."""
-    under = result.outcome if result.red_under else f"nothing: {result.outcome}"
-    lines = [f"Goes RED under: {under}", f"Without the change: {result.on_base}", result.fix and f"Fix: {result.fix}"]
-    return "\n".join(filter(None, lines))
+def _what_it_shows(receipt: Receipt, tests: list[NewTest], caught: list[Row]) -> str:
+    first = tests[0]
+    cause = shorten_sentence(first.base_cause, _CAUSE_LENGTH).removesuffix(".")
+    said = _ON_BASE[first.base] + (f": {cause}" if cause and first.base in ("red", "unknown") else "")
+    if first.base != "red" and caught:
+        gain = rows.gain(receipt, caught[0])
+        said += f". Catches a break at {rows.where(caught[0])} ({rows.bare_edit(caught[0])})"
+        said += f": {gain}" if gain else ""
+    if all(test.adds == "nothing" for test in tests):
+        said += ". Older tests catch all that it does"
+    return f"{said}."
+
+
+def explain(group: NewTestGroup) -> Explanation:
+    advice = [Paragraph(group.says), *([Paragraph(group.fix, "Fix")] if group.fix else [])]
+    ids = [code(test.id) for test in group.tests]
+    evidence: list[Block] = [Bullets("Its ids" if ids[1:] else "Its id", ids)]
+    return Explanation(group.name, group.verdict, group.standing, advice, evidence)

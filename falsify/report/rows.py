@@ -1,41 +1,30 @@
-"""What every format says of one mutant.
+"""Phrases about one mutant and its tests, from which tables and explanations are made.
 
-These phrases are sentences in the sense of `model.words`: users' text is in backtick spans.
+They are sentences in the sense of `model.words`: users' text is in backtick spans.
 """
 
 import re
 import shlex
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterable, Sequence
 
-from falsify.model.ids import TestIds
+from falsify.model import Edit
+from falsify.model.explanations import SURVIVALS
 from falsify.model.receipt import Counts, Receipt, Row
-from falsify.model.words import code, describe_edits, ends, plural, preformatted, shorten, some
+from falsify.model.stored import CAUGHT
+from falsify.model.words import code, describe_edits, plural, shorten, shorten_code, some
+from falsify.report.document import Standing
 
-Standing = Literal["finding", "open", "proof", "accepted"]
-"""How a report marks a result. One that is `open` fails no run, and yet proves nothing."""
-
-CAUGHT = "caught"
-"""What `discover` calls a proved row."""
-PIN = "Once a test catches it"
-ACCEPT = "If it is harmless"
 MOST_LISTED = 20
 
-_SURVIVALS = {
-    "not-reached": "the code was never reached",
-    "never-true": "the condition was never true",
-    "unnoticed": "the code ran, and no assertion noticed",
-}
 _ON_BASE = {"survived": "survived", "caught": "already caught", "new-code": "new code", "unknown": "unknown"}
 _PATH = re.compile(r"/|^\.$|\.(py|[cm]?[jt]sx?)$")
 _MOST_TESTS = 3
-_MESSAGE_LENGTH = 120
 
 
 def standing(receipt: Receipt, row: Row) -> Standing:
     if receipt.status_of(row):
         return "finding"
-    if row.accepted or (row.verdict == "proved" and row.claim.expect == "green"):
+    if row.shown_verdict in ("accepted", "noted"):
         return "accepted"
     return "proof" if row.verdict == "proved" and not row.drift else "open"
 
@@ -47,11 +36,7 @@ def urgency(mark: Standing) -> int:
 
 def verdict(receipt: Receipt, row: Row) -> str:
     """The verdict as a report names it."""
-    if row.drift:
-        return "drift"
-    if row.accepted or (receipt.kind != "check" and standing(receipt, row) == "accepted"):
-        return "accepted"
-    return CAUGHT if receipt.kind == "discover" and row.verdict == "proved" else row.verdict
+    return CAUGHT if receipt.kind == "discover" and row.shown_verdict == "proved" else row.shown_verdict
 
 
 def place(row: Row) -> tuple[str, int]:
@@ -70,6 +55,17 @@ def edit(row: Row) -> str:
     return describe_edits(row.edits, row.sites, row.label)
 
 
+def bare_edit(row: Row) -> str:
+    """What was broken, for a reader who has been told where."""
+    return describe_edits([Edit(edit.kind, edit.args, scope=edit.scope) for edit in row.edits], label=row.label)
+
+
+def where(row: Row) -> str:
+    """Such as `cart.py:4`, in a span."""
+    file, line = place(row)
+    return code(shorten(f"{file}:{line}" if line else file or row.spec or row.id, 300))
+
+
 def hunks(row: Row) -> str:
     """The diff, without its header if it is of one file."""
     return row.diff[row.diff.find("\n@@") + 1 :] if row.diff.count("\n+++ ") == 1 else row.diff
@@ -86,10 +82,9 @@ def short_name(test: str) -> str:
     return test.partition("::")[2] if file_of(test) else test
 
 
-def function_of(test: str) -> str:
-    """The id of the test function, of which `test` may be one case."""
-    name = short_name(test)
-    return test.removesuffix(name) + TestIds().function_of(name)
+def functions(receipt: Receipt, tests: Iterable[str]) -> list[str]:
+    """The ids of these tests, with the cases of one test function given once, as that function."""
+    return list(dict.fromkeys(receipt.cases.get(test, test) for test in tests))
 
 
 def some_tests(tests: Sequence[str]) -> str:
@@ -107,27 +102,9 @@ def expected(row: Row) -> str:
     return f"{names} (×{claim.failures})" if isinstance(claim.failures, int) else names
 
 
-def noticed_by(row: Row) -> str:
-    """The tests that caught a proved mutant, with the cases of one function counted and not named."""
-    if row.claim.expect == "hang":
-        return expected(row)
-    functions = list(dict.fromkeys(map(function_of, row.failed)))
-    is_cases = len(functions) < len(row.failed)
-    names = f"{some_tests(functions)} ({len(row.failed)} cases)" if is_cases else some_tests(row.failed)
-    return f"{names} alone" if rests_on_one_test(row) else names
-
-
-def rests_on_one_test(row: Row) -> bool:
-    """Whether one test function caught the mutant, and the others that ran did not."""
-    others_ran = bool(row.counts and row.counts.passed)
-    return row.verdict == "proved" and others_ran and len(set(map(function_of, row.failed))) == 1
-
-
-def alone(row: Row) -> str:
-    """A clause for the strongest kind of proof. It has a count, since not all the project's tests may have run."""
-    if row.counts and rests_on_one_test(row):
-        return f", and it alone of {row.counts.passed + row.counts.failed} tests"
-    return ""
+def catchers(row: Row) -> Sequence[str]:
+    """The tests that noticed a mutant, by failing or by hanging as declared."""
+    return row.claim.falsifiers if row.claim.expect == "hang" else row.failed
 
 
 def observed(row: Row) -> str:
@@ -136,9 +113,9 @@ def observed(row: Row) -> str:
     if counts and row.assertions:
         counts += f" ({row.assertions[1]} of {plural(row.assertions[0], 'assertion')} failed)"
     if row.verdict == "baseline-red" and row.baseline:
-        return "" if row.baseline == Counts() else f"with no mutant, {row.baseline}"
+        return "" if row.baseline == Counts() else f"without the edit, {row.baseline}"
     if row.verdict == "survived" and row.survival:
-        return "; ".join(filter(None, [counts, _SURVIVALS[row.survival]]))
+        return "; ".join(filter(None, [counts, SURVIVALS[row.survival]]))
     if manner := unusual_proof(row):
         return manner if row.claim.expect == "hang" or not counts else f"{manner}: {counts}"
     return counts
@@ -179,52 +156,46 @@ def suite(row: Row) -> str:
 
 
 def message(row: Row) -> str:
-    """The start of the first failure's message. This is users' text, not in a span."""
-    return shorten(row.failures[0].message.strip(), _MESSAGE_LENGTH) if row.failures else ""
+    """The first failure's message, shortened. This is users' text, not in a span."""
+    return shorten_code(row.failures[0].message.strip()) if row.failures else ""
 
 
-def before(row: Row) -> str:
+def base_name(receipt: Receipt) -> str:
+    """The base, as prose."""
+    return shorten(receipt.base.revision.replace("`", "'"), 40) if receipt.base else "the base"
+
+
+def gain(receipt: Receipt, row: Row) -> str:
+    """A clause for a break that the base's tests miss and today's catch."""
+    is_gain = row.base == "survived" and row.shown_verdict == "proved"
+    return f"missed on {base_name(receipt)}, caught now" if is_gain else ""
+
+
+def before(receipt: Receipt, row: Row) -> str:
     """What the same mutant did on the base."""
-    if row.base == "survived" and row.verdict == "proved" and row.claim.expect != "green":
-        return "survived, so the gap was real"
-    return _ON_BASE[row.base] if row.base else ""
+    return gain(receipt, row) or (_ON_BASE[row.base] if row.base else "")
+
+
+def cause(receipt: Receipt, row: Row) -> str:
+    """The reason for the verdict, with the input that shows a survivor and the tests that used to catch it."""
+    said = [row.cause]
+    if (found := row.difference) and found.call not in row.cause:
+        call, mutant, now = (code(shorten_code(text)) for text in (found.call, found.mutant, found.now))
+        said.append(f"{call} then gives {mutant}, not {now}.")
+    if lost := [test for test in functions(receipt, row.lost_with) if short_name(test) not in row.cause]:
+        said.append(f"On {base_name(receipt)}, {some_tests(lost)} caught this.")
+    return " ".join(filter(None, said))
 
 
 def why(row: Row) -> str:
     """Why the mutant was declared, or why it may survive."""
-    return row.why or ""
+    return row.why or row.note
 
 
 def fix(row: Row) -> str:
     """The next step, unless the row needs none."""
-    return "" if row.accepted or row.drift else row.fix
+    return "" if row.shown_verdict in ("accepted", "noted", "drift") else row.fix
 
 
 def drift(row: Row) -> str:
     return row.drift and f"`falsify repair` would mend this spec: {row.drift}"
-
-
-def commands(row: Row) -> list[tuple[str, str]]:
-    """What to run next for a generated mutant that no test caught, each with the condition on which to run it."""
-    if row.verdict == "proved" or row.accepted:
-        return []
-    return [(when, command) for when, command in ((PIN, row.command), (ACCEPT, row.accept_command)) if command]
-
-
-def explain(row: Row) -> str:
-    """The whole story in plain lines, for formats that have one text field a mutant."""
-    seen = observed(row) + (f": {code(message(row))}" if message(row) else "")
-    facts = [
-        ("Fix", fix(row)),
-        ("Edit", edit(row)),
-        ("Why", why(row)),
-        ("Must go RED", expected(row)),
-        ("Observed", "; ".join([seen.removeprefix(": "), *reservations(row)])),
-        *((title, some(tests, MOST_LISTED)) for title, tests in listed_tests(row)),
-        ("Suite", suite(row)),
-        ("Before", ". ".join(filter(None, [before(row), row.base_cause]))),
-        *commands(row),
-    ]
-    lines = [row.cause, ends(row.excerpt), drift(row), *(f"{title}: {fact}" for title, fact in facts if fact)]
-    lines.append("Reused from an earlier run." if row.cached else "")
-    return "\n".join(filter(None, map(preformatted, lines)))

@@ -5,7 +5,7 @@ from typing import Any
 
 from falsify.model.receipt import Receipt, Row, Site, Verdict
 from falsify.model.words import one_line
-from falsify.report import rows, summary
+from falsify.report import explanation, plain, rows, summary
 from falsify.report.json import dumps
 
 # The viewer counts Killed and Timeout as detected, so only a proof may have either. It leaves the two errors out of
@@ -18,7 +18,7 @@ _STATUSES: dict[Verdict, str] = {
     "timeout": "RuntimeError",
     "not-loaded": "NoCoverage",
 }
-_PROOFS = {"red": "Killed", "hang": "Timeout", "green": "Ignored"}
+_PROOFS = {"red": "Killed", "hang": "Timeout"}
 _LANGUAGES = {"py": "python", "pyi": "python", "rs": "rust", "js": "javascript", "ts": "typescript", "sh": "bash"}
 _NOWHERE = "(mutants with no location)"
 
@@ -31,7 +31,7 @@ def render(receipt: Receipt) -> str:
         # A mutant has one location in this format. To repeat it at each of its sites would inflate the counts.
         site = next((site for site in row.sites if site.file in receipt.sources), None)
         if site is None:
-            unplaced.append(_mutant(row))
+            unplaced.append(_mutant(receipt, row))
             continue
         if site.file not in files:
             source, suffix = receipt.sources[site.file], site.file.rpartition(".")[2]
@@ -39,9 +39,9 @@ def render(receipt: Receipt) -> str:
             files[site.file] = {"language": language, "source": source, "mutants": []}
             lines[site.file] = re.split("\r\n|\r|\n", source)
         place = {"location": _location(site, lines[site.file]), "replacement": site.replacement}
-        files[site.file]["mutants"].append(_mutant(row) | place)
-    reason = f"Not judged: the run is incomplete, with {len(receipt.pending)} pending."
-    for name in receipt.pending:
+        files[site.file]["mutants"].append(_mutant(receipt, row) | place)
+    reason = f"Not judged: the run is incomplete, {summary.pending(receipt)}."
+    for name in [] if summary.is_complete(receipt) else receipt.pending or ["the run"]:
         unplaced.append({"id": name, "mutatorName": "pending", "status": "Pending", "statusReason": reason})
     if unplaced:
         files[_NOWHERE] = _listing(unplaced)
@@ -57,21 +57,21 @@ def render(receipt: Receipt) -> str:
     return dumps(report)
 
 
-def _mutant(row: Row) -> dict[str, Any]:
+def _mutant(receipt: Receipt, row: Row) -> dict[str, Any]:
     status = _status(row)
     mutant = {
         "id": row.id,
         "mutatorName": "+".join(dict.fromkeys(edit.kind for edit in row.edits)) or "edit",
         "description": f"{one_line(row.id)}: {rows.edit(row)}",
         "status": status,
-        "statusReason": f"{row.verdict}. {rows.explain(row)}",
+        "statusReason": f"{row.shown_verdict}. {plain.whole(explanation.of_row(receipt, row))}",
         "duration": round(row.seconds * 1000, 3),
     }
     return mutant | {"killedBy": row.failed} if status == "Killed" else mutant
 
 
 def _status(row: Row) -> str:
-    if row.accepted or row.drift:
+    if row.shown_verdict in ("accepted", "noted", "drift"):
         return "Ignored"
     if row.verdict == "proved":
         return _PROOFS[row.claim.expect]

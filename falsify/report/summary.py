@@ -1,24 +1,27 @@
 """What every format says of a whole run."""
 
 import shlex
-from collections import Counter
 
-from falsify.model.receipt import Counts, Gate, Receipt, Row, Unjudged
-from falsify.model.words import code, plural, shorten, some
-from falsify.report import discovery, rows
+from falsify.model.errors import Exit
+from falsify.model.receipt import Counts, Receipt, Row
+from falsify.model.words import code, plural, shorten, shorten_sentence, some
+from falsify.report import account, discovery, new_tests, rows
+from falsify.report.document import Standing
 
 MOST_NAMED = 10
+NOTHING_JUDGED = "nothing was judged"
 _NOTE_LENGTH = 1000
 
 
 def headline(receipt: Receipt) -> tuple[str, str]:
-    """The score, to be shown in bold, and the sentence that goes on from it."""
-    place = f" at {code(receipt.commit[:7])}" if receipt.commit else ""
-    if receipt.dirty:
-        place += " + uncommitted changes" if place else " with uncommitted changes"
-    if receipt.kind == "prove" and receipt.base:
-        place += f" against {code(shorten(receipt.base.revision, 100))}"
-    parts = [place]
+    """The answer, to be shown in bold, and the sentence that goes on from it."""
+    commit = code(receipt.commit[:7]) if receipt.commit else ""
+    tree = " + ".join(filter(None, [commit, "uncommitted changes" * receipt.dirty]))
+    if receipt.kind == "prove":
+        against = f"against {code(shorten(receipt.base.revision, 100))}" if receipt.base else ""
+        parts = ["", *_change_counts(receipt), *filter(None, [f"{tree} {against}".strip()])]
+    else:
+        parts = [f" {'at' if commit else 'with'} {tree}" if tree else ""]
     if receipt.kind == "discover" and receipt.mutants:
         parts.append(discovery.tally(receipt))
     if (runners := _runners(receipt)) not in ([], ["pytest"]):
@@ -31,52 +34,90 @@ def headline(receipt: Receipt) -> tuple[str, str]:
     if reused := sum(row.cached for row in receipt.mutants):
         parts.append(f"{reused} reused")
     name = "falsify discover" if receipt.kind == "discover" else "falsify"
-    return f"{name}: {_score(receipt)}", " · ".join(parts)
+    return f"{name}: {_answer(receipt)}", " · ".join(parts)
 
 
-def _score(receipt: Receipt) -> str:
-    parts = [] if receipt.complete else [f"incomplete, {len(receipt.pending)} pending"]
-    if receipt.kind == "discover":
-        parts.append(discovery.score(receipt))
+def standing(receipt: Receipt) -> Standing:
+    """How the headline is marked. Under `--advisory` the exit status does not say whether there is a finding."""
+    if receipt.exit_status or count_findings(receipt):
+        return "finding"
+    return "proof" if has_results(receipt) else "open"
+
+
+def has_results(receipt: Receipt) -> bool:
+    """Whether any mutant or new test was judged."""
+    return bool(receipt.mutants or account.tally(receipt) or any(test.outcome != "skipped" for test in receipt.tests))
+
+
+def is_complete(receipt: Receipt) -> bool:
+    return receipt.complete and not receipt.pending
+
+
+def pending(receipt: Receipt) -> str:
+    """How much a stopped run left undone. It may have stopped before it knew of any mutant that was still to come."""
+    return f"{len(receipt.pending)} pending" if receipt.pending else "stopped early"
+
+
+def count_findings(receipt: Receipt) -> int:
+    """The rows, new tests and changed places that are findings. What could not be judged is none."""
+    tests = (group for group in new_tests.groups(receipt) if group.verdict == "cannot fail")
+    places = (entry for entry in account.without_a_row(receipt) if entry.status == "unpinned")
+    return sum(receipt.status_of(row) == Exit.NOT_PROVED for row in receipt.mutants) + len([*tests, *places])
+
+
+def _answer(receipt: Receipt) -> str:
+    counts = {"check": _proofs, "prove": _findings, "discover": discovery.score}[receipt.kind](receipt)
+    if is_complete(receipt):
+        parts = counts or [NOTHING_JUDGED]
     else:
-        parts += _answers(receipt) if receipt.kind == "prove" else _proofs(receipt)
-    if not parts:
-        parts.append("no mutants to judge")
+        parts = [f"incomplete, {pending(receipt)}", *([f"{count} so far" for count in counts] or [NOTHING_JUDGED])]
     if drifted := sum(bool(row.drift) for row in receipt.mutants):
         parts.append(f"{drifted} drifted")
-    if receipt.unjudged:
+    if receipt.unjudged and receipt.kind != "prove":
         parts.append(f"{plural(len(receipt.unjudged), 'part')} not judged")
     if failed := sum(gate.status != 0 for gate in receipt.gates):
         parts.append(f"{failed} of {plural(len(receipt.gates), 'gate')} failed")
     shard = f" in shard {receipt.shard.index}/{receipt.shard.count}" if receipt.shard else ""
-    return (" · " if receipt.kind == "prove" else "; ").join(parts) + shard
+    return "; ".join(parts) + shard
 
 
 def _proofs(receipt: Receipt) -> list[str]:
-    """The score of `check`."""
+    """The answer of `check`."""
     red = [rows.standing(receipt, row) == "proof" for row in receipt.mutants if row.claim.expect != "green"]
     green = [row.verdict == "proved" for row in receipt.mutants if row.claim.expect == "green"]
     kinds = (red, "proved"), (green, "green as declared")
     return [f"{sum(results)} of {len(results)} {word}" for results, word in kinds if results]
 
 
-def _answers(receipt: Receipt) -> list[str]:
-    """The score of `prove`. A break that could not be judged counts as one that is not noticed."""
-    tests = [bool(test.red_under) for test in receipt.tests if test.outcome != "skipped"]
-    skipped = len(receipt.tests) - len(tests)
-    standings = [rows.standing(receipt, row) for row in receipt.mutants]
-    breaks = [standing == "proof" for standing in standings if standing != "accepted"]
-    aside = Counter(rows.verdict(receipt, row) for row in receipt.mutants if rows.standing(receipt, row) == "accepted")
-    if not receipt.tests and not standings:
-        return ["nothing to prove"] if receipt.complete and not receipt.unjudged else ["nothing proved"]
-    no_tests = "no new test ran" if skipped else "no new tests"
-    go, are = "goes" if len(tests) == 1 else "go", "is" if len(breaks) == 1 else "are"
-    return [
-        f"{sum(tests)} of {plural(len(tests), 'new test')} {go} RED" if tests else no_tests,
-        f"{sum(breaks)} of {plural(len(breaks), 'break')} {are} noticed" if breaks else "no breaks to notice",
-        *(f"{count} {word}" for word, count in aside.items()),
-        *([f"{plural(skipped, 'new test')} skipped"] if skipped else []),
+def _findings(receipt: Receipt) -> list[str]:
+    """The answer of `prove`. It says "no findings" only if something was judged, and all that had to be."""
+    blocked = sum(entry.blocking for entry in account.entries(receipt))
+    blocked += sum(receipt.status_of(row) == Exit.CANNOT_JUDGE for row in receipt.mutants)
+    red = sum(test.outcome == "failed" for test in receipt.tests)
+    findings = count_findings(receipt)
+    parts = [
+        findings and plural(findings, "finding"),
+        blocked and f"{plural(blocked, 'part')} of the change could not be judged",
+        red and f"{plural(red, 'test')} {'is' if red == 1 else 'are'} already red",
     ]
+    return [part for part in parts if part] or ["no findings"] * has_results(receipt)
+
+
+def _change_counts(receipt: Receipt) -> list[str]:
+    """How the changed places and the new tests of `prove` fared."""
+    said, places = [], account.tally(receipt)
+    if total := places.total():
+        pinned = f"{places['pinned']} of {plural(total, 'changed place')} {'is' if total == 1 else 'are'} pinned"
+        others = (places["no-difference"], "rewritten with no difference"), (places["accepted"], "accepted")
+        said.append(", ".join([pinned, *(f"{count} {words}" for count, words in others if count)]))
+    if bases := [test.base for test in receipt.tests if test.outcome != "skipped"]:
+        fail = "fails" if len(bases) == 1 else "fail"
+        said.append(f"{bases.count('red')} of {plural(len(bases), 'new test')} {fail} without the change")
+        if new_code := bases.count("new-code"):
+            said[-1] += f", {new_code} {'needs' if new_code == 1 else 'need'} its new code"
+    if skipped := len(receipt.tests) - len(bases):
+        said.append(f"{plural(skipped, 'new test')} skipped")
+    return [*said, "no new tests"] if total and not receipt.tests and receipt.complete else said
 
 
 def _runners(receipt: Receipt) -> list[str]:
@@ -112,11 +153,8 @@ def _badness(counts: Counts) -> tuple[int, int, int]:
 def caveats(receipt: Receipt) -> list[str]:
     """Sentences on what the rows do not cover, and on what else the run did."""
     said = []
-    if not receipt.complete:
-        pending = receipt.pending
-        left = f", with {plural(len(pending), 'mutant')} not judged: {some(pending, MOST_NAMED)}" if pending else ""
-        cause = "its `--budget` ran out" if receipt.out_of_time else "it was interrupted"
-        said.append(f"This run is incomplete: {cause}{left}. Run it again to finish.")
+    if not is_complete(receipt):
+        said.append(incompleteness(receipt))
     if receipt.shard and receipt.shard.count > 1:
         said.append(
             f"This is only shard {receipt.shard.index}/{receipt.shard.count}. "
@@ -128,12 +166,23 @@ def caveats(receipt: Receipt) -> list[str]:
             f"which the commit does not have: {some(receipt.carried, MOST_NAMED)}."
         )
     if red := receipt.already_red:
-        said.append(f"Red with no mutant, and so left out: {some(red, MOST_NAMED)}.")
+        said.append(f"Failing with nothing broken, and so left out: {some(red, MOST_NAMED)}.")
     if receipt.kind == "discover":
         verdicts = sorted({row.verdict for row in receipt.mutants if rows.standing(receipt, row) == "open"})
         if verdicts:
             said.append(f"Mutants judged {' or '.join(map(code, verdicts))} count as neither caught nor findings.")
     return [*said, *_at_most(receipt.notes), *_saved(receipt)]
+
+
+def incompleteness(receipt: Receipt) -> str:
+    """Why a run stopped, and what it left."""
+    cause = "its `--budget` ran out" if receipt.out_of_time else "it was stopped"
+    if not receipt.pending:
+        return f"This run is incomplete: {cause} before it had finished. Run it again."
+    # `prove` chooses further breaks by the results of the first.
+    count = "at least " * (receipt.kind == "prove") + plural(len(receipt.pending), "mutant")
+    left = some(receipt.pending, MOST_NAMED)
+    return f"This run is incomplete: {cause}, with {count} not judged: {left}. Run it again to finish."
 
 
 def _saved(receipt: Receipt) -> list[str]:
@@ -150,7 +199,7 @@ def _saved(receipt: Receipt) -> list[str]:
 
 def _at_most(sentences: list[str]) -> list[str]:
     more = [f"The JSON has {len(sentences) - MOST_NAMED} more like these."] if sentences[MOST_NAMED:] else []
-    return [*(shorten(sentence, _NOTE_LENGTH) for sentence in sentences[:MOST_NAMED]), *more]
+    return [*(shorten_sentence(sentence, _NOTE_LENGTH) for sentence in sentences[:MOST_NAMED]), *more]
 
 
 def provenance(receipt: Receipt) -> dict[str, str]:
@@ -161,6 +210,7 @@ def provenance(receipt: Receipt) -> dict[str, str]:
         "Project folder": receipt.prefix and code(receipt.prefix),
         "Digest of the inputs": receipt.inputs_digest and code(receipt.inputs_digest),
         "Runner": ", ".join(map(code, _runners(receipt))),
+        "Suites": some(list(dict.fromkeys(shlex.join(row.suite) for row in receipt.mutants if row.suite)), 5),
         "Versions": ", ".join(code(f"{tool} {version}") for tool, version in receipt.versions.items()),
         "Variables that the runs need": some(variables(receipt), 50),
         "Protection of the working tree": receipt.protection and code(receipt.protection),
@@ -175,21 +225,6 @@ def variables(receipt: Receipt) -> list[str]:
 
 def findings_first(receipt: Receipt) -> list[Row]:
     return sorted(receipt.mutants, key=lambda row: rows.urgency(rows.standing(receipt, row)))
-
-
-def has_finding(receipt: Receipt) -> bool:
-    """Whether a row or a new test is a finding. Under `--advisory` the exit status does not say."""
-    return any(map(receipt.status_of, receipt.mutants)) or any(test.status for test in receipt.tests)
-
-
-def span_of(part: Unjudged) -> str:
-    """Such as `cart.py:3-7`."""
-    lines = f"{part.line}-{part.end_line}" if part.end_line > part.line else part.line
-    return f"{part.file}:{lines}" if part.line else part.file
-
-
-def gate_status(gate: Gate) -> str:
-    return "did not finish" if gate.status is None else f"exit {gate.status}"
 
 
 def command(receipt: Receipt) -> str:

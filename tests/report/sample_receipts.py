@@ -9,8 +9,10 @@ from support import CART, NEGATIVE, PLAIN
 
 from falsify.model import Claim, Edit
 from falsify.model.receipt import (
+    AccountEntry,
     Base,
     Counts,
+    Difference,
     FailureNote,
     Gate,
     MutatedFile,
@@ -162,7 +164,10 @@ def filled_with(text, kind="check"):
         more |= {"kind": kind, "already_red": [text], "saved": [Saved(text, 1, "written", text, text)]}
     if kind == "prove":
         tests = [NewTest(id=text, base="red", base_cause=text, red_under=[text]), NewTest(id=text + "2", base="green")]
-        more |= {"tests": tests, "change": CHANGE + text}
+        statuses = ("pinned", "unpinned", "no-difference", "noted", "accepted", "not-judged")
+        account = [AccountEntry(file=text, status=one, lines=(1, 1), reason=text, scope=text) for one in statuses]
+        more |= {"tests": tests, "change": CHANGE + text, "account": account}
+        shared |= {"difference": Difference(text, text, text, text, text), "lost_with": [text]}
     return receipt(
         proof(text, **shared),
         survivor(text + "!", verdict="wrong-test", cause=text, fix=text, excerpt=text, **shared),
@@ -252,7 +257,7 @@ def at(line, old, new):
 
 
 def proven(*rows, **changes):
-    """A receipt of `prove`: by default, with one finding and one proof of each kind."""
+    """A receipt of `prove` as it was before the account: by default, with one finding and one proof of each kind."""
     gap = DIFF.replace("< 0", "> 99").replace("return 0", "qty = 99")
     rows = rows or (generated(proof()), generated(survivor(diff=gap)))
     tests = [
@@ -262,6 +267,46 @@ def proven(*rows, **changes):
     fields = {"kind": "prove", "tests": tests, "change": CHANGE, "base": Base("main", "1" * 40)}
     fields |= {"suites": {"all": [NEGATIVE, PLAIN, IDLE]}, "command": ["falsify", "prove", "main"]}
     return receipt(*rows, **fields | changes)
+
+
+TESTS_CHANGE = """\
+diff --git a/tests/test_cart.py b/tests/test_cart.py
+--- a/tests/test_cart.py
++++ b/tests/test_cart.py
+@@ -9,0 +10,2 @@
++def test_idle_too(): ...
++def test_idle(): ...
+"""
+PATCH = "--- /dev/null\n+++ b/tests/test_more.py\n@@ -0,0 +1 @@\n+def test_total(): assert total(5, 100) == 495\n"
+
+
+def unnoticed(id="cap", **changes):
+    """A finding of `prove`, with an input that shows it."""
+    fields = {
+        "origin": "change",
+        "finding": True,
+        "cause": "The guard `qty > 99` can be deleted.",
+        "diff": DIFF.replace("< 0", "> 99").replace("return 0", "qty = 99"),
+        "difference": Difference("total(5, 100)", "495", "500", "assert total(5, 100) == 495", "test_total"),
+    }
+    return generated(survivor(id), **fields | changes)
+
+
+def place(status, lines=None, *rows, file=FILE, **more):
+    return AccountEntry(file=file, status=status, lines=lines, rows=list(rows), **more)
+
+
+def accounted(*rows, **changes):
+    """A receipt of `prove`: by default, an ordinary pull request with two findings."""
+    rows = rows or (generated(proof(), origin="change", finding=False, base="survived"), unnoticed())
+    account = [
+        place("pinned", (2, 3), "guard", scope="total"),
+        place("unpinned", (4, 5), "cap", scope="total"),
+        place("noted", reason="It removes code that nothing calls."),
+        place("test", (10, 11), file="tests/test_cart.py"),
+        place("not-judged", file="setup.cfg", reason="It is configuration."),
+    ]
+    return proven(*rows, **{"account": account, "patch": PATCH, "change": CHANGE + TESTS_CHANGE} | changes)
 
 
 def discovered(*rows, **changes):

@@ -2,6 +2,7 @@ import json
 import os
 from pathlib import Path
 from typing import get_args
+from xml.etree import ElementTree
 
 import jsonschema
 import pytest
@@ -21,7 +22,9 @@ DOCUMENTS = [format for format in FORMATS if format != "json"]
 def test_every_format_says_what_it_does_not_cover(format):
     assert "incomplete, 2 pending" in render(receipt(proof(), complete=False, pending=["a", "b"]), format)
     assert "shard 2/3" in render(receipt(proof(), shard=Shard(2, 3)), format)
-    assert "no mutants to judge" in render(receipt(), format)
+    assert "nothing was judged" in render(receipt(), format)
+    assert "0 pending" not in render(receipt(proof(), complete=False), format)
+    assert "stopped early; 1 of 1 proved so far" in render(receipt(proof(), complete=False), format)
     assert "reused" in render(receipt(proof(cached=True)), format)
 
 
@@ -49,6 +52,16 @@ def test_junit_has_gates_causes_and_totals():
 @pytest.mark.parametrize("pending", [[], ["later"]])
 def test_junit_of_an_interrupted_run_does_not_pass(pending):
     assert sum(case.is_error for case in cases(receipt(proof(), complete=False, pending=pending)).values()) == 1
+
+
+def test_junit_of_a_run_that_judged_nothing_does_not_pass():
+    assert [case.is_skipped for case in cases(receipt()).values()] == [True]
+
+
+def test_junit_has_only_the_totals_that_jenkins_allows():
+    root = ElementTree.fromstring(render(varied(), "junit"))
+    assert set(root.attrib) == {"name", "time", "tests", "failures", "errors"}
+    assert root[0].get("skipped") == "1"
 
 
 @pytest.fixture(scope="module")

@@ -47,5 +47,5 @@ def test_a_budget_that_ran_out_is_no_clean_result():
     short = discovered(generated(proof()), complete=False, out_of_time=True, pending=["a"], shard=Shard(1, 2))
     merged = merge([short, discovered(generated(proof("other")), shard=Shard(2, 2))])
     assert merged.exit_status == 3
-    assert render(merged).startswith("falsify discover: incomplete, 1 pending; no finding in what was judged")
+    assert render(merged).startswith("falsify discover: incomplete, 1 pending; no mutant survived so far")
     assert "`--budget` ran out" in render(merged)

@@ -66,7 +66,7 @@ def test_a_block_holds_any_run_of_backticks():
 def test_the_markdown_keeps_its_shape():
     shapes = {kind: Page(render(filled_with("x", kind), "markdown")).shape for kind in KINDS}
     for text, kind in zip(texts(300), cycle(KINDS), strict=False):
-        text = f"x{text}"
+        text = f"x{text}".rstrip(":")  # a fix that ends in a colon goes before its excerpt
         page = Page(render(filled_with(text, kind), "markdown"))
         assert page.shape == shapes[kind], text
         assert not LIVE.search(page.prose), text

@@ -19,7 +19,8 @@ def test_the_headline_and_the_table():
     )
     assert [" | ".join(row) for row in Page(document).rows] == [
         " | mutant | edit | must go RED | observed",
-        "❌ | cap | delete guard qty > 99 (cart.py:4) | test_plain | survived: 8 passed; the condition was never true",
+        "❌ | cap | delete guard qty > 99 (cart.py:4) | test_plain | survived: 8 passed; "
+        "the guard's condition was never true",
         "✅ | guard | delete guard qty < 0 (cart.py:2) | test_negative | 1 failed, 7 passed: assert -5 == 0",
     ]
 
@@ -37,7 +38,7 @@ def test_before_gates_and_marks():
     rows = {row[1]: row for row in Page(render(varied(), "markdown")).rows}
     assert [rows[name][4] for name in ("mutant", "guard", "cap", "reroute", "moved", "control")] == [
         "before (main)",
-        "survived, so the gap was real",
+        "missed on main, caught now",
         "survived",
         "already caught",
         "new code",
@@ -53,7 +54,8 @@ def test_before_gates_and_marks():
 def test_green_proofs_are_counted_apart():
     noisy = proof("noisy", verdict="extra-failures", claim=Claim("green"))
     assert "2 of 2 proved; 1 of 2 green as declared" in first_line(proof(), hang(), control(), noisy)
-    assert "proved" not in first_line(control())
+    for format in ("text", "markdown", "github"):
+        assert "proved" not in render(receipt(control()), format)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +77,7 @@ def test_the_state_of_the_baseline(rows, said):
 
 
 def test_the_score_owns_up_to_what_is_missing():
-    assert first_line(commit=None) == "**falsify: no mutants to judge**"
+    assert first_line(commit=None) == "**falsify: nothing was judged**"
     assert "1 of 1 proved in shard 2/3**" in first_line(proof(), shard=Shard(2, 3))
     assert "1 of 1 gate failed**" in first_line(proof(), gates=[Gate("lint", "ruff", None)])
 
@@ -101,7 +103,7 @@ def test_the_details_of_proofs_go_first():
     assert len(rows) == 305
     assert all(row[2] for row in rows)
     assert document.count("**Fix:**") == 5
-    assert f"left out the details of {305 - document.count('#### ')} mutants." in document
+    assert f"left out the details of {305 - document.count('#### ')} results." in document
 
 
 def test_cells_go_before_rows():

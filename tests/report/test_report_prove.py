@@ -4,147 +4,229 @@ import json
 
 import pytest
 from junitparser import JUnitXml
-from sample_receipts import FILE, IDLE, Page, control, generated, proof, proven, survivor
+from sample_receipts import (
+    FILE,
+    IDLE,
+    PATCH,
+    Page,
+    accounted,
+    control,
+    generated,
+    place,
+    proof,
+    proven,
+    stale,
+    unnoticed,
+)
 from support import NEGATIVE, PLAIN
 
 from falsify.model.errors import FalsifyError
-from falsify.model.receipt import Counts, NewTest, Saved, Site, Unjudged
-from falsify.report import FORMATS, body, gfm, render
+from falsify.model.receipt import NewTest, Saved, Site, Unjudged
+from falsify.report import FORMATS, body, gfm, render, save
 from falsify.report.merging import merge
 
 RED = NewTest(id=NEGATIVE, base="red", red_under=["guard"])
+CAUGHT = generated(proof(), origin="change", finding=False)
+PINNED = place("pinned", (2, 3), "guard")
+DOCUMENTS = [format for format in FORMATS if format != "json"]
 
 
 def lines(made):
     return [" | ".join(row) for row in Page(render(made, "markdown")).rows]
 
 
-def score(made):
-    return render(made, "markdown").split("**")[1].removeprefix("falsify: ")
+def headline(made):
+    return render(made, "markdown").partition("\n")[0].replace("**", "").removeprefix("falsify: ").partition(" · `")[0]
 
 
-def test_both_answers_lead_and_findings_come_first():
-    assert render(proven(), "markdown").startswith(
-        "**falsify: 1 of 2 new tests go RED · 1 of 2 breaks are noticed** at `983b4aa` against `main`\n"
+def said(made, format):
+    return " ".join(render(made, format).split())
+
+
+def cases(made):
+    return {case.name: case for suite in JUnitXml.fromstring(render(made, "junit").encode()) for case in suite}
+
+
+def test_the_answer_leads_then_each_finding_then_the_proofs():
+    assert render(accounted(), "markdown").startswith(
+        "**falsify: 2 findings** · 1 of 2 changed places are pinned · 1 of 2 new tests fail without the change"
+        " · `983b4aa` against `main`\n"
     )
-    assert lines(proven()) == [
-        " | new test | without the change | goes RED under",
-        "❌ | test_idle | passes | nothing: 14 mutants tried",
-        "✅ | test_negative | fails: assert 5 == 0 | delete guard qty < 0 (cart.py:2), and it alone of 8 tests",
-        " | mutant | break | noticed by | observed",
-        f"❌ | cap | delete guard qty > 99 (cart.py:4) | nothing: {survivor().fix.replace('`', '')} | "
-        "survived: 8 passed; the condition was never true",
-        "✅ | guard | delete guard qty < 0 (cart.py:2) | test_negative alone | 1 failed, 7 passed: assert -5 == 0",
-    ]
-    assert lines(proven(tests=[RED]))[1].startswith("❌ | cap")
-
-
-@pytest.mark.parametrize("format", [format for format in FORMATS if format != "json"])
-def test_every_format_has_both_answers_and_the_next_step(format):
-    said = " ".join(render(proven(), format).split())
-    for fact in (
-        "1 of 2 new tests go RED · 1 of 2 breaks are noticed",
-        "test_idle",
-        "Write a test in",
-        "--accept REASON",
-    ):
-        assert fact in said
-
-
-@pytest.mark.parametrize(
-    ("changes", "said"),
-    [
-        ({"tests": [], "mutants": []}, "nothing to prove"),
-        ({"tests": [], "mutants": [], "unjudged": [Unjudged("a.c", "No.")]}, "nothing proved · 1 part not judged"),
-        ({"tests": []}, "no new tests · 1 of 2 breaks are noticed"),
-        ({"tests": [RED], "mutants": [generated(proof())]}, "1 of 1 new test goes RED · 1 of 1 break is noticed"),
-        ({"tests": [], "mutants": [generated(proof(verdict="timeout"))]}, "no new tests · 0 of 1 break is noticed"),
-        (
-            {"tests": [NewTest(id=IDLE, base="unknown", outcome="skipped")]},
-            "no new test ran · 1 of 2 breaks are noticed · 1 new test skipped",
-        ),
-    ],
-)
-def test_the_score_cannot_flatter(changes, said):
-    assert score(proven(**changes)) == said
-
-
-def test_a_survivor_that_is_no_finding_has_no_tick():
-    rows = survivor(accepted=True, why="Only a shortcut."), control()
-    made = proven(*rows, tests=[])
-    assert score(made) == "no new tests · no breaks to notice · 2 accepted"
-    assert "✅" not in render(made, "markdown")
-    assert "Write a test" not in render(made, "markdown")
-    assert "Only a shortcut." in lines(made)[1]
-    assert "::error" not in render(made, "github")
-    assert JUnitXml.fromstring(render(made, "junit").encode()).skipped == 2
-    assert {one["status"] for one in json.loads(render(made, "stryker"))["files"][FILE]["mutants"]} == {"Ignored"}
-
-
-@pytest.mark.parametrize(
-    ("changes", "is_alone"),
-    [
-        ({}, True),
-        ({"failed": [f"{NEGATIVE}[1]", f"{NEGATIVE}[2]"]}, True),
-        ({"failed": [NEGATIVE, PLAIN]}, False),
-        ({"counts": Counts(failed=1)}, False),
-    ],
-)
-def test_a_test_is_alone_only_if_others_ran_and_passed(changes, is_alone):
-    assert ("and it alone" in render(proven(generated(proof(**changes))), "markdown")) == is_alone
-
-
-def test_cases_that_fare_alike_share_a_line():
-    tests = [NewTest(id=f"{NEGATIVE}[{n}]", base="red", red_under=["guard"] * (n > 0), tried=3) for n in range(50)]
-    tests.append(NewTest(id="tests/test_other.py::test_negative", base="green", outcome="failed"))
-    assert [line.split(" | ")[:2] for line in lines(proven(tests=tests))[1:4]] == [
-        ["❌", f"{NEGATIVE}[0]"],
-        ["❌", "tests/test_other.py::test_negative"],
-        ["✅", f"{NEGATIVE} (49 cases)"],
+    assert lines(accounted()) == [
+        " | where | what no test notices | to mend it",
+        f"❌ | {FILE}:4id cap | The guard qty > 99 can be deleted. total(5, 100) then gives 500, not 495."
+        " | assert total(5, 100) == 495",
+        f"❌ | test_idleid {IDLE} | It cannot fail: 14 breaks of the code that it runs were tried."
+        " | Assert on the result.",
+        " | changed code | evidence",
+        f"✅ | {FILE}:2-3 in total | Pinned by test_negative: missed on main, caught now.",
+        " | new test | what it shows",
+        "✅ | test_negative | Fails without the change: assert 5 == 0.",
     ]
 
 
 @pytest.mark.parametrize("format", ["text", "markdown"])
+def test_an_ordinary_change_fits_on_one_screen_and_needs_no_jargon(format):
+    shown = render(accounted(), format).partition("<details>")[0]
+    assert shown.count("\n") < 35
+    assert [word for word in ("mutant", "RED", "survived") if word in shown] == []
+    facts = "Falsify-Accept: ID REASON", "right or wrong", "code that nothing calls", "setup.cfg", "is configuration"
+    assert [fact for fact in facts if fact not in " ".join(shown.split())] == []
+
+
+@pytest.mark.parametrize("format", DOCUMENTS)
+def test_every_format_has_the_answer_the_input_and_the_suggested_test(format):
+    facts = "2 findings", "1 of 2 changed places are pinned", "test_idle", "assert total(5, 100) == 495", "or wrong"
+    assert [fact for fact in facts if fact not in said(accounted(), format)] == []
+
+
+@pytest.mark.parametrize("format", DOCUMENTS)
+def test_a_receipt_with_no_account_is_counted_from_its_rows(format):
+    facts = "2 findings", "1 of 2 changed places are pinned", "qty ", "Write a test in"
+    assert [fact for fact in facts if fact not in said(proven(), format)] == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "answer", "status"),
+    [
+        ({}, "no findings · 1 of 1 changed place is pinned · no new tests", 0),
+        ({"mutants": [], "account": []}, "nothing was judged", 0),
+        ({"mutants": [], "account": [place("no-effect", (1, 1)), place("test")]}, "nothing was judged", 0),
+        (
+            {"mutants": [], "account": [], "unjudged": [Unjudged("a.c", "No runner.", blocking=True)]},
+            "1 part of the change could not be judged",
+            3,
+        ),
+        (
+            {"account": [PINNED, place("not-judged", blocking=True)]},
+            "1 part of the change could not be judged · 1 of 1 changed place is pinned · no new tests",
+            3,
+        ),
+        (
+            {"account": [PINNED, place("unpinned", (6, 6))]},
+            "1 finding · 1 of 2 changed places are pinned · no new tests",
+            1,
+        ),
+        (
+            {"account": [PINNED, place("no-difference"), place("accepted"), place("noted")], "tests": [RED]},
+            "no findings · 1 of 3 changed places are pinned, 1 rewritten with no difference, 1 accepted"
+            " · 1 of 1 new test fails without the change",
+            0,
+        ),
+        (
+            {"mutants": [CAUGHT, proof("saved"), generated(proof("found"), origin="search")]},
+            "no findings · 1 of 1 changed place is pinned · no new tests",
+            0,
+        ),
+        (
+            {"tests": [NewTest(id=IDLE, base="green", outcome="failed")]},
+            "1 test is already red · 1 of 1 changed place is pinned · 0 of 1 new test fails without the change",
+            3,
+        ),
+        (
+            {"complete": False, "out_of_time": True, "pending": ["a", "b"]},
+            "incomplete, 2 pending; no findings so far · 1 of 1 changed place is pinned",
+            3,
+        ),
+        ({"complete": False, "mutants": [], "account": []}, "incomplete, stopped early; nothing was judged", 130),
+    ],
+)
+def test_the_answer_cannot_flatter(changes, answer, status):
+    made = accounted(**{"mutants": [CAUGHT], "account": [PINNED], "tests": [], "patch": ""} | changes)
+    assert headline(made) == answer
+    assert made.exit_status == status
+    assert any(case.is_error or case.is_failure for case in cases(made).values()) == bool(status)
+
+
+def test_a_survivor_that_is_no_finding_has_no_tick():
+    waived = unnoticed(finding=False, accepted=True, why="Only a shortcut.")
+    noted = unnoticed("log", finding=False, note="It is logging.")
+    excused = NewTest(id=IDLE, base="green", finding=False, note="A smoke test.")
+    made = accounted(waived, noted, control(), account=[place("accepted", (4, 5), "cap")], tests=[excused])
+    document = render(made, "markdown")
+    assert "✅" not in document
+    assert "❌" not in document
+    assert [document.count(why) for why in ("Only a shortcut.", "It is logging.", "A smoke test.")] == [1, 1, 1]
+    assert "::error" not in render(made, "github")
+    assert [case.is_skipped for case in cases(made).values()] == [True] * 4
+    assert {one["status"] for one in json.loads(render(made, "stryker"))["files"][FILE]["mutants"]} == {"Ignored"}
+
+
+def test_lost_protection_names_the_test_and_a_broken_spec_is_a_finding():
+    made = accounted(unnoticed(origin="lost", lost_with=["tests/test_cart.py::test_bulk"]), stale(), tests=[])
+    assert "On main, test_bulk caught this." in lines(made)[1]
+    assert "mutants/cart.toml no longer holds (stale)" in lines(made)[2]
+    assert "6 |     return price * qty" in render(made, "text")
+
+
+def test_only_the_runner_says_which_tests_are_cases_of_one():
+    ids = ["head.test.js::refuses []", "head.test.js::refuses [7]"]
+    tests = [NewTest(id=test, base="red", red_under=["guard"]) for test in ids]
+    made = accounted(generated(proof(failed=ids)), account=[PINNED], tests=tests)
+    assert lines(made)[1].endswith("Pinned by refuses [], refuses [7].")
+    assert len(lines(made)) == 5
+    made.cases = dict.fromkeys(ids, "head.test.js::refuses")
+    assert lines(made)[1].endswith("Pinned by refuses.")
+    assert lines(made)[3].startswith("✅ | refuses (2 cases)")
+
+
+def test_what_a_test_adds_is_said():
+    tests = [
+        NewTest(id=NEGATIVE, base="green", red_under=["gain"], adds="protection"),
+        NewTest(id=PLAIN, base="new-code", red_under=["guard"], adds="nothing"),
+    ]
+    made = accounted(CAUGHT, generated(proof("gain", base="survived"), origin="search"), account=[PINNED], tests=tests)
+    assert lines(made)[-2].endswith("(delete guard qty < 0): missed on main, caught now.")
+    assert lines(made)[-1].endswith("Older tests catch all that it does.")
+
+
+@pytest.mark.parametrize("format", ["text", "markdown"])
 def test_it_names_what_the_rows_rest_on_and_leave_out(format):
-    weak = proof(unchecked=["read"], cases_gone=["t[old]"], assertions=(12, 1), variables=["DB_URL"], runner="go")
-    made = proven(
-        generated(weak, label="undo the new check in `total`"),
-        generated(survivor(suite=("tests/unit",))),
+    made = accounted(
+        generated(proof(unchecked=["read"], variables=["DB_URL"], runner="go")),
+        account=[PINNED, place("not-judged", file="a.rb", reason="No runner was found.", blocking=True)],
         already_red=["tests/test_net.py::test_printer"],
-        unjudged=[Unjudged("a.rb", "No runner was found.", 3, 7)],
+        unjudged=[Unjudged("b.rb", "It is generated.", 3, 7)],
         saved=[Saved(FILE, 2, "written", "guard", "mutants/cart.toml"), Saved(FILE, 4, "refused", cause="Too slow.")],
     )
-    said = " ".join(render(made, format).split())
-    facts = ["not checked: `read`", "t[old]", "1 of 12 assertions failed", "`DB_URL`", "run by `go`", "`tests/unit`"]
-    facts += ["undo the new check in `total` (`cart.py:2`)", "test_printer", "a.rb:3-7", "No runner was found."]
-    assert [fact for fact in [*facts, "Wrote 1 mutant to `mutants/cart.toml`", "Too slow."] if fact not in said] == []
+    facts = ["Not checked: `read`", "`DB_URL`", "run by `go`", "test_printer", "a.rb", "No runner was found."]
+    facts += ["b.rb:3-7", "It is generated.", "Wrote 1 mutant to `mutants/cart.toml`", "Too slow."]
+    assert [fact for fact in facts if fact not in said(made, format)] == []
 
 
 def many(count):
-    places = [{"sites": (Site(f"src/{'ab'[n % 2]}.py", n + 1, 1, n + 1, 2, ""),)} for n in range(count)]
-    return [generated((proof if n % 10 > 1 else survivor)(f"m{n}", **place)) for n, place in enumerate(places)]
+    rows, account = [], []
+    for n in range(count):
+        file, is_caught = f"src/{'ab'[n % 2]}.py", n % 10 > 1
+        sites = (Site(file, n + 1, 1, n + 1, 2, ""),)
+        rows.append(generated(proof(f"m{n}", sites=sites)) if is_caught else unnoticed(f"m{n}", sites=sites))
+        account.append(place("pinned" if is_caught else "unpinned", (n + 1, n + 1), f"m{n}", file=file))
+    return accounted(*rows, account=account, tests=[])
 
 
-def test_forty_rows_are_grouped_by_file_with_the_findings_first():
-    shown = [line.split(" | ")[:2] for line in lines(proven(*many(40), tests=[]))[1:]]
-    assert [name for mark, name in shown if not mark] == [f"src/{name}.py: 16 of 20 noticed" for name in "abab"]
-    assert "".join(mark for mark, _ in shown) == "❌" * 8 + "✅" * 32
-    assert render(proven(*many(40), tests=[]), "text").count("src/a.py`: 16 of 20 noticed") == 2
+def test_many_proofs_are_counted_by_file_and_no_finding_is():
+    shown = lines(many(40))
+    assert [line[0] for line in shown[1:9]] == ["❌"] * 8
+    assert shown[10:] == [f"✅ | src/{name}.py | 16 places pinned." for name in "ab"]
 
 
 def test_a_crowded_body_keeps_every_finding():
-    document = body.splice("Fixes the cart.\n", proven(*many(4000)))
+    document = body.splice("Fixes the cart.\n", many(4000))
     assert gfm.size(document) < gfm.BODY_LIMIT
-    assert document.count("❌") == 801
+    assert document.count("❌") == 800
 
 
-def test_a_test_that_never_fails_is_a_failure_for_ci():
-    cases = {case.name: case for suite in JUnitXml.fromstring(render(proven(), "junit").encode()) for case in suite}
-    assert [name for name, case in cases.items() if not case.is_passed] == ["cap", IDLE]
-    added = "--- a/{0}\n+++ b/{0}\n@@ -9,0 +10,2 @@\n+def test_idle_too(): ...\n+def test_idle(): ...\n"
-    made = proven(change=added.format("tests/test_other.py") + added.format("tests/test_cart.py"))
-    assert "\n::error file=tests/test_cart.py,line=11,title=" in render(made, "github")
-    assert "::error" not in render(proven(advisory=True), "github")
+def test_findings_are_failures_for_ci():
+    assert [name for name, case in cases(accounted()).items() if case.is_failure] == ["cap", IDLE]
+    assert "\n::error file=tests/test_cart.py,line=11,title=" in render(accounted(), "github")
+    assert "::error" not in render(accounted(advisory=True), "github")
+
+
+def test_the_suggested_tests_are_saved_and_stale_ones_removed(tmp_path):
+    save(accounted(), tmp_path)
+    assert (tmp_path / "reports/falsify.patch").read_text() == PATCH
+    save(accounted(patch=""), tmp_path)
+    assert not (tmp_path / "reports/falsify.patch").exists()
 
 
 def test_merging_keeps_the_tests_and_refuses_another_command():

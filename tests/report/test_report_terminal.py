@@ -48,7 +48,7 @@ def test_it_fits_and_says_what_to_do(width):
     said = text.render(varied(), width)
     assert max(map(len, said.splitlines())) <= width
     flat = " ".join(said.split())
-    for fact in (survivor().cause, survivor().fix, "Log: .falsify/logs/cap.log", "F401", "(reused)", "new code"):
+    for fact in (survivor().cause, survivor().fix, ".falsify/logs/cap.log", "F401", "(reused)", "new code"):
         assert fact in flat
     assert said.index("survived") < said.index("proved")
 

@@ -1,11 +1,23 @@
 import random
+import re
 
 import pytest
 from sample_receipts import Page
 
 from falsify.model import Edit
+from falsify.model.messages import error_line, useful_line
 from falsify.model.receipt import Site
-from falsify.model.words import code, describe_change, describe_edits, ends, pieces, printable
+from falsify.model.words import (
+    code,
+    describe_change,
+    describe_edits,
+    ends,
+    pieces,
+    printable,
+    shorten,
+    shorten_code,
+    shorten_sentence,
+)
 
 
 def test_printable_shows_controls_and_keeps_layout():
@@ -78,3 +90,39 @@ def test_long_output_keeps_both_ends(middle):
     assert cut.endswith("last")
     assert "characters left out" in cut
     assert len(cut) < 3100
+
+
+def test_nothing_is_cut_within_a_word_or_at_its_comparison():
+    dice = random.Random(5)
+    names = ["quantity", "a_rather_long_identifier", "x", "self", "discount_rate"]
+    for _ in range(300):
+        left, right = (" + ".join(dice.choices(names, k=dice.randint(1, 30))) for _ in range(2))
+        whole = f"{left} + price <= limit + {right}"
+        changed = describe_change(whole, whole.replace("<=", "<"))
+        for cut in (shorten_code(whole), shorten_sentence(f"It has {code(whole)}.", 60), changed):
+            assert "price <= limit" in cut
+            assert set(re.findall(r"\w+", cut)) <= {*names, "price", "limit", "It", "has"}
+        assert set(re.findall(r"\w+", shorten(whole, dice.randint(30, 90)))) <= {*names, "price", "limit"}
+
+
+@pytest.mark.parametrize(
+    ("message", "line"),
+    [
+        ("assert -5 == 0\n +  where -5 = total(5, -1)", "assert -5 == 0"),
+        ("want:\n  [1 2]\ngot:\n  [1]", "want: [1 2] got: [1]"),
+        ("Expected values to be strictly equal:\n\n7 !== null\n", "Expected values to be strictly equal: 7 !== null"),
+        ("assertion failed\n  left: 1\n right: 2\nnote: run with", "assertion failed left: 1 right: 2"),
+        ("\n\tError Trace:\tcart_test.go:12\n\tError:  \tShould be true\n", "Error: Should be true"),
+        (
+            "ImportError while importing test module.\nTraceback:\nE   ModuleNotFoundError: No module named 'b'",
+            "ModuleNotFoundError: No module named 'b'",
+        ),
+        ("", ""),
+    ],
+)
+def test_a_failures_message_is_its_useful_line(message, line):
+    assert useful_line(message) == line
+
+
+def test_the_error_is_not_just_the_last_line():
+    assert error_line("Traceback\n  x\nValueError: no\n\nRan 0 tests\n\nOK\n") == "ValueError: no"

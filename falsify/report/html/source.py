@@ -1,4 +1,4 @@
-"""The source, or the change, highlighted, with each line marked by what the mutants on it showed."""
+"""The source, or the change, highlighted, with each line marked by its status."""
 
 import re
 from collections import Counter
@@ -13,47 +13,63 @@ from pygments.lexers import TextLexer, get_lexer_for_filename
 from pygments.util import ClassNotFound
 from unidiff.patch import PatchedFile
 
-from falsify.model.receipt import Receipt, Row
+from falsify.model.receipt import AccountEntry, Receipt, Row
 from falsify.model.words import common_ends, preformatted, printable
-from falsify.report import change, rows, summary
+from falsify.report import account, change, change_tables, rows
+from falsify.report.html.results import Result
 
 _CONTEXT = 3
 _FEWEST_FOLDED = 6
 _DIFF_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
 
 
+@dataclass(frozen=True)
+class Note:
+    """A sentence that is shown in the change, about the lines above it. A finding's note links to its `result`."""
+
+    status: str
+    sentence: str
+    result: Result | None = None
+
+
 @dataclass
 class Line:
-    """`number` is 0 for a line that the change removed. `mutants` are those that are reported at this line."""
+    """`number` is 0 for a line that the change removed. `results` are those that are reported at this line."""
 
     number: int
     code: str
     change: str = ""
     mark: str = ""
-    mutants: list[Row] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
 
 @dataclass
 class Listing:
-    """One file. Each of `parts` is a run of lines, with whether it is folded away."""
+    """One file. Each of `parts` is a run of lines, with whether it is folded away. `notes` are about no one line."""
 
     path: str
     parts: list[tuple[bool, list[Line]]]
     marks: Counter[str]
-    has_finding: bool
-    has_mutants: bool
+    notes: list[Note]
+    results: list[Result]
+
+    @property
+    def has_finding(self) -> bool:
+        return any(result.explanation.standing == "finding" for result in self.results)
 
 
-def listings(receipt: Receipt) -> list[Listing]:
-    """The files with a finding come first, and those with no mutant last."""
+def listings(receipt: Receipt, results: Sequence[Result]) -> list[Listing]:
+    """The files with a finding come first, and those with no result last."""
     changes = change.files(receipt)
-    by_file: dict[str, list[Row]] = {}
-    for row in summary.findings_first(receipt):
-        for file in dict.fromkeys(site.file for site in row.sites):
-            by_file.setdefault(file, []).append(row)
-    paths = sorted({*changes, *(by_file.keys() & receipt.sources.keys())})
+    by_file: dict[str, list[Result]] = {}
+    for result in results:
+        files = [site.file for site in result.row.sites] if result.row else [result.file]
+        for file in dict.fromkeys(files):
+            by_file.setdefault(file, []).append(result)
+    paths = sorted({*changes, *(by_file.keys() & receipt.sources.keys()), *(entry.file for entry in receipt.account)})
     found = [_listing(receipt, path, changes.get(path), by_file.get(path, [])) for path in paths]
-    return sorted(found, key=lambda listing: (not listing.has_finding, not listing.has_mutants))
+    return sorted(found, key=lambda listing: (not listing.has_finding, not listing.results))
 
 
 def diff_lines(diff: str) -> Iterator[tuple[str, Markup]]:
@@ -70,7 +86,7 @@ def diff_lines(diff: str) -> Iterator[tuple[str, Markup]]:
         yield _DIFF_KINDS.get(line[:1], ""), marked.get(at, escape(line))
 
 
-def _listing(receipt: Receipt, path: str, patch: PatchedFile | None, mutants: list[Row]) -> Listing:
+def _listing(receipt: Receipt, path: str, patch: PatchedFile | None, results: list[Result]) -> Listing:
     source = receipt.sources.get(path, "")
     texts = re.split("\r\n|\r|\n", source.rstrip("\r\n")) if source else []
     current = {number: Line(number, text) for number, text in enumerate(texts, 1)}
@@ -84,17 +100,56 @@ def _listing(receipt: Receipt, path: str, patch: PatchedFile | None, mutants: li
             elif line.is_added or line.is_context:
                 current.setdefault(number, Line(number, text)).change = "added" if line.is_added else ""
                 number += 1
-    _mark(receipt, path, current, mutants)
+    for result in results:
+        if line_of_result := current.get(_line_in(path, result)):
+            line_of_result.results.append(result)
+    notes = []
+    if entries := [entry for entry in receipt.account if entry.file == path]:
+        notes = _mark_by_account(receipt, current, entries, results)
+    else:
+        _mark_by_rows(receipt, path, current, [result.row for result in results if result.row])
     _highlight(path, [current[number] for number in sorted(current)])
     _highlight(path, [line for run in removed.values() for line in run])
     lines = []
     for number in sorted({*current, *removed}):
         lines += [*removed.get(number, []), *([current[number]] if number in current else [])]
     marks = Counter(line.mark for line in lines if line.mark)
-    return Listing(path, _folded(lines), marks, any(map(receipt.status_of, mutants)), bool(mutants))
+    return Listing(path, _folded(lines), marks, notes, results)
 
 
-def _mark(receipt: Receipt, path: str, lines: dict[int, Line], mutants: list[Row]) -> None:
+def _line_in(path: str, result: Result) -> int:
+    """The line of this file at which a result is shown. A mutant may have edits in several files."""
+    if result.file == path or not result.row:
+        return result.line
+    return next(site.line for site in result.row.sites if site.file == path)
+
+
+def _mark_by_account(
+    receipt: Receipt, lines: dict[int, Line], entries: list[AccountEntry], results: list[Result]
+) -> list[Note]:
+    """Give each changed line its status, and each place its notes. Return the notes that have no line."""
+    by_id = {row.id: row for row in receipt.mutants}
+    findings = {result.id: result for result in results if result.row and result.explanation.standing == "finding"}
+    unplaced: list[Note] = []
+    for entry in entries:
+        status, evidence = account.verdict(entry), [by_id[name] for name in entry.rows if name in by_id]
+        first, last = entry.lines or (0, 0)
+        covered = [line for number, line in lines.items() if first <= number <= last]
+        for line in covered:
+            line.mark = status
+        notes = [
+            Note(status, change_tables.unnoticed(receipt, row), findings[row.id])
+            for row in evidence
+            if row.id in findings
+        ]
+        says = change_tables.evidence_for(receipt, entry, evidence)
+        if not notes and (says or not covered):
+            notes = [Note(status, says)]
+        (max(covered, key=lambda line: line.number).notes if covered else unplaced).extend(notes)
+    return unplaced
+
+
+def _mark_by_rows(receipt: Receipt, path: str, lines: dict[int, Line], mutants: list[Row]) -> None:
     """One survivor makes a line unpinned, whatever else is caught there."""
     on_line: dict[int, set[str]] = {}
     for row in mutants:
@@ -109,8 +164,6 @@ def _mark(receipt: Receipt, path: str, lines: dict[int, Line], mutants: list[Row
                 covered.update(range(site.line, min(site.end_line + (site.end_column > 1), site.line + len(lines))))
         for number in covered:
             on_line.setdefault(number, set()).add(mark)
-        if first in lines:
-            lines[first].mutants.append(row)
     for number, line in lines.items():
         marks = on_line.get(number, set())
         if "unpinned" in marks:
@@ -135,9 +188,9 @@ def _highlight(path: str, lines: Sequence[Line]) -> None:
 
 
 def _folded(lines: list[Line]) -> list[tuple[bool, list[Line]]]:
-    """Long runs of lines that are far from any mutant and any change are folded."""
+    """Long runs of lines that are far from any result and any change are folded."""
     notable = (
-        at for at, line in enumerate(lines) if line.change or line.mutants or line.mark not in ("", "not judged")
+        at for at, line in enumerate(lines) if line.change or line.results or line.mark not in ("", "not judged")
     )
     near = {at + step for at in notable for step in range(-_CONTEXT, _CONTEXT + 1)}
     parts = []

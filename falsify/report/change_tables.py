@@ -1,0 +1,208 @@
+"""The tables of `prove`: each finding with what to do, then one line for each changed place and each new test."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from falsify.model.errors import Exit
+from falsify.model.receipt import AccountEntry, Receipt, Row
+from falsify.model.stored import PATCH_PATH
+from falsify.model.words import code, plural, shorten_sentence, some
+from falsify.report import account, explanation, new_tests, rows, tables
+from falsify.report.document import Block, Bullets, Cell, Paragraph, Table, TableRow
+from falsify.report.tables import cell
+
+WAIVER = "Falsify-Accept: ID REASON"
+MOST_PROOF_LINES = 12
+"""A table with more proofs than this has one line of them for each file."""
+_MOST_REASONS = 8
+
+
+def findings(receipt: Receipt) -> Table:
+    failing = [row for row in receipt.mutants if receipt.status_of(row) == Exit.NOT_PROVED]
+    lines = [_finding(receipt, row) for row in failing]
+    lines += [
+        TableRow("finding", "unpinned", account.where(entry), [cell(account.reason(entry, [])), Cell(account.REACH_IT)])
+        for entry in account.without_a_row(receipt)
+        if entry.status == "unpinned"
+    ]
+    lines += [
+        TableRow("finding", group.verdict, group.name, [Cell(group.says), Cell(group.fix)], id=group.id)
+        for group in new_tests.groups(receipt)
+        if group.verdict == "cannot fail"
+    ]
+    footer = [Paragraph("Under `--advisory`, these do not fail the run.")] if receipt.advisory else []
+    if receipt.patch or any(row.difference and row.difference.assertion for row in failing):
+        adds = f"{code(f'git apply {PATCH_PATH}')} adds a test for each input shown. " if receipt.patch else ""
+        footer.append(Paragraph(adds + explanation.PINS_WHAT_IS))
+    if any(line.id for line in lines):
+        footer.append(Paragraph(f"To waive a finding, end a commit message with the trailer {code(WAIVER)}."))
+    return Table(["where", "what no test notices", "to mend it"], lines, footer, is_prose=True)
+
+
+def _finding(receipt: Receipt, row: Row) -> TableRow:
+    verdict = "unpinned" if row.verdict == "survived" and not row.spec else row.verdict
+    return TableRow("finding", verdict, rows.where(row), [cell(unnoticed(receipt, row)), cell(remedy(row))], row.id)
+
+
+def unnoticed(receipt: Receipt, row: Row) -> str:
+    """What a finding is. The cause of a saved proof, or of a row in an older receipt, leaves out the break."""
+    cause = rows.cause(receipt, row)
+    if row.spec:
+        return f"The saved proof in {tables.name(row.spec)} no longer holds ({row.verdict}). {cause}"
+    if receipt.account and row.verdict == "survived":
+        return cause
+    return f"The break tried: {rows.bare_edit(row)}. {cause}"
+
+
+def remedy(row: Row) -> str:
+    """What mends a finding: the assertion that was seen to catch it, or else the row's fix."""
+    if row.difference and row.difference.assertion:
+        return code(row.difference.assertion)
+    return f"{row.fix} {code(' '.join(row.excerpt.split()))}" if row.fix.endswith(":") else row.fix
+
+
+def obstacles(receipt: Receipt) -> Table:
+    """What had to be judged and could not be."""
+    found = [(account.where(entry), entry.reason) for entry in account.entries(receipt) if entry.blocking]
+    found += [
+        (rows.where(row), f"{row.cause} {remedy(row)}")
+        for row in receipt.mutants
+        if receipt.status_of(row) == Exit.CANNOT_JUDGE
+    ]
+    found += [(one.name, f"{one.says} {one.fix}") for one in new_tests.groups(receipt) if one.verdict == "already red"]
+    lines = [
+        TableRow("finding", "not judged", _first_few(places), [Cell(shorten_sentence(reason, 1000))])
+        for reason, places in _by_reason(found).items()
+    ]
+    return Table(["where", "why it could not be judged"], lines, is_prose=True)
+
+
+def places(receipt: Receipt) -> Table:
+    """The changed places that are no finding, the accepted survivors, and the saved proofs that still hold."""
+    by_id = {row.id: row for row in receipt.mutants}
+    proofs: list[tuple[str, TableRow]] = []
+    others = [
+        TableRow("accepted", "accepted", rows.where(row), [cell(_accepted(row))], id=row.id)
+        for row in receipt.mutants
+        if row.is_accepted
+    ]
+    for entry in account.entries(receipt):
+        evidence = [by_id[name] for name in entry.rows if name in by_id]
+        line = _place(receipt, entry, evidence)
+        if entry.status in ("pinned", "no-difference"):
+            proofs.append((entry.file, line))
+        elif entry.status == "accepted" and not any(row.is_accepted for row in evidence):
+            others.append(line)
+    for row in receipt.mutants:
+        if row.spec and rows.standing(receipt, row) == "proof":
+            says = f"Saved as {tables.name(row.id)}. {_pinned_by(receipt, [row])}"
+            proofs.append((rows.place(row)[0], TableRow("proof", "proved", rows.where(row), [cell(says)])))
+    lines = [*others, *_by_file(proofs, _count_places)]
+    return Table(["changed code", "evidence"], lines, tables.needed_variables(receipt))
+
+
+def _place(receipt: Receipt, entry: AccountEntry, evidence: list[Row]) -> TableRow:
+    says = cell(evidence_for(receipt, entry, evidence))
+    return TableRow(account.standing(entry), account.verdict(entry), account.where(entry), [says])
+
+
+def evidence_for(receipt: Receipt, entry: AccountEntry, evidence: list[Row]) -> str:
+    """The tests that pin a place, or the reason for any other status. `evidence` has its rows."""
+    return (_pinned_by(receipt, evidence) if entry.status == "pinned" else "") or account.reason(entry, evidence)
+
+
+def _pinned_by(receipt: Receipt, evidence: Sequence[Row]) -> str:
+    """The tests that catch these breaks, the change's own first. Empty if none does."""
+    caught = [row for row in evidence if row.shown_verdict == "proved"]
+    new = {test.id for test in receipt.tests}
+    tests = sorted((test for row in caught for test in rows.catchers(row)), key=lambda test: test not in new)
+    if not tests:
+        return ""
+    gain = next(filter(None, (rows.gain(receipt, row) for row in caught)), "")
+    unchecked = list(dict.fromkeys(name for row in caught for name in row.unchecked))
+    said = f"Pinned by {rows.some_tests(rows.functions(receipt, tests))}" + (f": {gain}." if gain else ".")
+    return f"{said} Not checked: {some(unchecked, 6)}." if unchecked else said
+
+
+def _accepted(row: Row) -> str:
+    return f"No test notices a break here ({rows.bare_edit(row)}). Accepted" + (f": {row.why}" if row.why else ".")
+
+
+def tests(receipt: Receipt) -> Table:
+    """The new tests that are no finding."""
+    proofs, others = [], []
+    for group in new_tests.groups(receipt):
+        line = TableRow(group.standing, group.verdict, group.name, [cell(group.says)])
+        if group.standing == "proof":
+            proofs.append((rows.file_of(group.function), line))
+        elif group.standing != "finding":
+            others.append(line)
+    lines = [*others, *_by_file(proofs, lambda lines: f"{len(lines)} new tests, each seen to fail.")]
+    return Table(["new test", "what it shows"], lines)
+
+
+def _by_file(proofs: list[tuple[str, TableRow]], count: Callable[[list[TableRow]], str]) -> list[TableRow]:
+    """The lines as they are if they are few, and else one for each file."""
+    if len(proofs) <= MOST_PROOF_LINES:
+        return [line for _, line in proofs]
+    by_file: dict[str, list[TableRow]] = {}
+    for file, line in proofs:
+        by_file.setdefault(file, []).append(line)
+    return [
+        TableRow("proof", lines[0].verdict, tables.name(file) if file else "elsewhere", [Cell(count(lines))])
+        if lines[1:]
+        else lines[0]
+        for file, lines in by_file.items()
+    ]
+
+
+def _count_places(lines: list[TableRow]) -> str:
+    phrases = {
+        "pinned": ("place", "pinned"),
+        "no difference": ("place", "rewritten with no difference"),
+        "proved": ("saved proof", "still true"),
+    }
+    verdicts = [line.verdict for line in lines]
+    counts = ((verdicts.count(verdict), *phrase) for verdict, phrase in phrases.items())
+    return ", ".join(f"{plural(count, noun)} {words}" for count, noun, words in counts if count) + "."
+
+
+def remarks(receipt: Receipt) -> list[Block]:
+    """The lines that fail nothing and prove nothing, each reason once, and the meaning of "pinned"."""
+    by_id = {row.id: row for row in receipt.mutants}
+    listed: dict[str, list[tuple[str, str]]] = {"noted": [], "not-judged": [], "no-effect": []}
+    told: set[str] = set()
+    for entry in account.entries(receipt):
+        evidence = [by_id[name] for name in entry.rows if name in by_id]
+        reason = account.reason(entry, evidence)
+        if entry.status in listed and not entry.blocking:
+            listed[entry.status].append((tables.name(account.span(entry)), reason))
+        told.update(row.id for row in evidence if entry.status == "noted" or row.note == reason)
+    noted = (row for row in receipt.mutants if row.shown_verdict == "noted" and row.note and row.id not in told)
+    listed["noted"] += [(rows.where(row), row.note) for row in noted]
+    titles = {"noted": "Noted, and no finding", "not-judged": "Not judged", "no-effect": "Nothing to test"}
+    blocks: list[Block] = [Bullets(titles[status], _reasons(found)) for status, found in listed.items() if found]
+    if account.tally(receipt):
+        meaning = "A place is pinned if the tests fail each time that falsify breaks it, which it does in a copy."
+        blocks.append(Paragraph(meaning, tone="quiet"))
+    return blocks
+
+
+def _reasons(found: list[tuple[str, str]]) -> list[str]:
+    said = [
+        ": ".join(filter(None, [_first_few(places), shorten_sentence(reason, tables.CELL_LENGTH)]))
+        for reason, places in _by_reason(found).items()
+    ]
+    more = [f"and {len(said) - _MOST_REASONS} more, which the page and the receipt list"]
+    return said[:_MOST_REASONS] + more if said[_MOST_REASONS:] else said
+
+
+def _by_reason(found: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """Pairs of a place and a reason, as the places for each reason."""
+    grouped: dict[str, dict[str, None]] = {}
+    for place, reason in found:
+        grouped.setdefault(reason.strip(), {})[place] = None
+    return {reason: list(places) for reason, places in grouped.items()}
+
+
+def _first_few(places: Sequence[str], most: int = 5) -> str:
+    return ", ".join(places[:most]) + (f" and {len(places) - most} more" if places[most:] else "")

@@ -1,0 +1,136 @@
+"""What the page lists and a reader can choose: each mutant, each new test, and each place that no row speaks for."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from unidiff.patch import PatchedFile
+
+from falsify.model.errors import Exit
+from falsify.model.receipt import AccountEntry, Receipt, Row
+from falsify.model.words import code, plural
+from falsify.report import account, change, change_tables, explanation, new_tests, rows, summary
+from falsify.report.document import Explanation, ShellCommand
+
+_PARAMETERS = re.compile(r"\([^()]*\)?")
+
+
+@dataclass(frozen=True)
+class Result:
+    """`kind` and `id` make its address: `m` for a mutant, `t` for a test, `p` for a place.
+
+    `title` and `summary` are the sentences of its line in a list, and `words` is what else the filter finds it by.
+    """
+
+    kind: str
+    id: str
+    explanation: Explanation
+    title: str
+    summary: str
+    file: str
+    line: int
+    words: str = ""
+    row: Row | None = None
+    caught: tuple[Row, ...] = ()
+    """For a test: the mutants under which it failed."""
+    listed_as: str = ""
+    """For a mutant in a function that no test calls: the id of the one that stands for them all in the list."""
+
+
+def results(receipt: Receipt) -> list[Result]:
+    """The findings come first."""
+    changed = change.files(receipt)
+    tests = (_test(group, changed) for group in new_tests.groups(receipt))
+    found = [*_mutants(receipt), *tests, *map(_place, account.without_a_row(receipt))]
+    return sorted(found, key=lambda result: rows.urgency(result.explanation.standing))
+
+
+def _test(group: new_tests.NewTestGroup, changed: dict[str, PatchedFile]) -> Result:
+    explained = new_tests.explain(group)
+    if group.verdict == "cannot fail":
+        explained = replace(explained, advice=[*explained.advice, _waiver(group.id)])
+    file, line = change.place_of_test(changed, group.function) or (rows.file_of(group.function), 0)
+    title, says = f"new test {group.name}", f"{group.says} {group.fix}".strip()
+    ids = [test.id for test in group.tests]
+    return Result("t", ids[0], explained, title, says, file, line, " ".join(ids), caught=group.caught)
+
+
+def _place(entry: AccountEntry) -> Result:
+    name = f"{account.span(entry)} {account.reason(entry, [])[:40]}" if not entry.lines else account.span(entry)
+    line = entry.lines[0] if entry.lines else 0
+    return Result("p", name, account.explain(entry), account.where(entry), account.reason(entry, []), entry.file, line)
+
+
+def _mutants(receipt: Receipt) -> Iterator[Result]:
+    mutants = summary.findings_first(receipt)
+    if receipt.kind == "discover":
+        mutants.sort(key=lambda row: (not receipt.status_of(row), bool(row.dead_function), not rows.is_guard(row)))
+    sources = {path: re.split("\r\n|\r|\n", text) for path, text in receipt.sources.items()}
+    uncalled: dict[tuple[str, str], list[Row]] = {}
+    for row in mutants:
+        if row.dead_function:
+            uncalled.setdefault((rows.place(row)[0], row.dead_function), []).append(row)
+    for row in mutants:
+        file, line = rows.place(row)
+        words = " ".join([*_words(row), *_code_around(sources.get(file, []), line)])
+        result = Result("m", row.id, _explain(receipt, row), *_sentences(receipt, row), file, line, words, row)
+        match uncalled.get((file, row.dead_function)):
+            case [first, *others] if first is row:
+                title = f"No test calls {code(row.dead_function)} ({rows.where(row)})"
+                yield replace(result, title=title, summary=f"{plural(1 + len(others), 'mutant')} in it survived")
+            case [first, *_]:
+                yield replace(result, listed_as=first.id)
+            case _:
+                yield result
+
+
+def _sentences(receipt: Receipt, row: Row) -> tuple[str, str]:
+    standing, title = rows.standing(receipt, row), rows.edit(row)
+    if standing == "proof":
+        says = f"noticed by {rows.some_tests(rows.functions(receipt, rows.catchers(row)))}"
+        says = "; ".join(filter(None, [says, rows.gain(receipt, row)]))
+    elif standing == "accepted":
+        says = rows.why(row) or rows.observed(row)
+    elif receipt.kind == "prove" and not row.drift:
+        title, says = f"{rows.where(row)} {change_tables.unnoticed(receipt, row)}", change_tables.remedy(row)
+    else:
+        # A fix that ends in a colon makes no sense without the excerpt that follows it.
+        says = rows.drift(row) or (row.cause if row.fix.endswith(":") else row.fix or row.cause)
+    return title, (f"{code(row.id)} · " if row.spec else "") + "; ".join([says, *rows.reservations(row)])
+
+
+def _explain(receipt: Receipt, row: Row) -> Explanation:
+    """The row's explanation, with the commands that only the page has room for."""
+    explained, commands = explanation.of_row(receipt, row), []
+    if row.spec:
+        purpose, command = ("To repair its spec", "repair") if row.drift else ("To judge it again", "check")
+        name = [*["--"] * row.id.startswith("-"), row.id]
+        commands.append(ShellCommand(purpose, shlex.join(["falsify", command, *name])))
+    elif row.verdict == "proved" and row.command:
+        commands.append(ShellCommand("To keep it as a spec", row.command))
+    if receipt.kind == "prove" and receipt.status_of(row) == Exit.NOT_PROVED:
+        commands.append(_waiver(row.id))
+    return replace(explained, advice=[*explained.advice, *commands])
+
+
+def _waiver(name: str) -> ShellCommand:
+    return ShellCommand("To waive it, end a commit message with", change_tables.WAIVER.replace("ID", name))
+
+
+def _words(row: Row) -> Iterator[str]:
+    yield from (row.dead_function, row.cause, rows.why(row), rows.message(row))
+    yield from (*row.claim.falsifiers[:50], *row.failed[:50], *row.lost_with[:50])
+    for edit in row.edits:
+        yield from (edit.scope or "", *(argument[:1000] for argument in edit.args))
+
+
+def _code_around(lines: list[str], number: int) -> Iterator[str]:
+    """A line, and the heads of the blocks that hold it as its indentation shows them, such as its function's."""
+    depth = None
+    for line in reversed(lines[:number] if number <= len(lines) else []):
+        indent = len(line) - len(line.lstrip())
+        if line.strip() and not line.lstrip().startswith((")", "{")) and (depth is None or indent < depth):
+            yield line.strip()[:200] if depth is None else _PARAMETERS.sub(" ", line.strip()[:200])
+            if not (depth := indent):
+                return
