@@ -11,12 +11,12 @@ from falsify.runners.cmake.framework import CMake
 from falsify.runners.command.framework import Declared
 from falsify.runners.framework import Framework, folders_of
 from falsify.runners.go.framework import Go
-from falsify.runners.javascript.framework import Jest, Node, Vitest
+from falsify.runners.javascript.framework import Jest, Mocha, Node, Vitest
 from falsify.runners.pytest.framework import Pytest
 from falsify.runners.unittest.framework import Django, Unittest, python_test_files, wants_unittest
 
 PYTEST, _UNITTEST, _DJANGO = Pytest(), Unittest(), Django()
-_OTHER_LANGUAGES = (Vitest(), Jest(), Node(), Go(), Cargo(), CMake())
+_OTHER_LANGUAGES = (Vitest(), Jest(), Mocha(), Node(), Go(), Cargo(), CMake())
 BUILT_IN: dict[str, Framework] = {one.name: one for one in (PYTEST, _UNITTEST, _DJANGO, *_OTHER_LANGUAGES)}
 SOURCE_SUFFIXES = tuple({suffix: None for one in BUILT_IN.values() for suffix in one.suffixes})
 
