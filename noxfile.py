@@ -19,10 +19,11 @@ def run_tests(session: nox.Session, *default: str) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """Run ruff on all the code."""
-    session.install("ruff")
+    """Run ruff on all the code, and check the layers of the source."""
+    session.install("ruff", "import-linter>=2.6")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
+    session.run("lint-imports", "--no-cache")
 
 
 @nox.session

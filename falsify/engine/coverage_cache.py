@@ -12,7 +12,6 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-import falsify
 from falsify.engine.inputs import Digests, digest, digest_of
 from falsify.engine.pool import Engine
 from falsify.model import Suite
@@ -69,7 +68,7 @@ class CoverageCache:
     def _inputs(self, suite: Suite, contents: Contents, baseline: Run) -> Iterable[str]:
         engine, digests, footprint = self._engine, self._digests, baseline.footprint
         yield from (repr(suite), engine.python, repr(sorted(inherited_environment().items())))
-        own = (path for path in Path(falsify.__file__).parent.rglob("*.*") if path.suffix != ".pyc")
+        own = (path for path in Path(__file__).parent.parent.rglob("*.*") if path.suffix != ".pyc")
         yield from map(_stamp, sorted(map(str, own)))
         yield from (f"{test} {result.outcome}" for test, result in baseline.results.items())
         yield from baseline.collected
