@@ -5,9 +5,10 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr
 from importlib import import_module
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn, TextIO, cast
 
 from falsify.model.errors import Exit, FalsifyError, did_you_mean
 from falsify.version import __version__
@@ -55,6 +56,21 @@ class Parser(argparse.ArgumentParser):
         return ""
 
 
+class _RedactedStream:
+    """A stream that hides the project's secrets. CI publishes standard error in its log."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        # No secret is known before that module is loaded, and quick commands never load it.
+        hide_known = getattr(sys.modules.get("falsify.engine.secrets"), "hide_known", str)
+        return self._stream.write(hide_known(text))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 def build_parser(wanted: Sequence[str]) -> Parser:
     """The parser, with the flags of the commands in `wanted`. The other commands are not even imported."""
     parser = Parser(
@@ -100,6 +116,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)  # so that they, too, report and clean up
+    with redirect_stderr(cast(TextIO, _RedactedStream(sys.stderr))):
+        return _run(words)
+
+
+def _run(words: list[str]) -> int:
     try:
         args, unknown = build_parser(words).parse_known_args(words)
         if unknown:

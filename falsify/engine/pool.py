@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from falsify import model
+from falsify.engine.outside import GuardedRuns
 from falsify.engine.run_lock import RunLock
 from falsify.languages import Sources
 from falsify.model import Mutant, Project, Suite
@@ -54,6 +55,7 @@ class Engine:
         self._baselines: dict[Hashable, Run] = {}
         self._baseline_locks: dict[Hashable, threading.Lock] = {}
         self.guard = TreeGuard(self.snapshot, space)
+        self.guarded_runs = GuardedRuns(self.guard)
 
     def __enter__(self) -> "Engine":
         return self
@@ -147,6 +149,11 @@ class Worker:
 
     def run(self, job: Job, alone: bool = False, why: str = "a survey of the tests") -> Run:
         """Run a job in this worker's tree. `why` is for the log."""
+        return self.engine.guarded_runs.run(
+            job, self.context.tree.home, lambda each: self._execute(each, alone, why), self.release
+        )
+
+    def _execute(self, job: Job, alone: bool, why: str) -> Run:
         runner, engine = self.runner(job.suite), self.engine
         runner.build(job)  # outside the lock, so that a run that must be alone does not wait for a compiler
         with engine.run_lock.take(alone) as turn:

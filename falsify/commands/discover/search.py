@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from falsify import languages, spec
 from falsify.commands.discover import targets
+from falsify.drift.accepted import Accepted
 from falsify.engine import selection
 from falsify.engine.inputs import digest_of
 from falsify.engine.progress import ProgressFactory
@@ -22,7 +23,7 @@ from falsify.model import Mutant, Project, Suite
 from falsify.model.errors import FalsifyError
 from falsify.model.receipt import Receipt, Row, Unjudged
 from falsify.model.words import code
-from falsify.pinning import accepted
+from falsify.pinning import advice
 from falsify.scratch.listing import Listing
 
 if TYPE_CHECKING:
@@ -171,7 +172,7 @@ class _Search:
         receipt = self._recorder.finish([mutant.id for mutant in self._candidates], self._request.command)
         findings = self._recorder.findings
         candidates = {mutant.id: candidate for mutant, candidate in self._candidates.items()}
-        greens = accepted.Accepted(self._declared, self._recorder.sources)
+        greens = Accepted(self._request.project, self._listing, self._declared, self._recorder.sources)
         green_files = {edit.file for one in self._declared if one.claim.expect == "green" for edit in one.edits}
         flaky_tests = {test for row in receipt.mutants if row.verdict == "flaky" for test in row.failed}
         for place, row in enumerate(receipt.mutants):
@@ -179,7 +180,7 @@ class _Search:
             is_near_a_green = candidates[row.id].file in green_files and row.verdict in ("survived", "proved")
             twin = greens.find(languages.resolve(row.edits, self._recorder.sources).files) if is_near_a_green else None
             if twin and row.verdict == "proved":
-                receipt.notes.append(f"A test now catches the accepted {code(twin.id)}. {accepted.now_caught(twin.id)}")
+                receipt.notes.append(f"A test now catches the accepted {code(twin.id)}. {advice.now_caught(twin.id)}")
             elif twin:
                 row = replace(row, accepted=True, why=twin.why)
             receipt.mutants[place] = row
@@ -193,8 +194,8 @@ class _Search:
 
     def _with_commands(self, row: Row, candidate: Candidate) -> Row:
         where = self._request.project.root, self._request.start, self._chosen.typed_suite
-        accept = accepted.add_command(candidate, *where, accept=True) if row.verdict == "survived" else ""
-        return replace(row, command=accepted.add_command(candidate, *where), accept_command=accept)
+        accept = advice.add_command(candidate, *where, accept=True) if row.verdict == "survived" else ""
+        return replace(row, command=advice.add_command(candidate, *where), accept_command=accept)
 
 
 def _doubted(row: Row, flaky_tests: set[str]) -> Row:
