@@ -143,6 +143,8 @@ class Run(Struct, kw_only=True, dict=True):
     """Under `Job.only`: the other tests that the runner came across. With an empty `only` these are all."""
     lines: dict[str, frozenset[tuple[str, int]]] = {}
     """Under `Job.trace`: the files and lines that each test ran. The empty id has those run outside any test."""
+    turns: list["Run"] = []
+    """Under `Job.repeats` or `Job.turns`: those that came to an end, in order."""
     disk_full: bool = False
     leftovers_read: frozenset[str] = frozenset()
     """The outside files that it read and that an earlier run wrote."""

@@ -27,7 +27,12 @@ _PROBE_OPTIONS = (
     "watch",
     "watch_collection",
     "seed",
+    "repeats",
+    "turns",
+    "cpu_seconds",
 )
+Turn = tuple[frozenset[str], dict[str, bytes], bool]
+"""Some tests, the mutated files to switch on while they run, and whether `Job.watch` holds meanwhile."""
 
 
 def time_limit(
@@ -81,6 +86,15 @@ class Job:
     """A test file that does not load goes into `Run.broken_modules`. It stops no other, and the run can be finished."""
     seed: int = 0
     """Other than 0, it asks for other random seeds, where the user has set none."""
+    repeats: int = 0
+    """The runner may run the tests this many more times in the same process, and give those as `Run.turns`."""
+    turns: tuple[Turn, ...] = ()
+    """For a runner that has the `swap` route: what one cold process is to run in turn, and give as `Run.turns`.
+
+    It may stop after an unmutated turn that fails. `only` has all their tests, and `contents` the unmutated files.
+    """
+    cpu_seconds: float = 0.0
+    """If not 0, the runner may end the run as a `timeout` once one test has computed for this long."""
     stop_at_mark: bool = False
     """The runner may stop once a reach marker has fired."""
     statements: bool = False

@@ -37,6 +37,8 @@ class Events:
         self.running: dict[str, float] = {}
         self.results: dict[str, Result] = {}
         self.lines: dict[str, frozenset[tuple[str, int]]] = {}
+        self.turns: tuple[tuple[dict[str, Result], set[LoadError]], ...] = ()
+        """The results and load errors of each turn that has ended."""
         self.left_state = False
         self.deselected: list[str] = []
         self._new_outside: set[str] = set()
@@ -197,6 +199,10 @@ class Events:
 
     def _on_uncollected(self, path: str, failed: bool, reason: str) -> None:
         (self.broken_modules if failed else self.skipped_modules)[path] = reason
+
+    def _on_turn(self, _number: int) -> None:
+        self.turns += ((self.results, self.breaks),)
+        self.results, self.breaks = {}, set()
 
     def _on_start(self, test: str, when: float) -> None:
         self.running[test] = when
