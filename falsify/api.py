@@ -8,10 +8,9 @@ import msgspec
 
 from falsify import report, spec
 from falsify.commands import check as engine
-from falsify.model import Config, Mutant
+from falsify.model import Config, Mutant, stored
 from falsify.model.errors import FalsifyError
 from falsify.model.receipt import Receipt, Row
-from falsify.report import receipts
 from falsify.version import __version__
 
 __all__ = ["FalsifyError", "Mutant", "Receipt", "Row", "__version__", "check", "load", "read_receipt", "render"]
@@ -46,7 +45,7 @@ def check(
 
 def read_receipt(path: str | os.PathLike[str]) -> Receipt:
     """A stored receipt. One that is damaged, or from a newer falsify, raises FalsifyError."""
-    return receipts.read(Path(path))
+    return stored.read_receipt(Path(path))
 
 
 def render(receipt: Receipt, format: str = "markdown") -> str:

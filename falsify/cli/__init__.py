@@ -5,12 +5,13 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stderr
+from contextlib import nullcontext, redirect_stderr
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn, TextIO, cast
 
 from falsify.model.errors import Exit, FalsifyError, did_you_mean
+from falsify.report.progress import heartbeat
 from falsify.version import __version__
 
 COMMANDS = {
@@ -27,6 +28,7 @@ COMMANDS = {
     "schema": "print the JSON Schema of specs, configuration or receipts",
     "completion": "print a shell completion script",
 }
+_RUN_TESTS = ("prove", "check", "add", "pin", "repair", "discover", "compare")
 _MODULES = {"list": "list_mutants"}  # a submodule called `list` would hide the builtin in this one
 
 EXAMPLES = """\
@@ -128,7 +130,8 @@ def _run(words: list[str]) -> int:
         args.words = words
         if getattr(args, "debug", False):
             _log_to_standard_error()
-        status = int(args.run(args))
+        with heartbeat() if args.command in _RUN_TESTS else nullcontext():
+            status = int(args.run(args))
         sys.stdout.flush()
         return status
     except BrokenPipeError:

@@ -8,6 +8,7 @@ from falsify.model.errors import FalsifyError, did_you_mean
 from falsify.model.receipt import Receipt
 from falsify.model.stored import PATCH_PATH, RECEIPT_PATH, TABLE_PATH
 from falsify.report.output import print_document
+from falsify.report.progress import stop_heartbeat
 from falsify.system.files import write_atomic
 
 # Modules by name, so that a run pays only for the formats that it uses.
@@ -31,6 +32,7 @@ def render(receipt: Receipt, format: str = "text") -> str:
 def show(receipt: Receipt, format: str) -> None:
     """Write the document to standard output."""
     module = _module(format)
+    stop_heartbeat()
     if hasattr(module, "show"):
         module.show(receipt)
     else:

@@ -1,10 +1,12 @@
 import contextlib
+import json
 import os
 import pty
 import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -119,3 +121,21 @@ def test_progress_counts_each_result_once_across_threads(capsys):
     with Progress(200) as progress, ThreadPoolExecutor(8) as pool:
         list(pool.map(progress.advance, ["a\nb"] * 200, ["proved"] * 200))
     assert capsys.readouterr() == ("", "".join(f"[{n}/200] a\\nb: proved\n" for n in range(1, 201)))
+
+
+def test_a_command_in_which_nothing_finishes_keeps_saying_so(shop):
+    go_on = shop.folder / "go-on"
+    shop.write({"conftest.py": f"import os, time\nwhile not os.path.exists({str(go_on)!r}):\n    time.sleep(0.05)\n"})
+    program = """
+from falsify import cli
+from falsify.report import progress
+progress.FIRST_SILENCE = progress.LONGEST_SILENCE = 0.05
+sys.exit(cli.main(["check", "--format", "json"]))
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(**python(program, **shop.env), cwd=shop.root, **pipes) as process:
+        waiting = list(islice((line for line in process.stderr if "0/1 done" in line), 3))
+        go_on.touch()
+        out, _ = process.communicate()
+    assert [line.startswith("falsify: ") for line in waiting] == [True] * 3
+    assert json.loads(out)["mutants"][0]["verdict"] == "proved"
