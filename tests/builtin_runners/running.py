@@ -47,5 +47,7 @@ def install(box, package, folder="."):
     installed = Path(os.environ.get("FALSIFY_NODE_MODULES", os.devnull))
     if not (installed / package).is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {package} in FALSIFY_NODE_MODULES")
-    (box.root / folder / "node_modules").mkdir(parents=True, exist_ok=True)
-    (box.root / folder / "node_modules" / package).symlink_to(installed / package)
+    modules = box.root / folder / "node_modules"
+    (modules / ".bin").mkdir(parents=True, exist_ok=True)
+    (modules / package).symlink_to(installed / package)
+    (modules / ".bin" / package).symlink_to((installed / ".bin" / package).resolve())
