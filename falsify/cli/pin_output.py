@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -20,7 +21,9 @@ _ACTIONS = {"refused": "not pinned", "unpinned": "not pinned", "kept": "left as 
 
 
 def show(outcomes: Sequence[PinResult], format: str) -> None:
-    FORMATS[format](outcomes)
+    from falsify.engine.secrets import hide_known  # `--help` has no need of the engine
+
+    FORMATS[format]([replace(one, row=hide_known(one.row), notes=hide_known(one.notes)) for one in outcomes])
 
 
 def _state(outcome: PinResult) -> str:

@@ -10,6 +10,7 @@ from falsify.drift.history import History
 from falsify.drift.repairing import Repair
 from falsify.drift.review import Review
 from falsify.engine.progress import ProgressFactory
+from falsify.engine.secrets import hide_known
 from falsify.engine.session import CheckRequest, Session
 from falsify.languages import diff
 from falsify.model import Project
@@ -60,6 +61,8 @@ def repair(request: CheckRequest, track: ProgressFactory, dry_run: bool = False)
     order = {row.id: number for number, row in enumerate(rows)}
     repaired = {repair.old.id for repair in result.repairs}
     result.proved = [row.id for row in rows if row.verdict == "proved" and row.id not in repaired]
+    for one in result.repairs:
+        one.row, one.cause, one.fix, one.notes = hide_known((one.row, one.cause, one.fix, one.notes))
     result.repairs.sort(key=lambda repair: order[repair.old.id])
     return result
 

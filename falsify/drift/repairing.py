@@ -27,7 +27,7 @@ from falsify.model.run import Run
 from falsify.model.words import code, describe_edits, some
 from falsify.pinning.advice import command_for, now_caught
 from falsify.pinning.overlay import Overlay
-from falsify.pinning.pinner import UNCAUGHT, Pinner, without_falsifier
+from falsify.pinning.pinner import UNCAUGHT, Pinner, without_falsifier, without_secrets
 from falsify.proof import claims
 from falsify.runners import registry
 
@@ -128,7 +128,7 @@ class _Repairer:
         claim = self._claim(tuple(dict.fromkeys(chain(*heirs.values()))), baseline, run)
         if passing := self._stopped_failing(claim, baseline, run):
             return self._weakened(f"Fewer than {old.claim.failures} of its tests fail now, and not {passing}.", run)
-        return self._prove(replace(mutant, claim=claim))
+        return self._prove(replace(mutant, claim=without_secrets(self._worker.engine.project, claim)))
 
     def _observe(self, mutant: Mutant) -> tuple[Run, Run] | None:
         """The baseline and one unconfirmed run of the mutant. None unless the first is green and the second ends."""

@@ -1,4 +1,4 @@
-"""Making a run under the guard of the user's files, so that a failure which the guard caused counts for nothing.
+"""Checking each run for writes that were refused, so that a failure which a refusal caused is never a catch.
 
 Every run comes through here, so this is also where the ignored files that it read become known as secrets.
 """
@@ -17,7 +17,7 @@ from falsify.scratch.guard import TreeGuard
 
 
 class GuardedRuns:
-    """One for each engine."""
+    """Wraps every run of one engine. A mutant's run that fails after a refused write ends as `crashed`."""
 
     def __init__(self, guard: TreeGuard) -> None:
         self._guard = guard
@@ -50,7 +50,9 @@ class GuardedRuns:
             self.run(plain, home, execute, restart)
             return self.run(job, home, execute, restart)
         # A tool goes on when its housekeeping fails. If it does not, it says why.
-        blamed = [path for path, is_routine in refusals.items() if not is_routine or _mentions(run, errno.EROFS)]
+        blamed = [
+            path for path, is_housekeeping in refusals.items() if not is_housekeeping or _mentions(run, errno.EROFS)
+        ]
         if (blamed or is_denied) and not run.is_green and run.ending != "memory":
             run.ending, run.problem = "crashed", _explanation(blamed)
         return run
@@ -61,15 +63,16 @@ class GuardedRuns:
 
 
 def _take_refusals(home: Path) -> dict[str, bool]:
-    """Each path that a run could not change since the last call, and whether that was a tool's routine."""
+    """Each path that a run could not change since the last call, and whether that was a tool's housekeeping."""
     refusals: dict[str, bool] = {}
-    for _, (path, is_routine) in read_records(str(home / REFUSALS)):
-        refusals[path] = is_routine and refusals.get(path, True)
+    for _, (path, is_housekeeping) in read_records(str(home / REFUSALS)):
+        refusals[path] = is_housekeeping and refusals.get(path, True)
     (home / REFUSALS).unlink(missing_ok=True)
     return refusals
 
 
 def _mentions(run: Run, error: int) -> bool:
+    """Whether a failure quotes the system's message for this error number."""
     failures = [failure for test in run.failed for failure in run.results[test].failures]
     texts = [run.problem, *(text for one in failures for text in (one.message, one.detail, one.output))]
     return any(os.strerror(error).lower() in text.lower() for text in texts)

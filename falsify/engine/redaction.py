@@ -48,8 +48,8 @@ class Redactor:
         return self._secrets.hide(text)
 
     def test(self, test: str) -> str:
-        """A test's id, which changes only where its parameters come from this machine."""
-        return self.paths(test) if test in self._declared else self._named(test, "[")
+        """A test's id, which changes only where its parameters or its title come from this machine."""
+        return self.paths(test) if test in self._declared else self._secrets.hide(self._named(test, "["))
 
     def argument(self, word: str) -> str:
         return self._named(word, "=")
@@ -64,7 +64,7 @@ class Redactor:
         return name + found + self.values(rest)
 
     def __call__(self, text: str, keep: Collection[str] = ()) -> str:
-        """Scrub any text. The test ids in `keep` stay as they are where they can, so as to be pasted."""
+        """Redact any text. The test ids in `keep` stay as they are where they can, so as to be pasted."""
         text = self.paths(text).encode(errors="backslashreplace").decode()
         kept = sorted((word for word in keep if word and word in text), key=len, reverse=True)
         parts = re.split(f"({'|'.join(map(re.escape, kept))})", text) if kept else [text]

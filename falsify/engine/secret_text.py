@@ -48,6 +48,8 @@ _ESCAPES: tuple[Callable[[str], str], ...] = (
     lambda text: quote(_encode(text), safe=""),
     lambda text: quote(_encode(text)),
 )
+_BYTE_LISTS = ("{:02x}", "0x{:02x}", "{}")
+"""How Node.js, Go and Rust print each byte of a buffer."""
 
 
 def letters_of(data: bytes) -> bytes:
@@ -60,6 +62,10 @@ def _encode(text: str) -> bytes:
 
 def _letters(text: str) -> str:
     return letters_of(_encode(re.sub(_COLOUR, "", text))).decode(errors="surrogatepass")
+
+
+def _forms(text: str) -> set[str]:
+    return {escape(text) for escape in _ESCAPES}
 
 
 class SecretText:
@@ -81,29 +87,42 @@ class SecretText:
     def add_value(self, value: str, label: str) -> None:
         """Hide this value. One that is too short to have parts is hidden where it stands as a word."""
         self.add_text(value, label)
-        for escaped in {escape(value) for escape in _ESCAPES}:
+        if len(value) > _SMALL_LETTERS:
+            return
+        for escaped in _forms(value):
             if len(letters := _letters(escaped)) < PART:
                 self._words.setdefault(escaped.strip("'\"") or value, label)
                 continue
             for size in range(_EDGE, PART):
                 self._starts.setdefault(letters[:size], letters[:PART])
                 self._ends.setdefault(letters[-size:], letters[-PART:])
-        if PART <= len(data := _encode(value)) <= _SMALL_LETTERS:
+        if len(data := _encode(value)) >= PART:
             for skipped in range(3):  # as within a longer text, such as a header for basic authentication
-                self._index(base64.b64encode(data[skipped:]).decode(), label)
+                self._index(_letters(base64.b64encode(data[skipped:]).decode()), label)
+
+    def add_as_bytes(self, value: str, label: str) -> None:
+        """Hide this value where it is printed as a list of numbers. Other numbers may match, so it suits few values."""
+        self._start_label(label)
+        for form in _BYTE_LISTS:
+            self._index("".join(map(form.format, _encode(value))), label)
 
     def add_text(self, text: str, label: str) -> None:
         """Hide every part of this text."""
-        self._labels.add(label)
-        self._patterns, self._hidden = None, {}
+        self._start_label(label)
         if len(text) > _SMALL_LETTERS and len(text) + len(self._parts) > _INDEXED_LETTERS:
             self._large.append((letters_of(_encode(text)), label))
             return
-        for escaped in {escape(text) for escape in _ESCAPES}:
-            self._index(escaped, label)
+        # An escape in a long ASCII text changes only the few parts around it, which is not worth another index.
+        is_plain = len(text) > _SMALL_LETTERS and text.isascii()
+        for letters in [_letters(text)] if is_plain else set(map(_letters, _forms(text))):
+            self._index(letters, label)
 
-    def _index(self, text: str, label: str) -> None:
-        self._parts.update(dict.fromkeys(set(_EACH_PART.findall(_letters(text))).difference(self._parts), label))
+    def _start_label(self, label: str) -> None:
+        self._labels.add(label)
+        self._patterns, self._hidden = None, {}
+
+    def _index(self, letters: str, label: str) -> None:
+        self._parts.update(dict.fromkeys(set(_EACH_PART.findall(letters)).difference(self._parts), label))
 
     def hide(self, text: str) -> str:
         """The text with a label in place of each part of a value. Labels that it has already stay as they are."""
@@ -113,6 +132,11 @@ class SecretText:
             pieces[::2] = [self._replace(piece, words) for piece in pieces[::2]]
             self._hidden[text] = "".join(pieces)
         return self._hidden[text]
+
+    def as_pattern(self, text: str) -> str:
+        """The text with `*` in place of each part of a value."""
+        hidden = self.hide(text)
+        return text if hidden == text or not self._patterns else self._patterns[0].sub("*", hidden)
 
     def _compile(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
         labels, words = (
@@ -126,7 +150,7 @@ class SecretText:
         found = [(word, self._words[word[0]]) for word in words.finditer(text)]
         if self._large:
             found += [(word, label) for word in _LONG_WORD.finditer(text) if (label := self._in_large(word[0]))]
-        spans += [(*word.span(), label) for word, label in found if not self._all_may_see(word[0], label)]
+        spans += [(*word.span(), label) for word, label in found if not self._is_public_text(word[0], label)]
         pieces, done = [], 0
         for start, end, label in sorted(spans):
             if start >= done:
@@ -148,7 +172,7 @@ class SecretText:
         offsets = _offsets(text)
         for first, last in runs:
             start, end, label = offsets[first], offsets[last - 1] + 1, self._parts[parts[first]]
-            if not self._all_may_see(text[start:end], label):
+            if not self._is_public_text(text[start:end], label):
                 yield start, end, label
 
     def _find_edges(self, text: str) -> Iterator[tuple[int, int, str]]:
@@ -160,16 +184,18 @@ class SecretText:
             for spans, known in ((before, self._starts), (after, self._ends)):
                 for start, end in spans:
                     part = known.get(_letters(text[start:end]), "")
-                    if part in self._parts and not self._all_may_see(part, self._parts[part]):
+                    if part in self._parts and not self._is_public_text(part, self._parts[part]):
                         yield start, end, self._parts[part]
 
     def _in_large(self, word: str) -> str:
+        """The label of a large text that has this word, if one does."""
         letters = _encode(_letters(word))
         if self._is_public(letters, ""):
             return ""
         return next((label for text, label in self._large if letters in text), "")
 
-    def _all_may_see(self, text: str, label: str) -> bool:
+    def _is_public_text(self, text: str, label: str) -> bool:
+        """Whether a match is made of public text, so that it is to stay."""
         names = [letters for name in _JOINT.split(text) if (letters := _encode(_letters(name)))]
         return bool(names) and all(
             self._is_public(name, label)

@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
 from falsify.engine.secret_text import PART, SecretText, letters_of
 from falsify.scratch.disk import is_under
@@ -25,18 +25,24 @@ T = TypeVar("T")
 
 _SECRET_NAME = re.compile("TOKEN|SECRET|PASS|PWD|KEY|CREDENTIAL|AUTH(?!OR_)", re.IGNORECASE)
 _SETTING = re.compile(r"""([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s,]+))""")
+_INNER_SETTING = re.compile(r"""([\w.-]+)["']?[=:] ?["']?([^\s,;&"']+)""")
+"""Within a value, as in a connection string, a query or JSON."""
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^@\s]+)@")
 _SETTINGS_BYTES = 32 << 10
 """A file up to this size is also read as `name = value` lines, so that its short values are known."""
 _PUBLIC_FILE_BYTES = 2 << 20
+_BINARY_FILE_BYTES = 8 << 20
+_COMPILED = (b"\x7fELF", b"!<arch>", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm")
+_PRINTABLE_RUN = re.compile(rb"[ -~]{%d,}" % PART)
+_SHORTEST_CREDENTIAL, _LONGEST_AS_BYTES = 4, 200
 _INSTALLED = re.compile(r"(^|/)(node_modules|site-packages|dist-packages|\.git)/")
 _CODE = re.compile(
     r"\.(py|[cm]?[jt]sx?|go|rs|c|cc|cpp|h|hpp|sh)$|^(pyproject\.toml|package\.json|Cargo\.toml|go\.mod)$"
 )
 _MADE_BY_FALSIFY = {
     "Receipt": {"commit", "tree", "inputs_digest", "inputs", "input_sets", "configuration", "versions", "created"}
-    | {"pending", "base", "shard", "sources"},
-    "Row": {"id", "log", "declaration", "inputs", "suite_key"},
+    | {"pending", "base", "shard", "sources", "protection"},
+    "Row": {"id", "log", "declaration", "inputs", "suite_key", "cause_code"},
     "MutatedFile": {"before", "after"},
     "AccountEntry": {"rows"},
     "NewTest": {"red_under"},
@@ -52,11 +58,11 @@ The recorder sees to `sources`, where it knows which files are tracked.
 _projects: dict[Path, "Secrets"] = {}
 
 
-def hide_known(text: str) -> str:
-    """Hide the secrets of whichever project is being judged, as in a line of progress or an error."""
+def hide_known(value: T) -> T:
+    """As `Secrets.hide_in`, for whichever project is being judged. It suits a line of progress, or an error."""
     for secrets in list(_projects.values()):
-        text = secrets.hide(text)
-    return text
+        value = secrets.hide_in(value)
+    return value
 
 
 def secrets_of(root: Path) -> "Secrets":
@@ -104,14 +110,19 @@ class Secrets:
         with self._lock:
             return self._text.hide(text)
 
+    def as_pattern(self, test: str) -> str:
+        """A test's id for a spec: with the wildcard `*` in place of each secret."""
+        with self._lock:
+            return self._text.as_pattern(test)
+
     def hide_in(self, value: T) -> T:
         """A copy of a receipt, or of any part of one, with the secrets hidden in every text at any depth."""
         found: Any = value
         if isinstance(value, str):
             found = self.hide(value)
         elif isinstance(value, Struct):
-            fields = set(value.__struct_fields__) - _MADE_BY_FALSIFY.get(type(value).__name__, set())
-            found = replace(value, **{name: self.hide_in(old) for name in fields if (old := getattr(value, name))})
+            names = _free_text_fields(type(value))
+            found = replace(value, **{name: self.hide_in(old) for name in names if (old := getattr(value, name))})
         elif isinstance(value, dict):  # a key that is a digest has to go on matching
             found = {key if _is_digest(key) else self.hide_in(key): self.hide_in(old) for key, old in value.items()}
         elif type(value) in (list, tuple, set, frozenset):
@@ -124,10 +135,15 @@ class Secrets:
     def _add_file(self, file: Path) -> None:
         with file.open("rb") as stream:
             is_wide = (data := stream.read(8192)).startswith((BOM_UTF16_LE, BOM_UTF16_BE))
-            if b"\0" in data and not is_wide:
+            is_binary = b"\0" in data and not is_wide
+            if is_binary and data.startswith(_COMPILED):
                 return  # a compiled program has every message that its runner prints
-            data += stream.read()
-        text, label = data.decode("utf-16" if is_wide else "utf-8-sig", "replace"), f"<from {file.name}>"
+            data += stream.read(_BINARY_FILE_BYTES if is_binary else -1)
+        label = f"<from {file.name}>"
+        if is_binary:  # such as an SQLite database
+            self._text.add_text(b"\n".join(_PRINTABLE_RUN.findall(data)).decode(), label)
+            return
+        text = data.decode("utf-16" if is_wide else "utf-8-sig", "replace")
         self._text.add_text(text, label)
         if len(data) <= _SETTINGS_BYTES:
             for key, *values in {*_SETTING.findall(text), ("", text.strip() if "\n" not in text.strip() else "")}:
@@ -136,17 +152,21 @@ class Secrets:
     def _add_setting(self, name: str, value: str, label: str) -> None:
         if len(value) >= _shortest(name, value):
             self._text.add_value(value, label)
-        for password in _URL_PASSWORD.findall(value):
-            if len(password) >= _shortest("password", password):
-                self._text.add_value(password, label)
+        settings = [(name, value), *_INNER_SETTING.findall(value)]
+        credentials = {text for key, text in settings if _SECRET_NAME.search(key)} | {*_URL_PASSWORD.findall(value)}
+        for credential in sorted(text for text in credentials if len(text) >= _SHORTEST_CREDENTIAL):
+            self._text.add_value(credential, label)
+            if PART <= len(credential) <= _LONGEST_AS_BYTES:
+                self._text.add_as_bytes(credential, label)
 
     def _is_ignored(self, path: str) -> bool:
+        """Whether git ignores a file. Outside the repository, a hidden one such as `~/.netrc` counts as ignored."""
         whole = os.path.normpath(self._root / path)
-        relative = whole.removeprefix(f"{self._top or self._root}/")
-        if relative == whole or _INSTALLED.search(relative):
+        relative = whole.removeprefix(f"{self._top}/") if self._top else whole
+        if _INSTALLED.search(relative):
             return False
-        if self._top is None:  # with no repository, hidden files stand in for the ignored ones
-            return os.path.basename(relative).startswith(".")
+        if relative == whole:
+            return os.path.basename(whole).startswith(".")
         return is_under(f"/{relative}", self._ignored)
 
     @cached_property
@@ -174,11 +194,26 @@ class Secrets:
         return b" ".join([letters_of(names), *(_letters_in(self._root / path) for path in self._tracked)])
 
     def _is_public(self, letters: bytes, label: str) -> bool:
-        """falsify's own words are public too, or a commit message in a variable would blank out its sentences."""
+        """Whether a tracked file has these letters.
+
+        falsify's own words are public too, or a commit message in a variable would blank out its sentences.
+        """
         key = letters, letters.isalpha() and not _SECRET_NAME.search(label)
         if key not in self._public:
             self._public[key] = (key[1] and letters in _own_letters()) or letters in self._tracked_letters
         return self._public[key]
+
+
+@cache
+def _free_text_fields(struct: type[Struct]) -> list[str]:
+    """The fields that may hold a secret. One that takes a fixed set of words, such as a verdict, does not."""
+    own = _MADE_BY_FALSIFY.get(struct.__name__, set())
+    return [field.name for field in fields(struct) if field.name not in own and not _is_enumeration(field.type)]
+
+
+def _is_enumeration(annotation: object) -> bool:
+    members = [member for member in get_args(annotation) if member not in (type(None), ...)]
+    return get_origin(annotation) is Literal or (bool(members) and all(map(_is_enumeration, members)))
 
 
 @cache
@@ -217,7 +252,7 @@ def _most_telling_first(variable: tuple[str, str]) -> tuple[bool, int, str]:
 
 
 def _shortest(name: str, value: str) -> int:
-    """A short value, such as `1` or `true`, is too common a word to replace. One such as `prod7` is no word."""
+    """The length from which a value is hidden. `1` and `true` are too common to replace, but `prod7` is not."""
     if _SECRET_NAME.search(name):
-        return 4
+        return _SHORTEST_CREDENTIAL
     return 5 if value.isalnum() and not (value.isalpha() or value.isdigit()) else PART

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from falsify.engine.finding import Finding
 from falsify.engine.pool import Worker
 from falsify.engine.rows import examine
+from falsify.engine.secrets import secrets_of
 from falsify.model import Claim, Mutant, Project
 from falsify.model.row import Row
 from falsify.model.words import plural, some
@@ -49,7 +50,7 @@ class Pinner:
         if seen and is_proof and not seen.already_red and is_verbatim(seen.row.suite):
             tried, finding, may_narrow = _in_suite(mutant, seen.row.suite), seen, not seen.row.suite
         elif mutant.suite_declared:
-            row = examine(worker, mutant).row
+            row = _proved_without_secrets(worker, mutant, examine(worker, mutant).row)
             return Pinned(replace(mutant, claim=row.claim), row)
         else:
             suites = _suites_after_a_catch(project, mutant, seen) if seen else self._finder.suites(worker, mutant)
@@ -59,6 +60,7 @@ class Pinner:
         # A spec cannot declare an empty suite, so it names the files that the runner found by itself.
         tried = _in_suite(tried, tried.suite.args or registry.framework(tried.suite.runner).suite_for(finding.tests))
         tried, row = _narrowed(worker, tried, finding.row) if may_narrow else (tried, finding.row)
+        row = _proved_without_secrets(worker, tried, row)
         is_implied = tried.suite.args == _implied_suite(project, tried, row.claim.falsifiers)
         return Pinned(replace(tried, claim=row.claim, suite_declared=not is_implied), row)
 
@@ -101,6 +103,15 @@ def without_falsifier(mutant: Mutant) -> Mutant:
     return replace(mutant, claim=replace(claim, falsifiers=(), failures=failures, also_fails=allowed))
 
 
+def without_secrets(project: Project, claim: Claim) -> Claim:
+    """The claim, with `*` in place of each secret in the id of a test. A spec is committed, and so is published."""
+    as_pattern = secrets_of(project.root).as_pattern
+    falsifiers, allowed = (tuple(dict.fromkeys(map(as_pattern, ids))) for ids in (claim.falsifiers, claim.also_fails))
+    has_merged = len(falsifiers) < len(claim.falsifiers)
+    failures = claim.failures or (len(claim.falsifiers) if has_merged else None)
+    return replace(claim, falsifiers=falsifiers, failures=failures, also_fails=allowed)
+
+
 def fails_too_many(mutant: Mutant, row: Row) -> bool:
     """Whether more test functions failed than a spec should list."""
     return len(set(map(registry.framework(mutant.suite.runner).ids.function_of, row.failed))) > claims.FLOOD
@@ -109,6 +120,12 @@ def fails_too_many(mutant: Mutant, row: Row) -> bool:
 def is_verbatim(suite: Iterable[str]) -> bool:
     """Whether a row's suite is as it ran, with no mark of a path or value that was hidden."""
     return not any(re.search(r"[<$~]", arg) for arg in suite)
+
+
+def _proved_without_secrets(worker: Worker, mutant: Mutant, row: Row) -> Row:
+    """The row, or a new one if its claim has to change to keep a secret out of the spec."""
+    claim = without_secrets(worker.engine.project, row.claim)
+    return examine(worker, replace(mutant, claim=claim)).row if row.verdict == "proved" and claim != row.claim else row
 
 
 def _judge_in_turn(worker: Worker, mutant: Mutant, suites: Iterable[tuple[str, ...]]) -> tuple[Mutant, Finding]:
@@ -131,7 +148,7 @@ def _suites_after_a_catch(project: Project, mutant: Mutant, seen: Finding) -> It
     whole = args or framework.suite_for(test for test in seen.tests if framework.ids.file_of(test) not in red)
     has_options = any(arg.startswith("-") for arg in args)
     yield from (whole, own) if has_options else (own, whole)
-    if seen.already_red and framework.suite_is_paths:
+    if seen.already_red and framework.suite_is_paths and secrets_of(project.root).hide_in(failed) == failed:
         yield tuple(failed)  # `check` leaves out no red test
 
 

@@ -1,6 +1,7 @@
-"""Deciding which of the user's files a run may change: under a mutant, only those that a run without one changed.
+"""Deciding which files outside the scratch tree a run may change: under a mutant, only what a baseline changed.
 
-The supervisor asks about each system call. Where the kernel cannot report those, the probe asks about Python's own.
+The supervisor asks the `Ledger` about each system call. Where the kernel cannot report those, the probe asks it about
+Python's own. A *baseline* here is any run with no mutant.
 All paths are absolute, with the links in their folders resolved.
 """
 
@@ -14,7 +15,7 @@ from .channel import is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Container, Iterator
     from typing import Any
 
 # The kinds of change. A WRITE replaces a file's contents, and a MOVE takes a folder away with all that is in it.
@@ -24,14 +25,14 @@ OPEN, REPLACE = "open", "replace"
 STORE = "store"
 """In the ledger: a folder, such as a compiler's cache, anywhere in which new entries may be made."""
 UNMUTATED = "unmutated"
-"""A file in a worker's folder while its tree holds no mutant. A mutant that removes files cannot gain by it."""
+"""A file that is in a worker's folder while its tree holds no mutant. Removing it only takes rights away."""
 REFUSALS = "refusals"
-"""A file in a worker's folder, with a (path, is routine) record for each change that was refused."""
+"""A file in a worker's folder, with a (path, is housekeeping) record for each change that was refused."""
 _SHARED_LETTERS = 8
 
 
 class Ledger:
-    """What the unmutated runs of one command have changed, kept in the file `path` that all their processes share.
+    """The changes that one command's baselines have made, kept in the file `path`, which all its processes share.
 
     `free` are the folders in which any run may do anything, apart from those in them that are `guarded`.
     `home` is the user's home folder.
@@ -43,7 +44,10 @@ class Ledger:
         self._zones = sorted(((f"{top.rstrip('/')}/", is_free) for top, is_free in zones.items()), reverse=True)
         self._offset = 0
         self._changes: dict[str, set[str]] = {}
+        """The kinds of change that baselines made to each path."""
         self._by_folder: dict[str, set[tuple[str, str]]] = {}
+        """The same for each folder, as (kind, name)."""
+        self._tagged_caches: set[str] = set()
         self._made: set[str] = set()
         """What did not exist until a run made it, and so holds nothing of the user's."""
         self.stores: set[str] = set()
@@ -62,26 +66,26 @@ class Ledger:
         if ("/__pycache__/" in path and ".pyc" in path) or (kind == CREATE and path.endswith("/__pycache__")):
             return True  # an import under a mutant may be the first of that module
         self.refresh()
-        if _is_below(path, self._made):
+        if is_under(path, self._made):
             return True
         is_unmutated = os.path.exists(f"{worker}/{UNMUTATED}")
-        if not (is_unmutated or self._is_licensed(kind, path)):
-            append(f"{worker}/{REFUSALS}", (path, self._is_routine(kind, path)))
+        if not (is_unmutated or self._is_like_baseline(kind, path) or self._is_in_baselines_cache(path)):
+            append(f"{worker}/{REFUSALS}", (path, self._is_housekeeping(kind, path)))
             return False
         # What is renamed from among the user's files is still the user's.
-        is_new = kind == CREATE and (not source or self.is_free(source) or _is_below(source, self._made))
+        is_new = kind == CREATE and (not source or self.is_free(source) or is_under(source, self._made))
         if is_new or (is_unmutated and kind not in self._changes.get(path, ())):
             append(self.path, (kind, path, is_unmutated, is_new))
         return True
 
     def may_touch(self, worker: str, path: str) -> bool:
-        """Whether the run may set the times of `path`."""
+        """Whether the run in a worker's folder may set the times of `path`."""
         self.refresh()
-        is_own = _is_below(path, self._made) or path in self._changes
+        is_own = is_under(path, self._made) or path in self._changes
         return is_own or os.path.exists(f"{worker}/{UNMUTATED}")
 
     def refresh(self) -> None:
-        """Take in what has been noted since the last call, by any process."""
+        """Read the records that any process has added since the last call."""
         for end, (kind, path, is_unmutated, is_new) in read_records(self.path, self._offset):
             self._offset = end
             if kind == STORE:
@@ -101,7 +105,8 @@ class Ledger:
         self.refresh()
         return not self._changes
 
-    def _is_licensed(self, kind: str, path: str) -> bool:
+    def _is_like_baseline(self, kind: str, path: str) -> bool:
+        """Whether a baseline made this change too, or made a new entry in the same folder."""
         done = self._changes.get(path, set())
         if kind in done or (kind in (CREATE, WRITE, MODE) and done & {CREATE, WRITE, REMOVE}):
             return True
@@ -111,15 +116,31 @@ class Ledger:
         folder, name = os.path.split(path)
         made = [other for how, other in self._by_folder.get(folder, ()) if how == CREATE]
         if is_within(self._home, folder):  # every program keeps files there, so the name must look alike too
-            made = [other for other in made if _is_drawn_alike(other, name) or _share_an_end(other, name)]
-        return bool(made) or _is_below(path, self.stores)
+            made = [other for other in made if _look_like_temp_names(other, name) or _share_an_end(other, name)]
+        return bool(made) or is_under(path, self.stores)
 
-    def _is_routine(self, kind: str, path: str) -> bool:
-        """Whether this looks like a tool's housekeeping that the baseline does too, such as dropping its oldest log."""
+    def _is_in_baselines_cache(self, path: str) -> bool:
+        """Whether the path is in a folder that a baseline wrote to and that has a `CACHEDIR.TAG`, as cargo's has.
+
+        The tag declares that all in the folder can be made again. A rebuild may replace any of it.
+        """
+        folder = os.path.dirname(path)
+        if is_under(folder, self._tagged_caches):
+            return True
+        while not any(is_within(top, folder) for top in (*self._guarded, "/")):
+            is_cache = os.path.exists(f"{folder}/CACHEDIR.TAG") and not os.path.exists(f"{folder}/pyvenv.cfg")
+            if is_cache and any(is_within(used, folder) for used in self._by_folder):
+                self._tagged_caches.add(folder)
+                return True
+            folder = os.path.dirname(folder)
+        return False
+
+    def _is_housekeeping(self, kind: str, path: str) -> bool:
+        """Whether a refused change looks like a tool's upkeep of its own files, such as dropping its oldest log."""
         folder, name = os.path.split(path)
         kinds = (CREATE, WRITE) if kind in (CREATE, WRITE) else (kind,)
         beside = self._by_folder.get(folder, ())
-        return _is_below(path, self.stores) or any(how in kinds and _share_an_end(name, other) for how, other in beside)
+        return is_under(path, self.stores) or any(how in kinds and _share_an_end(name, other) for how, other in beside)
 
 
 def kind_of(action: str, path: str) -> str | None:
@@ -157,23 +178,24 @@ def read_records(file: str, offset: int = 0) -> Iterator[tuple[int, Any]]:
         return
 
 
-def _is_below(path: str, tops: set[str]) -> bool:
-    """Whether `path` is one of `tops`, or inside one."""
+def is_under(path: str, tops: Container[str]) -> bool:
+    """Whether `path`, or a folder above it, is one of `tops`."""
     while path and path not in tops:
         path = path.rpartition("/")[0]
     return bool(path)
 
 
 def _above_shards(folder: str) -> str:
-    """Caches spread their entries over folders that are named by the first digits of a hash, such as `go-build/3f`."""
+    """The top of a cache whose subfolders are named by the first digits of a hash: `go-build` for `go-build/3f`."""
     parent, name = os.path.split(folder)
     return _above_shards(parent) if 0 < len(name) <= 2 and not name.strip("0123456789abcdef") else folder
 
 
-def _is_drawn_alike(one: str, other: str) -> bool:
+def _look_like_temp_names(one: str, other: str) -> bool:
     """Whether these could be two random names of one pattern, as `tmpx81k` and `tmp0qq2` are."""
     return len(one) == len(other) and one[:3] == other[:3]
 
 
 def _share_an_end(one: str, other: str) -> bool:
+    """Whether two names start or end alike, as the logs `1-debug.log` and `2-debug.log` do."""
     return one[-_SHARED_LETTERS:] == other[-_SHARED_LETTERS:] or one[:_SHARED_LETTERS] == other[:_SHARED_LETTERS]

@@ -3,8 +3,9 @@
 import os
 import shutil
 import stat
-from collections.abc import Container
 
+from falsify.probe.channel import is_within as is_within
+from falsify.probe.outside import is_under as is_under
 from falsify.scratch.listing import Entry
 from falsify.system.files import copy_file
 
@@ -38,14 +39,3 @@ def remove(path: str) -> None:
 def empty(folder: str) -> None:
     for name in os.listdir(folder):
         remove(os.path.join(folder, name))
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
-
-
-def is_under(path: str, tops: Container[str]) -> bool:
-    """Whether `path`, or a folder above it, is one of `tops`."""
-    while path and path not in tops:
-        path = path.rpartition("/")[0]
-    return bool(path)

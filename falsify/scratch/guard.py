@@ -40,7 +40,7 @@ class TreeGuard:
         own = [str(root), *repository.folders_of(root, listing.repositories)]
         self.protected = with_other_views(own) if IS_LINUX else own
         writable = [str(space.path), *(os.path.realpath(root / path) for path in listing.linked)]
-        self.outside = outside.open_ledger(root, space.path, self.protected, writable)
+        self.outside = outside.open_ledger(root, space.path, self.protected)
         self._restriction = self._choose(writable)
         self._lock = threading.Lock()
         process.restrictions.append(self._restriction)

@@ -15,10 +15,10 @@ _SAVED_STORES = ".falsify/stores"
 """The caches that earlier baselines wrote to. A baseline whose build is reused may not run the compiler at all."""
 
 
-def open_ledger(root: Path, space: Path, protected: list[str], writable: list[str]) -> OutsideRules:
-    """The rules for the runs in `space`. The home folder is the user's even where it lies in a temp folder."""
+def open_ledger(root: Path, space: Path, protected: list[str]) -> OutsideRules:
+    """The rules for the runs in `space`. The home folder and the project are guarded even within a temp folder."""
     home, temp = os.path.realpath(os.path.expanduser("~")), str(space.parent)
-    free = [*map(os.path.realpath, _TEMP_FOLDERS), *writable]
+    free = [*map(os.path.realpath, _TEMP_FOLDERS), str(space)]
     free += [] if any(is_within(folder, temp) for folder in (home, *protected)) else [temp]
     rules = OutsideRules(str(space / "outside"), free, [home, *protected], home)
     for store in filter(None, [*_saved_stores(root), _runtime_folder()]):
@@ -27,6 +27,7 @@ def open_ledger(root: Path, space: Path, protected: list[str], writable: list[st
 
 
 def save_stores(root: Path, rules: OutsideRules) -> None:
+    """Remember the compilers' caches that baselines wrote to, for the next command."""
     ledger, saved = Ledger(*rules), _saved_stores(root)
     ledger.refresh()
     stores = {store for store in ledger.stores - {_runtime_folder()} if os.path.isdir(store)}

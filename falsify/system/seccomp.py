@@ -176,7 +176,7 @@ def _decide(ledger: Ledger, worker: str, request: "_Request") -> int | None:
 
 def _is_on_disk(path: str) -> bool:
     """A descriptor may be of a pipe or a socket, or of a file that has no name."""
-    return path.startswith("/") and not path.endswith(" (deleted)")
+    return path.startswith("/") and (not path.endswith(" (deleted)") or os.path.lexists(path))
 
 
 class _Unreadable(Exception):

@@ -122,6 +122,13 @@ def test_a_mutant_keeps_to_what_the_baseline_wrote_and_a_refusal_is_no_catch(not
     assert not done.json.get("notes")
 
 
+def test_a_linked_folder_is_held_to_the_baselines_writes_too(notes, home, tmp_path):
+    filtered(tmp_path, home)
+    notes.write({"falsify.toml": 'link = ["corpus"]', "corpus/a": "kept"})
+    notes.edit("src/notes.py", 'Path.home() / ".notes"', 'Path("corpus").resolve()')
+    assert declare(notes, "clear").check().verdicts == {"clear": "crashed"}
+
+
 def test_without_the_kernel_pythons_own_writes_are_guarded_and_the_report_says_so_once(notes, home):
     before = contents(home)
     done = declare(notes, "clear", "double").check(KEEP_HISTORY="1", FALSIFY_PORTABLE="1")
@@ -189,7 +196,7 @@ def test_no_call_and_no_path_gets_past_the_filter(tmp_path, home):
     assert end.output.endswith("alive\n")
 
 
-def test_what_a_baseline_licenses(tmp_path):
+def test_what_a_baseline_allows_a_mutant(tmp_path):
     ledger = Ledger(str(tmp_path / "ledger"), ["/tmp"], ["/tmp/project"], "/home/ada")
 
     def permits(kind, path, source=""):
@@ -214,5 +221,20 @@ def test_what_a_baseline_licenses(tmp_path):
     routine = [(REMOVE, "logs/2-debug.log"), (WRITE, "cache/a0/old")]
     for change in refused + routine:
         assert not permits(*change), change
-    noted = [is_routine for _, (_, is_routine) in read_records(str(Path(tmp_path, REFUSALS)))]
+    noted = [is_housekeeping for _, (_, is_housekeeping) in read_records(str(Path(tmp_path, REFUSALS)))]
     assert noted == [False] * len(refused) + [True] * len(routine)
+
+
+def test_a_tagged_cache_is_open_to_mutants_once_a_baseline_has_written_to_it(tmp_path, home):
+    ledger = Ledger(str(tmp_path / "ledger"), [], [str(home)], str(home))
+    for name in ("target/CACHEDIR.TAG", "unused/CACHEDIR.TAG", "env/CACHEDIR.TAG", "env/pyvenv.cfg", "CACHEDIR.TAG"):
+        (home / name).parent.mkdir(exist_ok=True)
+        (home / name).touch()
+    (tmp_path / UNMUTATED).touch()
+    assert ledger.permits(str(tmp_path), WRITE, f"{home}/target/debug/.cargo-lock")
+    assert ledger.permits(str(tmp_path), WRITE, f"{home}/env/lock")
+    (tmp_path / UNMUTATED).unlink()
+    assert ledger.permits(str(tmp_path), REMOVE, f"{home}/target/debug/deps/old")
+    assert not ledger.permits(str(tmp_path), REMOVE, f"{home}/unused/entry")
+    assert not ledger.permits(str(tmp_path), REMOVE, f"{home}/env/library")
+    assert not ledger.permits(str(tmp_path), REMOVE, f"{home}/letter")

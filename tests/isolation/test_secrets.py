@@ -5,15 +5,20 @@ import html
 import json
 import random
 import reprlib
+import signal
+import sqlite3
 import string
 import textwrap
+from contextlib import closing
 from urllib.parse import quote, quote_plus
 
 from support import GUARD
 
+from falsify import cli
+from falsify.engine import secrets as secrets_module
 from falsify.engine.secret_text import SecretText
 from falsify.engine.secrets import Secrets
-from falsify.model.receipt import Difference, Receipt, Row
+from falsify.model.receipt import AccountEntry, Difference, Receipt, Row
 
 ALPHABETS = (
     string.ascii_letters + string.digits,
@@ -88,6 +93,55 @@ def test_any_field_is_covered_but_ids_and_tracked_text_stay(shop, monkeypatch):
     assert shown.cases == {"t[$KEY]": "t"}
     assert shown.mutants[0].cause == row.cause
     assert shown.mutants[0].difference == Difference("$KEY", "<from large.txt> <from wide.txt>", "kx9Unread")
+
+
+def test_a_verdict_stays_a_verdict_whatever_a_secret_spells(box, monkeypatch):
+    monkeypatch.setenv("AUTH_STATE", "approved-unpinned")
+    account = [AccountEntry(file="a.py", status="unpinned")]
+    shown = Secrets(box.root).hide_in(Receipt(mutants=[Row(id="m", verdict="proved")], account=account))
+    assert shown.mutants[0].verdict == "proved"
+    assert shown.account == account
+
+
+def test_credentials_in_other_wrappings(box, monkeypatch):
+    box.write({".gitignore": "*.db\n"}).commit()
+    (box.folder / ".netrc").write_text("machine example.invalid password Wd4madeupNetrc")
+    with closing(sqlite3.connect(box.root / "dev.db")) as database:
+        database.executescript("create table users (token); insert into users values ('Jb8madeupRow')")
+    monkeypatch.setenv("SHOP_TOKEN", "zj3madeup")
+    monkeypatch.setenv("CONNECTION", "Server=db;Password=q7#x;Port=1")
+    secrets = Secrets(box.root)
+    secrets.add_files(["dev.db", str(box.folder / ".netrc")])
+    assert secrets.hide("Jb8madeupRow, q7#x") == "<from dev.db>, $CONNECTION"
+    assert secrets.hide("'Wd4madeupNetrc'") == "'<from .netrc>'"
+    assert secrets.hide(f"left: {list(b'zj3madeup')}") == "left: [$SHOP_TOKEN]"
+    assert secrets.hide(f"<Buffer {b'zj3madeup'.hex(' ')}>") == "<Buffer $SHOP_TOKEN>"
+    assert secrets.hide(f"{{{', '.join(map(hex, b'zj3madeup'))}}}") == "{$SHOP_TOKEN}"
+
+
+def test_a_secret_in_the_id_of_a_test_reaches_no_spec(shop):
+    tests = """
+        import os, pytest
+        from shop.cart import total
+
+        @pytest.mark.parametrize("token, qty", [(os.environ["SHOP_TOKEN"], -1), ("other", 0)])
+        def test_negative(token, qty):
+            assert total(5, qty) == 0
+        """
+    shop.env["SHOP_TOKEN"] = "Zq81LmN04xVbT7"
+    shop.write({"tests/test_cart.py": tests}).spec('id = "guard"\ndelete_guard = "qty < 0"')
+    done = shop.run("pin", "--format", "json", "--debug")
+    assert done.verdicts == {"guard": "proved"}
+    assert 'falsifier = "tests/test_cart.py::test_negative[*--1]"' in shop.read("mutants/cart.toml")
+    assert "LmN04x" not in done.text
+
+
+def test_standard_error_hides_what_is_known(box, monkeypatch, capsys):
+    monkeypatch.setenv("SHOP_TOKEN", "Zq81LmN04xVbT7")
+    monkeypatch.setattr(secrets_module, "_projects", {box.root: Secrets(box.root)})
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    assert cli.main(["-C", "Zq81LmN04xVbT7", "list"]) == 2
+    assert "`$SHOP_TOKEN` is not a folder" in capsys.readouterr().err
 
 
 def test_no_report_of_any_format_and_no_cached_row_has_a_secret(shop):
