@@ -15,6 +15,20 @@ def _never(node: Node) -> bool:
 
 
 @dataclass(frozen=True)
+class Switching:
+    """How a language chooses between a mutant's code `{new}` and the original `§`, by the expression `{on}`."""
+
+    is_on: Callable[[Probes, Node, int], str]
+    """An expression that tells whether the mutant with this slot is on, for use at a node."""
+    statement: str
+    condition: str
+    keeps_lines: bool = False
+    """Copies go on one line, since tests stand in the same files and are found by their lines."""
+    shares_scope: Callable[[Node], object] = _never
+    """Whether the statements of this block would mean something else in a block of their own."""
+
+
+@dataclass(frozen=True)
 class Dialect:
     hit: Callable[[Probes, Node, int], str]
     """An expression that logs a slot, for use at a node."""
@@ -52,6 +66,9 @@ class Dialect:
     """Makes each test in a file log its start and end, where no reporter does. Returns whether there was one."""
     may_hold_tests: Callable[[str, Callable[[], bytes]], object] = lambda path, read: False
     """A quick look at a file by its path, and if need be its bytes, to spare `mark_tests` a parse."""
+
+    switching: Switching | None = None
+    """For a compiled language, in which one build for many mutants pays."""
 
 
 def runtime(name: str, **values: object) -> str:

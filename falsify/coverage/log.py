@@ -12,6 +12,7 @@ A record is `PROCESS KIND VALUE`:
 | `x` | | The process will not pass over a hit for having logged it before: it has ended, or it logs each test's. |
 """
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -90,6 +91,11 @@ class Hits:
         else:  # a child logs a slot only once, so it may hit it again for as long as it lives
             own, inherited = running | self.untracked, self._all_starts.between(place, self._exits.get(process))
         return (0, own | inherited) if is_shared else (own, inherited)
+
+
+def logged_numbers(log: bytes) -> set[int]:
+    """The slots that were hit at all."""
+    return set(map(int, re.findall(rb"^\S+ [hst] (\d+)", log, re.MULTILINE)))
 
 
 def _innermost(running: dict[str, int]) -> int:

@@ -1,6 +1,6 @@
 """The text that is to be inserted into one file, and the record of which probe stands for which code."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from heapq import heappop, heappush
 
@@ -10,7 +10,7 @@ from falsify.model.coverage import Condition, Layout, Slots
 
 
 class Probes:
-    """Walk the code in source order, and from the outside in. Inserted text must move no line."""
+    """Walk the code in source order, and from the outside in. A probe must move no line."""
 
     def __init__(self, source: Source, first_number: int) -> None:
         self.source = source
@@ -35,6 +35,14 @@ class Probes:
         self.insert(span[0], before)
         yield
         self.insert(span[1], after)
+
+    def wrap_all(self, wrappers: Iterable[tuple[Span, str, str]]) -> None:
+        """Put texts before and after spans that nest, which may come in any order."""
+        ordered = sorted(wrappers, key=lambda wrapper: (wrapper[0][0], -wrapper[0][1]))
+        for (start, end), _, after in reversed(ordered):
+            self.insert(end, after if start < end else "")
+        for (start, end), before, after in ordered:
+            self.insert(start, before if start < end else before + after)
 
     def cover(self, span: Span, *slots: int) -> None:
         """Say that this text cannot run unless one of the slots is hit. It overrides what was said of it before."""

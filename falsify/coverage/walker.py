@@ -5,6 +5,7 @@ from collections.abc import Set
 
 from falsify.coverage.dialect import Dialect
 from falsify.coverage.probes import Probes
+from falsify.languages.grammars.finding import condition_of, is_binding
 from falsify.languages.grammars.grammar import Grammar
 from falsify.languages.grammars.tree import Node
 from falsify.model.coverage import UNPROBED, Slots
@@ -12,8 +13,6 @@ from falsify.model.coverage import UNPROBED, Slots
 _OUTSIDE: Slots = (UNPROBED,)
 # Compilers look at these to tell whether a loop ends. They always go the same way.
 _LITERALS = ("true", "false", "boolean_literal", "number", "number_literal")
-# These declare a name for the branches, so nothing can stand around them.
-_BINDINGS = ("let_condition", "let_chain", "declaration")
 
 
 class Walker:
@@ -52,9 +51,9 @@ class Walker:
             self._switch(node, slots)
         elif node.kind in dialect.blocks:
             self._block(node, slots)
-        elif node.kind in dialect.conditionals and (condition := _condition_of(node)):
+        elif node.kind in dialect.conditionals and (condition := condition_of(node)):
             self._conditional(node, condition, slots)
-        elif (guard := self._grammar.other_guard(node)) and guard.condition.kind in _BINDINGS:  # `let ... else`
+        elif (guard := self._grammar.other_guard(node)) and is_binding(guard.condition):  # `let ... else`
             refused = self._first_probe(node.field("alternative")) or _OUTSIDE
             self._probes.condition(guard.condition.span, _OUTSIDE, refused, acts_when=False)
             self._inside(node, slots)
@@ -151,7 +150,7 @@ class Walker:
                 self._inside(child, slots, but=condition)
         if condition.kind in _LITERALS or node.token("constexpr", "consteval"):
             true = false = slots
-        elif condition.kind in _BINDINGS:
+        elif is_binding(condition):
             true, false = self._binding(condition, first, other, slots)
         else:
             true, false = self._condition(condition, slots)
@@ -206,19 +205,6 @@ class Walker:
 def _arm_body(arm: Node) -> Node:
     """An arm with `=>` has a body, and one with `:` is its own."""
     return (arm.field("value") if arm.token("=>") else None) or arm
-
-
-def _condition_of(node: Node) -> Node | None:
-    """The condition, without the parentheses or the other clauses that the grammar puts with it."""
-    holder = node.token("for_clause") or node
-    condition = holder.field("condition")
-    if node.kind == "for_statement" and not node.token("(", "for_clause", "range_clause") and node.parts[1:]:
-        condition = node.parts[0]  # Go's `for` with only a condition
-    if condition and condition.kind == "condition_clause":
-        condition = condition.field("value")
-    if condition and condition.kind == "expression_statement":
-        condition = condition.parts[0]
-    return condition.bare if condition and condition.kind not in ("empty_statement", ";") else None
 
 
 def _is_directive(node: Node) -> bool:

@@ -1,7 +1,5 @@
 """Making the coverage map: a run of the suite with probes in the files, checked against the baseline."""
 
-import posixpath
-import re
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterable
@@ -9,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
 
+from falsify.coverage.errors import places_of_errors
 from falsify.coverage.instrument import Instrumenter, ProbedFile
 from falsify.coverage.log import Hits
 from falsify.coverage.outcomes import Roster
@@ -176,8 +175,7 @@ class _Measurement:
 
 
 def _lines_named(path: str, text: str) -> set[int]:
-    """The lines of a file that a compiler's messages point to, as `file:12` or `file(12,`."""
-    return set(map(int, re.findall(rf"(?<![\w.-]){re.escape(posixpath.basename(path))}[:(](\d{{1,9}})", text)))
+    return {line for line, _ in places_of_errors(path, text)}
 
 
 def _split(paths: list[str], run: Run) -> list[list[str]]:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from falsify.coverage.dialect import Dialect
+from falsify.coverage.dialect import Dialect, Switching
 from falsify.coverage.probes import Probes
 from falsify.languages.grammars.grammar import kinds
 from falsify.languages.grammars.tree import Node
@@ -54,4 +54,9 @@ C = Dialect(
     falls_through=True,
     mark_tests=_mark_tests,
     may_hold_tests=lambda path, read: path.endswith((".cc", ".cpp", ".cxx")) and b"TEST" in read(),
+    switching=Switching(
+        is_on=lambda probes, node, slot: f"falsify_on({probes.numbers[slot]})",
+        statement="if ({on}) {{\n{new}\n}} else {{ § }}",
+        condition="({on} ? !!(\n{new}\n) : !!(§))",
+    ),
 )

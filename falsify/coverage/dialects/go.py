@@ -5,12 +5,14 @@ import posixpath
 import re
 from pathlib import Path
 
-from falsify.coverage.dialect import Dialect, runtime
+from falsify.coverage.dialect import Dialect, Switching, runtime
 from falsify.coverage.probes import Probes
 from falsify.languages.grammars.grammar import kinds
 from falsify.languages.grammars.tree import Node
+from falsify.languages.grammars.variables import declared
 
 _IMPORTS = ("os", "strconv", "sync", "sync/atomic", "syscall", "unsafe")
+_FUNCTIONS = kinds("function_declaration method_declaration func_literal")
 _TAKES_T = re.compile(r"\(\s*(?!_\s)(\w+)\s+\*testing\.[TF]\b")
 _NOT_BUILT = re.compile(r"(^|/)(testdata|vendor)/")
 
@@ -39,12 +41,20 @@ def _mark_tests(probes: Probes, root: Node) -> bool:
     return found
 
 
+def _assigns_parameter(block: Node) -> bool:
+    """At the top of a function, `n, err := f()` assigns to a parameter or result `err`. Further in, it hides that."""
+    if not (block.parent and block.within in _FUNCTIONS):
+        return False
+    signature = set(re.findall(r"\w+", block.whole[block.parent.start : block.start]))
+    return any(name.text in signature for statement in block.parts for name in declared(statement))
+
+
 GO = Dialect(
     hit=lambda probes, node, slot: f"{_name(probes)}({slot})",
     # A comparison has no type of its own, so it suits a condition whose type is named.
     condition="((§) && {true} == true || {false} == false)",
     add_runtime=_add_runtime,
-    functions=kinds("function_declaration method_declaration func_literal"),
+    functions=_FUNCTIONS,
     blocks=kinds("block"),
     is_statement=lambda node: node.kind != "empty_statement",
     conditionals=kinds("if_statement for_statement"),
@@ -52,4 +62,10 @@ GO = Dialect(
     is_static=lambda node: node.kind in ("const_declaration", "type_declaration"),
     mark_tests=_mark_tests,
     may_hold_tests=lambda path, read: path.endswith("_test.go") and not _NOT_BUILT.search(path),
+    switching=Switching(
+        is_on=lambda probes, node, slot: f"{_name(probes)}_on({slot})",
+        statement="if {on} {{\n{new}\n}} else {{ § }}",
+        condition="({on} == true && (\n{new}) ||\n{on} == false && (§))",
+        shares_scope=_assigns_parameter,
+    ),
 )

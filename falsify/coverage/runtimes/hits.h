@@ -22,7 +22,8 @@ void *falsify_mmap(void *, __SIZE_TYPE__, int, int, int, long) FALSIFY_FROM_LIBC
 int *falsify_errno(void) FALSIFY_FROM_LIBC($ERRNO);
 #define FALSIFY_SHARED __attribute__((weak, visibility("hidden")))
 
-/* All processes share this number, which goes up as each test starts or ends. */
+/* All processes share this number, which goes up as each test starts or ends.
+   After it comes one more than the number of the mutant that is on, or 0. */
 FALSIFY_SHARED unsigned *falsify_epoch = 0;
 /* The epoch in which each slot was last logged. */
 FALSIFY_SHARED unsigned falsify_logged[$COUNT] = {0};
@@ -31,8 +32,8 @@ FALSIFY_SHARED void falsify_write(const char *kind, const char *test, int slot) 
     int error = *falsify_errno(), log = falsify_open($LOG, $APPEND);
     if (log < 0) __builtin_abort();
     if (!__atomic_load_n(&falsify_epoch, __ATOMIC_RELAXED)) {
-        int file = falsify_open($EPOCH, $READ_WRITE);
-        __atomic_store_n(&falsify_epoch, (unsigned *)falsify_mmap(0, 4, $PROTECTION, $SHARED, file, 0), __ATOMIC_RELAXED);
+        int file = falsify_open($SHARED_FILE, $READ_WRITE);
+        __atomic_store_n(&falsify_epoch, (unsigned *)falsify_mmap(0, 8, $PROTECTION, $MAP_SHARED, file, 0), __ATOMIC_RELAXED);
         falsify_close(file);
         falsify_dprintf(log, "%d x \n", falsify_getpid());
     }
@@ -48,6 +49,12 @@ FALSIFY_SHARED void falsify_hit(int slot) {
     if (epoch && __atomic_load_n(&falsify_logged[slot], __ATOMIC_RELAXED) == epoch) return;
     __atomic_store_n(&falsify_logged[slot], epoch, __ATOMIC_RELAXED);
     falsify_write("h", 0, slot);
+}
+
+/* Whether the mutant with this slot is on. If none is, this logs that the slot was reached. */
+FALSIFY_SHARED int falsify_on(int slot) {
+    if (!__atomic_load_n(&falsify_epoch, __ATOMIC_RELAXED) || !falsify_epoch[1]) falsify_hit(slot);
+    return falsify_epoch[1] == (unsigned)slot + 1;
 }
 
 FALSIFY_SHARED const char *falsify_mark(const char *kind, const char *test) {

@@ -38,11 +38,30 @@ def guard_of(grammar: Grammar, node: Node) -> Guard | None:
     """The guard that this statement or expression is."""
     if guard := grammar.other_guard(node):
         return guard
-    if node.kind in grammar.branches and (condition := node.field("condition")):
-        if condition.kind == "condition_clause":
-            condition = condition.field("value") or condition
-        return Guard(condition.bare, node)
-    return None
+    condition = condition_of(node) if node.kind in grammar.branches else None
+    return Guard(condition, node) if condition else None
+
+
+def condition_of(node: Node) -> Node | None:
+    """The condition of a branch or a loop, without the parentheses or other clauses that the grammar puts with it."""
+    condition = (node.token("for_clause") or node).field("condition")
+    if node.kind == "for_statement" and not node.token("(", "for_clause", "range_clause") and node.parts[1:]:
+        condition = node.parts[0]  # Go's `for` with only a condition
+    if condition and condition.kind == "condition_clause":
+        condition = condition.field("value") or condition
+    if condition and condition.kind == "expression_statement":
+        condition = condition.parts[0]
+    return condition.bare if condition and condition.kind not in ("empty_statement", ";") else None
+
+
+def is_binding(condition: Node) -> bool:
+    """Whether a condition declares names for its branches, so that nothing can stand around it."""
+    return condition.kind in ("let_condition", "let_chain", "declaration")
+
+
+def is_member(node: Node) -> bool:
+    """Whether a node is among its parent's statements, and not in the header, as the label of a `case` is."""
+    return node.parent is not None and node in defs.members(node.parent)
 
 
 def guards(grammar: Grammar, nodes: Sequence[Node]) -> list[Guard]:
@@ -57,8 +76,8 @@ def guard_on(grammar: Grammar, condition: Node) -> Guard | None:
 
 
 def is_statement(grammar: Grammar, node: Node) -> bool:
-    is_member = node.within in grammar.blocks or node.kind in grammar.cases
-    return is_member or node.kind.endswith("_statement") or node.kind in defs.ATTRIBUTES
+    is_in_block = node.within in grammar.blocks or node.kind in grammar.cases
+    return is_in_block or node.kind.endswith("_statement") or node.kind in defs.ATTRIBUTES
 
 
 def is_operand(node: Node) -> bool:

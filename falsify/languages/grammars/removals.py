@@ -65,14 +65,9 @@ class Remover(Proposer):
             yield self._forced(condition, not guard.is_filter)
 
     def _loop(self, loop: Node) -> Iterator[Proposal]:
-        condition = loop.field("condition") if loop.kind.startswith(("while", "do")) else None
-        if loop.kind == "for_statement" and len(loop.parts) == 2 and loop.parts[0].kind.endswith("expression"):
-            condition = loop.parts[0]  # Go's `while`
-        if condition and condition.kind == "condition_clause":
-            condition = condition.field("value")
-        is_plain = condition and not condition.kind.startswith(("let_", "declaration")) and not loop.token("until")
-        if condition and is_plain and self._is_variable(condition.bare):
-            yield self._forced(condition.bare, False)
+        condition = finding.condition_of(loop)
+        if condition and not (finding.is_binding(condition) or loop.token("until")) and self._is_variable(condition):
+            yield self._forced(condition, False)
 
     def _forced(self, condition: Node, value: bool) -> Proposal:
         new = rewriting.fixed(self.grammar, snippets.written(self.grammar, condition), value)

@@ -1,6 +1,7 @@
 """Syntax trees, from ast-grep. No other module knows that library."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Protocol, TypeAlias
@@ -213,6 +214,17 @@ def inside(root: Node, start: int, end: int) -> list[Node]:
         elif node.start <= end and start <= node.end:
             pending += reversed(node.children)
     return found
+
+
+def holding(root: Node, start: int, end: int) -> Node:
+    """The smallest node that holds a span. An empty span must lie inside it, and not at its edge."""
+    node = root
+    while (at := bisect_right(node.children, start, key=lambda child: child.start)) > 0:
+        child = node.children[at - 1]
+        if end > child.end or (start == end and start in child.span):
+            break
+        node = child
+    return node
 
 
 def innermost(node: Node) -> Node:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from falsify.languages.grammars.finding import is_binding
 from falsify.languages.grammars.grammar import NO_VALUE, CompiledRegion, Grammar, Guard, Label, kinds
 from falsify.languages.grammars.labels import among_several
 from falsify.languages.grammars.language import TableLanguage
@@ -36,7 +37,7 @@ def _definition(node: Node) -> tuple[str, Node] | None:
 def _other_guard(node: Node) -> Guard | None:
     if node.kind == "let_declaration" and (binding := node.token("let_condition")):
         return Guard(binding, node)
-    if node.kind == "match_pattern" and (condition := node.field("condition")) and not _binds(condition):
+    if node.kind == "match_pattern" and (condition := node.field("condition")) and not is_binding(condition):
         return Guard(condition.bare, node, is_filter=True)
     if node.kind == "macro_invocation" and node.children[0].text in ("assert", "debug_assert"):
         arguments = node.token("arguments")
@@ -44,14 +45,10 @@ def _other_guard(node: Node) -> Guard | None:
     return None
 
 
-def _binds(condition: Node) -> bool:
-    return condition.kind in ("let_condition", "let_chain")
-
-
 def _skip_binding(guard: Guard) -> Splice | None:
     owner = guard.owner
     branch = owner.field("consequence", "alternative")
-    if not (branch and _binds(guard.condition)):
+    if not (branch and is_binding(guard.condition)):
         return None
     if owner.kind == "let_declaration":
         # The names that follow have no value without a match, so what the guard kept out now panics.
