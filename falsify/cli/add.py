@@ -67,6 +67,8 @@ def run(args: argparse.Namespace) -> Exit:
 
     if args.accept is not None and not args.accept.strip():
         args.parser.error("`--accept` needs the reason why no test has to catch this mutant")
+    if args.accept and not (args.target or args.tables or args.diff):
+        args.parser.error("`--accept` takes a reason, and then the survivor: `--accept 'Only a shortcut' ROW_ID`")
     if args.accept and args.no_pin:
         args.parser.error("`--accept` has to see the mutant survive, so it cannot go with `--no-pin`")
     project = options.project(args)

@@ -71,7 +71,7 @@ def _write(session: Session, result: RepairResult) -> None:
     """Each spec is written by itself, so that one which cannot be does not hold up the others."""
     for name in sorted({repair.old.spec for repair in result.repairs if repair.new}):
         mended = [repair for repair in result.repairs if repair.new and repair.old.spec == name]
-        entries = [SpecEntry(one.new, one.old, one.trail.files) for one in mended if one.new and one.trail]
+        entries = [SpecEntry(one.new, one.old, one.updated.files) for one in mended if one.new and one.updated]
         try:
             diffs = _diffs(session.project, name, entries)
             if result.is_written:
@@ -94,7 +94,9 @@ def _diffs(project: Project, spec: str, entries: Sequence[SpecEntry]) -> dict[st
 
 def _trace_losses(session: Session, history: History, result: RepairResult) -> None:
     """Say since when no test catches a mutant whose code is still there."""
-    lost = [(one, one.trail.origin) for one in result.repairs if one.is_uncaught and one.trail and one.trail.origin]
+    lost = [
+        (one, one.updated.origin) for one in result.repairs if one.is_uncaught and one.updated and one.updated.origin
+    ]
     if not lost:
         return
     with session.track(len(lost), "bisecting") as progress:

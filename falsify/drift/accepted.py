@@ -7,9 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from falsify import languages
-from falsify.drift.following import Lost
 from falsify.drift.history import History
-from falsify.drift.retargeting import Unwritable, retarget
 from falsify.model import Mutant, Project
 from falsify.model.errors import FalsifyError
 from falsify.model.words import code
@@ -17,7 +15,7 @@ from falsify.scratch.listing import Listing
 
 
 class Accepted:
-    """A project's accepted survivors, found afresh in `sources`. A stale one accepts nothing."""
+    """A project's accepted survivors, resolved against `sources`. One that is stale or displaced accepts nothing."""
 
     def __init__(
         self, project: Project, listing: Listing, declared: Iterable[Mutant], sources: languages.Sources
@@ -33,7 +31,7 @@ class Accepted:
         return bool(self._changes)
 
     def find(self, files: Mapping[str, languages.FileChange]) -> Mutant | None:
-        """The one that makes the same change as `Mutation.files`, apart from comments and layout."""
+        """The accepted survivor that makes the same change as `Mutation.files`, apart from comments and layout."""
         for mutant, own in self._changes:
             if own.keys() == files.keys() and all(_same_code(path, own[path].after, files[path].after) for path in own):
                 return mutant
@@ -45,20 +43,24 @@ def displacement(history: History, mutant: Mutant) -> languages.Stale | None:
     is_held_by_name = all(edit.scope and not edit.occurrence for edit in mutant.edits)
     if mutant.claim.expect != "green" or is_held_by_name or _is_untouched(history, mutant):
         return None
+    # Most commands never come this far, and need not pay for these imports.
+    from falsify.drift.following import Lost
+    from falsify.drift.retargeting import EditDoesNotFit, retarget
+
     try:
         here = languages.resolve(mutant.edits, history.sources)
     except languages.Stale:
         return None  # that error says more
-    with suppress(Lost, Unwritable):
-        trail = retarget(history, mutant)
-        if not trail or trail.files or languages.resolve(trail.edits, history.sources).files == here.files:
+    with suppress(Lost, EditDoesNotFit):
+        updated = retarget(history, mutant)
+        if not updated or updated.files or languages.resolve(updated.edits, history.sources).files == here.files:
             return None
     place = code(f"{here.sites[0].file}:{here.sites[0].line}")
     return languages.Stale(f"The edit now falls on {place}, which is not the code that was accepted.")
 
 
 def _is_untouched(history: History, mutant: Mutant) -> bool:
-    """Whether its files are as they were when it was written. This needs no parser."""
+    """Whether the mutant's files are as they were when its spec was written. This needs no parser."""
     paths = [edit.file for edit in mutant.edits if edit.file]
     origin, is_known = next(history.origins(mutant, paths), (history.now, True))
     return is_known and all(origin.read(path) == history.now.read(path) for path in paths)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from falsify.drift.following import Lost
 from falsify.drift.history import History, Version
-from falsify.drift.retargeting import Unwritable, retarget
+from falsify.drift.retargeting import EditDoesNotFit, retarget
 from falsify.engine import selection
 from falsify.engine.pool import Engine
 from falsify.engine.revisions import list_revision
@@ -24,7 +24,10 @@ _ANSWERS = {"proved": True, "survived": False, "not-loaded": False}
 
 
 def when_lost(project: Project, history: History, mutant: Mutant, origin: Version, suite: tuple[str, ...]) -> str:
-    """A sentence about a mutant that survives `suite` now, and was written at `origin`. Empty if nothing is known."""
+    """A sentence that says in which commit the tests stopped catching a mutant. Empty if that is not known.
+
+    The mutant was written at `origin`, and survives `suite` now.
+    """
     good, bad = origin, history.now
     untestable: set[int] = set()
     while numbers := [number for number in range(good.number + 1, bad.number) if number not in untestable]:
@@ -47,9 +50,9 @@ def when_lost(project: Project, history: History, mutant: Mutant, origin: Versio
 
 def _is_caught(project: Project, mutant: Mutant, version: Version, suite: tuple[str, ...]) -> bool | None:
     """Whether a test of the old or the new suite catches the mutant at a commit. None if that cannot be judged."""
-    with suppress(Lost, Unwritable, FalsifyError), ScratchDir() as space:
-        trail = retarget(version.history, mutant, version)
-        if trail is None or version.commit is None:
+    with suppress(Lost, EditDoesNotFit, FalsifyError), ScratchDir() as space:
+        updated = retarget(version.history, mutant, version)
+        if updated is None or version.commit is None:
             return None
         listing = list_revision(project, space, version.commit)
         framework = registry.framework(mutant.suite.runner)
@@ -57,9 +60,9 @@ def _is_caught(project: Project, mutant: Mutant, version: Version, suite: tuple[
         added = [arg for arg in framework.suite_for_files(places) if arg not in mutant.suite.args]
         args = framework.suites_at((*added, *mutant.suite.args) if mutant.suite.args else (), listing.folder)[-1]
         name = f"{mutant.id}-at-{version.commit[:7]}"  # so that its log does not replace the mutant's own
-        then = replace(mutant, id=name, edits=trail.edits, claim=Claim(), suite=replace(mutant.suite, args=args))
-        with Engine(project, space, listing, selection.targets(then, Overlay(version, trail.files))) as engine:
-            engine.sources = Overlay(version, trail.files)
+        then = replace(mutant, id=name, edits=updated.edits, claim=Claim(), suite=replace(mutant.suite, args=args))
+        with Engine(project, space, listing, selection.targets(then, Overlay(version, updated.files))) as engine:
+            engine.sources = Overlay(version, updated.files)
             row = Scheduler(engine).judge(Submission(then, Policy(exact=False, skips_red=True))).row
         return _ANSWERS.get(row.verdict)
     return None

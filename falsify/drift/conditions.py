@@ -60,7 +60,7 @@ def is_disjunction(condition: Words) -> bool:
     return {word for word in condition if word in _JOINERS} <= set(_OR)
 
 
-def new_homes(part: Words, old: Unit, new: Unit) -> list[Unit] | None:
+def guards_with_part(part: Words, old: Unit, new: Unit) -> list[Unit] | None:
     """The guards that took over a part of `old`, which `new` lacks. None if the part is nowhere.
 
     It is looked for in the def of `new`, and in the new defs that this calls. The list is empty if the part is now

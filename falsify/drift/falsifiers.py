@@ -13,13 +13,14 @@ from falsify.drift.history import History, Version
 from falsify.drift.units import File, Unit
 from falsify.model import Mutant
 from falsify.runners import registry
+from falsify.runners.inventory import is_inside
 
 _MOST_VERSIONS = 30
 
 
 @dataclass
-class Tests:
-    """What has become of a mutant's tests."""
+class MovedTests:
+    """Where a mutant's tests are now."""
 
     suite: tuple[str, ...]
     """Its arguments, with the files as they are named now."""
@@ -30,8 +31,9 @@ class Tests:
     """For each falsifier whose source was found, the version in which it was."""
 
 
-def follow_tests(history: History, mutant: Mutant) -> Tests:
-    found = Tests(())
+def follow_tests(history: History, mutant: Mutant) -> MovedTests:
+    """Trace each falsifier from the version in which its spec was written to the working tree."""
+    found = MovedTests(())
     for falsifier in mutant.claim.falsifiers:
         for version, unit in islice(_declarations(history, mutant, falsifier), 1):
             found.successors[falsifier], found.origins[falsifier] = None, version
@@ -61,7 +63,7 @@ def sources_of(version: Version, mutant: Mutant, test: str) -> list[Unit]:
 
 
 def _declarations(history: History, mutant: Mutant, test: str) -> Iterator[tuple[Version, Unit]]:
-    """The test's source, in the versions that have it."""
+    """Yield the def or statement that declares a test, in each version that has exactly one."""
     place = registry.framework(mutant.suite.runner).ids.file_of(test)
     for version, _ in islice(history.origins(mutant, [place] if place else []), _MOST_VERSIONS):
         if len(units := sources_of(version, mutant, test)) == 1:
@@ -69,7 +71,7 @@ def _declarations(history: History, mutant: Mutant, test: str) -> Iterator[tuple
 
 
 def _near(version: Version, mutant: Mutant, folder: str | None) -> list[str]:
-    """The files that may have a test whose id names only a folder, or no place at all."""
+    """The test files to search for a test whose id names only a folder, or no place at all."""
     framework = registry.framework(mutant.suite.runner)
     files = filter(framework.is_test_file, version.history.files(version))
     return [path for path in files if folder is None or (posixpath.dirname(path) or ".") == folder]
@@ -98,19 +100,15 @@ def _suite(history: History, mutant: Mutant, successors: list[Unit]) -> tuple[st
             args.append(arg)
     covered = framework.paths_in(args)
     if covered or len(args) < len(mutant.suite.args):  # otherwise it runs all the tests anyway
-        outside = [path for path in added if not any(_is_within(path, place) for place in covered)]
+        outside = [path for path in added if path not in covered and not is_inside(path, covered)]
         args = [*framework.suite_for_files(outside), *args] if outside else args
     if mutant.claim.expect == "green" and len(args) < len(mutant.suite.args):
         return framework.suites_at(mutant.suite.args, root)[0]  # it must not be left with fewer tests
     return tuple(args)
 
 
-def _is_within(path: str, place: str) -> bool:
-    return place in (".", path) or path.startswith(f"{place}/")
-
-
 def _moved(history: History, mutant: Mutant, path: str) -> list[str]:
-    """The files that have the first and the last def of a file that is gone."""
+    """Where the tests of a deleted file went: the files that now have its first and its last def."""
     versions = (version for version, _ in islice(history.origins(mutant, [path]), _MOST_VERSIONS))
     found = []
     for version, file in islice(((one, file) for one in versions if (file := one.file(path))), 1):

@@ -33,8 +33,8 @@ _MOVED = 0.7
 """How alike code must have stayed to count as moved to another def."""
 
 
-class Found(NamedTuple):
-    """`is_sure` is false where another reading of the change was possible."""
+class Match(NamedTuple):
+    """What a unit has become. `is_sure` is false where the change could also be read in another way."""
 
     unit: Unit
     is_sure: bool = True
@@ -42,7 +42,7 @@ class Found(NamedTuple):
 
 @dataclass
 class Lost(Exception):
-    """The unit has no counterpart from this version on. `unit` is as it was last seen."""
+    """Raised when a unit has no counterpart in `version`. `unit` is as it was last seen."""
 
     unit: Unit
     version: Version
@@ -50,10 +50,13 @@ class Lost(Exception):
     """If only some parts of its condition are gone: those. `unit` is then what is left of it."""
 
 
-def follow(unit: Unit, origin: Version, until: Version) -> Found:
-    """What the unit of `origin` has become. Raises Lost, or `languages.Stale` if its file does not parse at the end."""
+def follow(unit: Unit, origin: Version, until: Version) -> Match:
+    """Trace a unit of `origin` to its counterpart in `until`.
+
+    Raises Lost if it has none, or `languages.Stale` if its file does not parse in `until`.
+    """
     history, version = origin.history, origin
-    found, shift, file = Found(unit), 0, unit.file
+    found, shift, file = Match(unit), 0, unit.file
     try:
         while version.number < until.number:
             version = history.after(version, file.path, until)
@@ -64,18 +67,19 @@ def follow(unit: Unit, origin: Version, until: Version) -> Found:
             with suppress(*(() if version is until else (languages.Stale,))):  # a commit in between need not parse
                 before = history[version.number - 1] if origin == history[origin.number] else origin
                 step = _step(_shifted(found.unit, file, shift), before, version, unit.words)
-                found, shift, file = Found(step.unit, step.is_sure and found.is_sure), 0, step.unit.file
+                found, shift, file = Match(step.unit, step.is_sure and found.is_sure), 0, step.unit.file
         return found._replace(unit=_shifted(found.unit, file, shift))
     except Lost:
         # The code may have been put back since, or copied in one commit and removed in another.
         with suppress(Lost):
             again = _step(unit, origin, until).unit
             if is_same_code(unit, again) and _last_name(unit.scope) == _last_name(again.scope):
-                return Found(again, False)
+                return Match(again, False)
         raise
 
 
 def renames_between(old: Unit, new: Unit) -> Renames:
+    """The names that were changed throughout, between the defs that hold these two units."""
     return renames(old.file.scopes(old.kind)[old.scope], new.file.scopes(new.kind)[new.scope])
 
 
@@ -92,7 +96,7 @@ def is_same_code(old: Unit, new: Unit) -> bool:
 
 
 def _unchanged_at(unit: Unit, file: File) -> int | None:
-    """How far the unit has moved, if its whole def is in the file, letter for letter and only once."""
+    """By how many characters the unit has moved, if the file has its whole def unchanged and only once."""
     if file.data == unit.file.data:
         return 0
     text = unit.file.text[slice(*unit.outer)]
@@ -101,13 +105,14 @@ def _unchanged_at(unit: Unit, file: File) -> int | None:
 
 
 def _shifted(unit: Unit, file: File, shift: int) -> Unit:
+    """The same unit in a newer file, where it stands `shift` characters later."""
     return unit if file is unit.file else file.unit_at(unit.kind, unit.span[0] + shift) or unit
 
 
-def _step(unit: Unit, before: Version, after: Version, first: Words = ()) -> Found:
-    """The unit's counterpart: in its own def, or in what that def has become, or in a def that it calls."""
+def _step(unit: Unit, before: Version, after: Version, first: Words = ()) -> Match:
+    """Find the unit's counterpart one version later: in its own def, in what that def became, or in a related def."""
     file = after.file(unit.file.path)
-    if file and unit.scope in file.scopes(unit.kind) and (found := _partner(unit, file, unit.scope, first=first)):
+    if file and unit.scope in file.scopes(unit.kind) and (found := _best_match(unit, file, unit.scope, first=first)):
         return found
     if file and unit.guard and (found := _as_expression(unit, file)):
         return found
@@ -117,11 +122,11 @@ def _step(unit: Unit, before: Version, after: Version, first: Words = ()) -> Fou
     raise Lost(unit, after)
 
 
-def _partner(unit: Unit, file: File, scope: str, least: float = 0, first: Words = ()) -> Found | None:
-    """The likest unit in a def that is not more like one of the unit's old neighbours.
+def _best_match(unit: Unit, file: File, scope: str, least: float = 0, first: Words = ()) -> Match | None:
+    """The most similar unit in the def `scope`, unless one of the unit's old neighbours is a better match for it.
 
-    If its words have changed, they and its body must each be at least `least` alike.
-    `first` has its words when the spec was written.
+    If its words have changed, they and its body must each be at least `least` alike. `first` has the unit's words as
+    they were when the spec was written.
     """
     olds, news = (
         [other for other in where.units(unit.kind, name) if other.is_def == unit.is_def]
@@ -167,7 +172,7 @@ def _partner(unit: Unit, file: File, scope: str, least: float = 0, first: Words 
         was_merged = has_operand(new.words, wanted) and body >= 0.9
         if not owners or (was_merged and not any(has_operand(old.words, unit.words) for old in owners)):
             copies = sum(old.words == unit.words for old in olds), sum(other.words == new.words for other in news)
-            return Found(new, copies[0] == copies[1])
+            return Match(new, copies[0] == copies[1])
     return None
 
 
@@ -175,23 +180,23 @@ def _share_operands(one: Words, other: Words) -> bool:
     return one == other or has_operand(one, other) or has_operand(other, one)
 
 
-def _as_expression(guard: Unit, file: File) -> Found | None:
+def _as_expression(guard: Unit, file: File) -> Match | None:
     """The one statement of its def that a guard's condition has become part of, as in `return a or b`."""
     code = file.scopes("statement").get(guard.scope, ())
     wanted = renamed(guard.words, renames(guard.file.scopes("statement")[guard.scope], code))
     had = [unit for unit in guard.file.units("statement", guard.scope) if contains(unit.words, guard.words)]
     has = [unit for unit in file.units("statement", guard.scope) if contains(unit.words, wanted)]
-    return Found(has[0], False) if len(had) == len(has) == 1 and len(wanted) > 1 and not has[0].is_def else None
+    return Match(has[0], False) if len(had) == len(has) == 1 and len(wanted) > 1 and not has[0].is_def else None
 
 
-class _Versions(NamedTuple):
+class _FileVersions(NamedTuple):
     """A file before and after a step, with None where it is absent."""
 
     old: File | None
     new: File | None
 
 
-def _paired_defs(unit: Unit, before: Version, after: Version) -> tuple[list[Pair], dict[str, _Versions]]:
+def _paired_defs(unit: Unit, before: Version, after: Version) -> tuple[list[Pair], dict[str, _FileVersions]]:
     """What a step did to the defs of the unit's file, and of the changed files that have most of its def's names."""
     own, wanted = unit.file, names(unit.file.scopes(unit.kind)[unit.scope])
     suffix = PurePosixPath(own.path).suffix
@@ -201,8 +206,8 @@ def _paired_defs(unit: Unit, before: Version, after: Version) -> tuple[list[Pair
         if PurePosixPath(path).suffix == suffix or (own.language and languages.language_of(path) is own.language)
     ]
     likeliest = sorted(filter(None, map(after.file, paths)), key=lambda file: -sum(one in file.text for one in wanted))
-    files = {file.path: _Versions(before.file(file.path), file) for file in likeliest[:_MOST_FILES]}
-    files[own.path] = _Versions(own, after.file(own.path))
+    files = {file.path: _FileVersions(before.file(file.path), file) for file in likeliest[:_MOST_FILES]}
+    files[own.path] = _FileVersions(own, after.file(own.path))
     olds, news = list[Definition](), list[Definition]()
     for versions in files.values():
         with suppress(languages.Stale):
@@ -211,18 +216,18 @@ def _paired_defs(unit: Unit, before: Version, after: Version) -> tuple[list[Pair
     return pair(olds, news), files
 
 
-def _in_successor(unit: Unit, pairs: list[Pair], files: dict[str, _Versions]) -> Found | None:
-    """The unit's def was moved or renamed."""
+def _in_successor(unit: Unit, pairs: list[Pair], files: dict[str, _FileVersions]) -> Match | None:
+    """Find the unit in the def that its own def became by a move or a new name."""
     for each in pairs:
         is_own = each.old and (each.old.path, each.old.dotted) == (unit.file.path, unit.scope)
         file = files[each.new.path].new if each.new and is_own and not each.is_in_place else None
-        if file and each.new and (found := _partner(unit, file, each.new.dotted)):
-            return Found(found.unit, found.is_sure and each.is_sure)
+        if file and each.new and (found := _best_match(unit, file, each.new.dotted)):
+            return Match(found.unit, found.is_sure and each.is_sure)
     return None
 
 
-def _in_linked_def(unit: Unit, pairs: list[Pair], files: dict[str, _Versions]) -> Found | None:
-    """Nearly the same code has appeared in a def that the unit's def now calls, or in one that called it."""
+def _in_linked_def(unit: Unit, pairs: list[Pair], files: dict[str, _FileVersions]) -> Match | None:
+    """Find the unit where extracting or inlining would put it: in a def that its def now calls, or that called it."""
     own = files[unit.file.path].new
     remainder = own.scopes(unit.kind).get(unit.scope, ()) if own else ()
     found = set()
@@ -233,11 +238,11 @@ def _in_linked_def(unit: Unit, pairs: list[Pair], files: dict[str, _Versions]) -
         is_called = new.name in names(remainder[2:])  # the first words are the def's own name
         was_caller = old and _last_name(unit.scope) in names(old.words[2:])
         file, former = files[new.path].new, old and files[old.path].old
-        partner = _partner(unit, file, new.dotted, _MOVED) if file and (is_called or was_caller) else None
-        was_there = partner and old and former and _partner(partner.unit, former, old.dotted)
-        if partner and not was_there:
-            found.add(partner.unit)
-    return Found(found.pop(), False) if len(found) == 1 else None
+        match = _best_match(unit, file, new.dotted, _MOVED) if file and (is_called or was_caller) else None
+        was_there = match and old and former and _best_match(match.unit, former, old.dotted)
+        if match and not was_there:
+            found.add(match.unit)
+    return Match(found.pop(), False) if len(found) == 1 else None
 
 
 def _last_name(scope: str) -> str:

@@ -8,7 +8,7 @@ from falsify import languages
 from falsify.drift.accepted import displacement
 from falsify.drift.following import Lost
 from falsify.drift.history import History
-from falsify.drift.retargeting import Trail, Unwritable, retarget
+from falsify.drift.retargeting import EditDoesNotFit, UpdatedEdits, retarget
 from falsify.model import Mutant
 from falsify.model.receipt import Row
 from falsify.model.words import code, describe_edits, shorten, some
@@ -20,8 +20,8 @@ NO_HISTORY = "No version is known in which the old spec fitted, so see that this
 _DEEPEN = " This clone is shallow: after `git fetch --unshallow`, `falsify repair` can follow the code."
 
 
-class Hint(NamedTuple):
-    """Why a mutant's code could not be followed, and what to do."""
+class NotFollowed(NamedTuple):
+    """Why a mutant's code could not be followed, and what to do. `is_traced`: the history showed what happened."""
 
     cause: str
     fix: str
@@ -29,23 +29,25 @@ class Hint(NamedTuple):
     is_traced: bool = True
 
 
-def search(history: History, mutant: Mutant, judged: Row | languages.Stale) -> Trail | Hint:
-    """The edits as they would be written today, or else why there are none."""
+def search(history: History, mutant: Mutant, judged: Row | languages.Stale) -> UpdatedEdits | NotFollowed:
+    """Look for the mutant's edits as they would be written today, or else say why there are none."""
     try:
-        trail = retarget(history, mutant)
+        updated = retarget(history, mutant)
     except Lost as lost:
         unit = lost.unit
         if lost.parts:
             parts = some([" ".join(part).replace(" .", ".") for part in lost.parts], 3)
             cause = f"The condition at {code(unit.place)} is now {code(shorten(unit.own, 80))}, without {parts}."
-            return Hint(cause, "Restore that part, or if it is no longer needed, correct the spec.", is_loss=True)
+            return NotFollowed(
+                cause, "Restore that part, or if it is no longer needed, correct the spec.", is_loss=True
+            )
         what = f"The {unit.kind} {code(shorten(unit.own, 80))}" + (f" of {code(unit.scope)}" if unit.scope else "")
         fix = "Restore it, or remove the mutant if it is no longer needed."
-        return Hint(f"{what} went in {lost.version.label}.", fix, is_loss=True)
-    except Unwritable as error:
+        return NotFollowed(f"{what} went in {lost.version.label}.", fix, is_loss=True)
+    except EditDoesNotFit as error:
         cause = f"Its code is now at {code(error.unit.place)}, and has changed too much for this edit."
-        return Hint(cause, "Correct the edit, or add the mutant again.")
-    return trail or Hint(judged.cause, judged.fix + (_DEEPEN if history.is_shallow else ""), is_traced=False)
+        return NotFollowed(cause, "Correct the edit, or add the mutant again.")
+    return updated or NotFollowed(judged.cause, judged.fix + (_DEEPEN if history.is_shallow else ""), is_traced=False)
 
 
 def with_hint(history: History, mutant: Mutant, row: Row) -> Row:
@@ -69,9 +71,9 @@ def with_hint(history: History, mutant: Mutant, row: Row) -> Row:
 
 
 def explained(history: History, mutant: Mutant, stale: languages.Stale) -> languages.Stale:
-    """The error of an edit that does not resolve. What is known of its code replaces the guess at the nearest code."""
+    """A better error for an edit that does not resolve: it says what became of the code, where that is known."""
     found = search(history, mutant, stale)
-    if isinstance(found, Hint):
+    if isinstance(found, NotFollowed):
         if found.is_traced:
             return languages.Stale(f"{stale.cause} {found.cause}", found.fix)
         return languages.Stale(stale.cause, found.fix, stale.excerpt)

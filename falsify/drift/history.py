@@ -135,7 +135,7 @@ class History:
             yield self[number], False
 
     def _written(self, mutant: Mutant) -> Version | None:
-        """The commit since which the mutant's table has been as it is now."""
+        """The commit that last changed the mutant's `[[mutant]]` table. None if that change is not committed."""
         found, table = None, _table(self.now, mutant)
         for version in reversed(self.touching(mutant.spec)):
             if table is None or _table(version, mutant) != table:

@@ -1,4 +1,4 @@
-"""Carrying an edit's text over to code that has been reworded."""
+"""A three-way merge on words, which carries an edit's text over to code that has been reworded."""
 
 import re
 from collections.abc import Sequence

@@ -11,9 +11,9 @@ from falsify import languages
 from falsify.changes.similarity import are_related, renamed_text
 from falsify.drift import hints
 from falsify.drift.accepted import displacement
-from falsify.drift.falsifiers import Tests, declares, follow_tests, sources_of
+from falsify.drift.falsifiers import MovedTests, declares, follow_tests, sources_of
 from falsify.drift.history import History
-from falsify.drift.retargeting import Trail
+from falsify.drift.retargeting import UpdatedEdits
 from falsify.engine import selection
 from falsify.engine.pool import Worker
 from falsify.engine.progress import ProgressFactory
@@ -37,7 +37,7 @@ _NOT_DRIFT = ("flaky", "crashed", "timeout", "unviable")
 
 @dataclass
 class Repair:
-    """What came of one mutant. `row` is the last that was judged, and `cause` and `fix` are sentences."""
+    """The result for one mutant. `row` is the last that was judged, and `cause` and `fix` are sentences."""
 
     old: Mutant
     row: Row
@@ -46,7 +46,7 @@ class Repair:
     fix: str = ""
     new: Mutant | None = None
     """If it is mended: the mutant that was proved."""
-    trail: Trail | None = None
+    updated: UpdatedEdits | None = None
     notes: list[str] = field(default_factory=list)
     is_uncaught: bool = False
     """Its code is still there, and no test at all catches it."""
@@ -58,24 +58,27 @@ def repairs(
     start: Callable[[set[str]], Scheduler],
     track: ProgressFactory,
 ) -> Iterator[Repair]:
-    """Yields each result as it comes. `start` starts an engine on the project, for the files that will be mutated."""
-    plans: dict[Mutant, tuple[Row, Trail, Tests]] = {}
+    """Try to repair each mutant, and yield its result as soon as it is known.
+
+    `start` starts an engine on the project, for the files that will be mutated.
+    """
+    plans: dict[Mutant, tuple[Row, UpdatedEdits, MovedTests]] = {}
     for mutant, row in judged:
         if displaced := displacement(history, mutant):
             row = replace(row, verdict="stale", cause=displaced.cause)
         elif row.verdict == "proved":
             continue
-        trail = hints.search(history, mutant, row)
-        if isinstance(trail, hints.Hint):
-            yield Repair(mutant, row, "lost" if trail.is_loss else "not mended", trail.cause, trail.fix)
-        elif row.verdict in _NOT_DRIFT and trail.edits == mutant.edits and not trail.files:
+        updated = hints.search(history, mutant, row)
+        if isinstance(updated, hints.NotFollowed):
+            yield Repair(mutant, row, "lost" if updated.is_loss else "not mended", updated.cause, updated.fix)
+        elif row.verdict in _NOT_DRIFT and updated.edits == mutant.edits and not updated.files:
             yield Repair(mutant, row, "not mended", row.cause, row.fix)
         else:
-            plans[mutant] = row, trail, follow_tests(history, mutant)
+            plans[mutant] = row, updated, follow_tests(history, mutant)
     if not plans:
         return
-    files = {path: data for _, trail, _ in plans.values() for path, data in trail.files.items()}
-    moved = [replace(mutant, edits=trail.edits) for mutant, (_, trail, _) in plans.items()]
+    files = {path: data for _, updated, _ in plans.values() for path, data in updated.files.items()}
+    moved = [replace(mutant, edits=updated.edits) for mutant, (_, updated, _) in plans.items()]
     targets = {path for mutant in moved for path in selection.targets(mutant, Overlay(history.sources, files))}
     scheduler = start(targets)
     scheduler.engine.sources = Overlay(scheduler.engine.sources, files)
@@ -89,17 +92,22 @@ def repairs(
 
 
 class _Repairer:
-    def __init__(self, worker: Worker, pinner: Pinner, old: Mutant, row: Row, trail: Trail, tests: Tests) -> None:
+    """Runs one mutant with its updated edits, works out its new claim, and proves that."""
+
+    def __init__(
+        self, worker: Worker, pinner: Pinner, old: Mutant, row: Row, updated: UpdatedEdits, tests: MovedTests
+    ) -> None:
         self._worker, self._pinner, self._old, self._row = worker, pinner, old, row
-        self._trail, self._tests = trail, tests
+        self._updated, self._tests = updated, tests
         self._framework = registry.framework(old.suite.runner)
         self._notes: list[str] = []
         self._present: set[str] = set()
         """The old falsifiers that a baseline has had."""
 
     def repair(self) -> Repair:
+        """Each old falsifier needs a successor that still fails. Otherwise some protection is lost."""
         old = self._old
-        mutant = replace(old, edits=self._trail.edits, suite=replace(old.suite, args=self._tests.suite))
+        mutant = replace(old, edits=self._updated.edits, suite=replace(old.suite, args=self._tests.suite))
         if old.claim.expect != "red":
             return self._prove(mutant)
         has_suite = self._framework.paths_in(mutant.suite.args) or not self._framework.paths_in(old.suite.args)
@@ -118,14 +126,14 @@ class _Repairer:
             return self._prove(_unpinned(mutant))  # for the verdict, which says why nothing could be seen
         baseline, run = runs
         match = claims.FailureMatch(old.claim, baseline, run.failed)
-        heirs = {entry: self._successors(entry, match, run) for entry in old.claim.falsifiers}
-        if not (self._trail.is_sure or any(heirs.values())):
-            return self._unconfirmed(mutant, run)
-        heirs = {entry: tests or self._replacements(entry, match, run) for entry, tests in heirs.items()}
-        if silent := [entry for entry, tests in heirs.items() if not tests]:
-            said = (f"{code(entry)} {self._fate(entry)}." for entry in silent)
+        successors = {entry: self._successors(entry, match, run) for entry in old.claim.falsifiers}
+        if not (self._updated.is_sure or any(successors.values())):
+            return self._not_confirmed(mutant, run)
+        successors = {entry: tests or self._replacements(entry, match, run) for entry, tests in successors.items()}
+        if silent := [entry for entry, tests in successors.items() if not tests]:
+            said = (f"{code(entry)} {self._why_silent(entry)}." for entry in silent)
             return self._weakened(" ".join(said), run)
-        claim = self._claim(tuple(dict.fromkeys(chain(*heirs.values()))), baseline, run)
+        claim = self._claim(tuple(dict.fromkeys(chain(*successors.values()))), baseline, run)
         if passing := self._stopped_failing(claim, baseline, run):
             return self._weakened(f"Fewer than {old.claim.failures} of its tests fail now, and not {passing}.", run)
         return self._prove(replace(mutant, claim=without_secrets(self._worker.engine.project, claim)))
@@ -163,7 +171,7 @@ class _Repairer:
         passing = [test for test in tests if test not in named]
         return some(passing, 3) if passing else ""
 
-    def _fate(self, entry: str) -> str:
+    def _why_silent(self, entry: str) -> str:
         return "no longer catches it" if entry in self._present or self._tests.successors.get(entry) else "is gone"
 
     def _replacements(self, entry: str, match: claims.FailureMatch, run: Run) -> list[str]:
@@ -193,10 +201,11 @@ class _Repairer:
         return found if len(found) == 1 else list(dict.fromkeys(map(ids.function_of, found)))
 
     def _prove(self, mutant: Mutant) -> Repair:
+        """Judge the updated mutant by the full rule of proof."""
         project = self._worker.engine.project
         implied = registry.default_suite(project, mutant.suite.runner, mutant.claim.falsifiers, mutant.edits[0].file)
         mutant = replace(mutant, suite_declared=self._old.suite_declared or mutant.suite.args != implied)
-        is_new = mutant != self._old or self._trail.files
+        is_new = mutant != self._old or self._updated.files
         row = examine(self._worker, mutant).row if is_new else self._row
         if row.verdict == "wrong-reason" and (renamed := self._renamed(mutant.claim)) != mutant.claim:
             return self._prove(replace(mutant, claim=renamed))
@@ -221,11 +230,12 @@ class _Repairer:
 
     def _renamed(self, claim: Claim) -> Claim:
         """The claim, with the names in `fails_with` and `fails_at` as the code and the tests now have them."""
-        changes, old = self._trail.renames | self._tests.renames, self._old.claim
+        changes, old = self._updated.renames | self._tests.renames, self._old.claim
         fails_with, fails_at = (text and renamed_text(text, changes) for text in (old.fails_with, old.fails_at))
         return replace(claim, fails_with=fails_with, fails_at=fails_at)
 
-    def _unconfirmed(self, mutant: Mutant, run: Run) -> Repair:
+    def _not_confirmed(self, mutant: Mutant, run: Run) -> Repair:
+        """The result where the code was found only by similarity, and none of the old falsifiers catches it."""
         sites = languages.resolve(mutant.edits, self._worker.engine.sources).sites
         cause = (
             f"The likeliest edit is now {describe_edits(mutant.edits, sites)}. Only other tests catch it "
@@ -236,10 +246,11 @@ class _Repairer:
         return self._result(self._row, "not mended", cause, fix)
 
     def _changes(self, new: Mutant, row: Row) -> str:
+        """Sentences that say what the repair changes in the spec."""
         old, said = self._old, []
-        if new.edits != old.edits or self._trail.files:
+        if new.edits != old.edits or self._updated.files:
             said.append(f"The edit is now {describe_edits(new.edits, row.sites)}.")
-            if self._trail.origin is None:
+            if self._updated.origin is None:
                 self._notes.append(hints.NO_HISTORY)
         if named := [entry for entry in new.claim.falsifiers if entry not in old.claim.falsifiers]:
             said.append(f"It now names {some(named, 3)}.")
@@ -250,7 +261,7 @@ class _Repairer:
         return " ".join(said)
 
     def _result(self, row: Row, state: State, cause: str, fix: str = "", new: Mutant | None = None) -> Repair:
-        return Repair(self._old, row, state, cause, fix, new, self._trail, self._notes)
+        return Repair(self._old, row, state, cause, fix, new, self._updated, self._notes)
 
 
 def _unpinned(mutant: Mutant) -> Mutant:

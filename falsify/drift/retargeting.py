@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from falsify import languages
 from falsify.changes import similarity
-from falsify.drift import conditions, guessing, merging
+from falsify.drift import conditions, merging, without_history
 from falsify.drift.following import Lost, follow, is_same_code, renamed_in, renames_between
 from falsify.drift.history import History, Version
 from falsify.drift.units import File, Kind, Span, Unit
@@ -26,7 +26,7 @@ _TRUTHS = {"Python": ("False", "True"), "C": ("0", "1")}
 
 
 @dataclass
-class Trail:
+class UpdatedEdits:
     """A mutant's edits as they would be written today."""
 
     edits: tuple[Edit, ...]
@@ -40,32 +40,38 @@ class Trail:
 
 
 @dataclass
-class Unwritable(Exception):
-    """The code was followed to this unit, where the edit no longer makes sense."""
+class EditDoesNotFit(Exception):
+    """Raised when the code was followed to `unit`, and the edit cannot be made there."""
 
     unit: Unit
 
 
-def retarget(history: History, mutant: Mutant, until: Version | None = None) -> Trail | None:
-    """None if the edits fit nowhere. Raises `following.Lost` if their code is gone, and Unwritable."""
+def retarget(history: History, mutant: Mutant, until: Version | None = None) -> UpdatedEdits | None:
+    """Rewrite a mutant's edits for the version `until`, by default the working tree. None if they fit nowhere.
+
+    Raises `following.Lost` if their code is gone, and EditDoesNotFit if it has changed too much.
+    """
     until = until or history.now
     paths = [path for edit in mutant.edits for path in _files(edit, history.now)]
     for origin, is_known in islice(history.origins(mutant, paths), _MOST_ORIGINS):
         if _resolved(mutant.edits, origin) and _are_independent(mutant.edits, origin):
             fits_now = not is_known and _resolved(mutant.edits, until)
-            trail = Trail((), origin, is_sure=not fits_now)  # it may have slid to other code before that version
+            updated = UpdatedEdits(
+                (), origin, is_sure=not fits_now
+            )  # it may have slid to other code before that version
             with suppress(languages.Stale):
-                trail.edits = tuple(new for edit in mutant.edits for new in _retargeted(edit, origin, until, trail))
-                return trail if _are_independent(trail.edits, Overlay(until, trail.files)) else None
+                updated.edits = tuple(new for edit in mutant.edits for new in _retargeted(edit, origin, until, updated))
+                return updated if _are_independent(updated.edits, Overlay(until, updated.files)) else None
             return None
     if _resolved(mutant.edits, until):
-        return Trail(mutant.edits)
-    guessed = [edit if _resolved([edit], until) else guessing.guess(edit, until) for edit in mutant.edits]
+        return UpdatedEdits(mutant.edits)
+    guessed = [edit if _resolved([edit], until) else without_history.guess(edit, until) for edit in mutant.edits]
     found = tuple(filter(None, guessed))
-    return Trail(found) if len(found) == len(guessed) and _resolved(found, until) else None
+    return UpdatedEdits(found) if len(found) == len(guessed) and _resolved(found, until) else None
 
 
 def _files(edit: Edit, now: Version) -> list[str]:
+    """The files that an edit changes. A patch names its own."""
     named = (
         re.findall(r"(?m)^--- (?:a/)?([^\t\r\n]+)", languages.decode("", now.read(edit.args[0]) or b""))
         if not edit.file
@@ -88,26 +94,26 @@ def _are_independent(changes: Sequence[Edit], version: languages.Sources) -> boo
     return bool(whole and all(parts) and alone == {(site.file, site.line) for site in whole.sites})
 
 
-def _retargeted(edit: Edit, origin: Version, until: Version, trail: Trail) -> list[Edit]:
+def _retargeted(edit: Edit, origin: Version, until: Version, updated: UpdatedEdits) -> list[Edit]:
     """The edit in today's code. It becomes several where its guard was split."""
     if edit.kind == "patch" or (edit.kind == "revert" and not edit.scope):
-        return [edit if _resolved([edit], until) else _whole_files(edit, origin, until, trail)]
+        return [edit if _resolved([edit], until) else _whole_files(edit, origin, until, updated)]
     olds = _units(edit, origin)
     followed = [follow(unit, origin, until) for unit in olds]
     news = [found.unit for found in followed]
     is_same = all(old.is_def or is_same_code(old, new) for old, new in zip(olds, news, strict=True))
-    trail.is_sure &= is_same and all(found.is_sure for found in followed)
-    trail.renames |= renames_between(olds[0], news[0])
+    updated.is_sure &= is_same and all(found.is_sure for found in followed)
+    updated.renames |= renames_between(olds[0], news[0])
     if edit.kind == "revert" and news[0].file.path != edit.file:
-        trail.files |= _copy(edit, news[0].file.path, until)
+        updated.files |= _copy(edit, news[0].file.path, until)
     written, edit = edit, _same_break(edit, olds[0], news[0])
-    sources = Overlay(until, trail.files)
+    sources = Overlay(until, updated.files)
     for args in _wordings(edit, origin, olds, news):
         with suppress(languages.Stale, languages.BadSnippet):
-            for candidate in _anchorings(replace(edit, args=args, file=news[0].file.path), news):
+            for candidate in _anchored_forms(replace(edit, args=args, file=news[0].file.path), news):
                 if _resolved([candidate], sources) and _falls_on(candidate, until, news):
                     return [candidate, *_split_off(written, candidate, olds[0], news[0], until)]
-    raise Unwritable(news[0])
+    raise EditDoesNotFit(news[0])
 
 
 def _split_off(written: Edit, edit: Edit, old: Unit, new: Unit, until: Version) -> list[Edit]:
@@ -117,12 +123,12 @@ def _split_off(written: Edit, edit: Edit, old: Unit, new: Unit, until: Version) 
     before = old.words if old.guard else similarity.words(written.args[0])
     after = new.words if new.guard else similarity.words(edit.args[0])
     dropped = conditions.dropped(renamed_in(before, after, old, new), after)
-    homes = {part: conditions.new_homes(part, old, new) if new.file.language else None for part in dropped}
-    if gone := [part for part, guards in homes.items() if guards is None]:
+    new_guards = {part: conditions.guards_with_part(part, old, new) if new.file.language else None for part in dropped}
+    if gone := [part for part, guards in new_guards.items() if guards is None]:
         raise Lost(new, until, gone)
     if edit.kind != "delete_guard" or not conditions.is_disjunction(before):
         return []
-    guards = dict.fromkeys(unit.guard for units in homes.values() for unit in units or () if unit.guard)
+    guards = dict.fromkeys(unit.guard for units in new_guards.values() for unit in units or () if unit.guard)
     found = [anchors.guard_edit(new.file.path, new.file.data, guard) for guard in guards]
     return list(anchors.within_their_defs(found, until)) if found and edit.scope else found
 
@@ -143,7 +149,7 @@ def _same_break(edit: Edit, old: Unit, new: Unit) -> Edit:
 
 
 def _spans(edit: Edit, version: Version, file: File) -> list[Span]:
-    """Where an edit that resolves falls."""
+    """The stretches of `file` that an edit changes. The edit must resolve."""
     if edit.kind in ("stub", "revert"):
         named = [unit.span for unit in file.units("statement", edit.scope) if unit.is_def]
     else:
@@ -174,6 +180,7 @@ def _trimmed(file: File, span: Span) -> Span:
 
 
 def _falls_on(edit: Edit, version: Version, units: Sequence[Unit]) -> bool:
+    """Whether the edit changes exactly these units."""
     found, wanted = (
         {(unit.file.path, unit.span) for unit in some} for some in (_units(edit, version, units[0].kind), units)
     )
@@ -181,7 +188,7 @@ def _falls_on(edit: Edit, version: Version, units: Sequence[Unit]) -> bool:
 
 
 def _wordings(edit: Edit, origin: Version, olds: Sequence[Unit], news: Sequence[Unit]) -> Iterator[tuple[str, ...]]:
-    """The edit's values to try, those with the least change first."""
+    """Yield the snippets to try for the edit in the new code, those with the least change first."""
     old, new = olds[0], news[0]
     if edit.kind == "revert":
         yield edit.args
@@ -202,7 +209,7 @@ def _wordings(edit: Edit, origin: Version, olds: Sequence[Unit], news: Sequence[
 
 
 def _reworded(edit: Edit, args: tuple[str, ...], old: str, new: str, indent: str) -> Iterator[tuple[str, ...]]:
-    """Values for code that was `old` and is `new`. What `to` changed in the old code, it changes in the new."""
+    """Yield snippets for code that was `old` and is `new`. What `to` changed in the old code, it changes in the new."""
     pieces = merging.pieces
     if edit.kind == "text":
         margins = re.fullmatch(r"(?s)(\s*).*?(\s*)", args[0])
@@ -226,7 +233,7 @@ def _indent(unit: Unit) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-def _anchorings(edit: Edit, units: Sequence[Unit]) -> Iterator[Edit]:
+def _anchored_forms(edit: Edit, units: Sequence[Unit]) -> Iterator[Edit]:
     """The edit with each `in` and `occurrence` that may put it on the units, starting with those that it has."""
     unit = units[0]
     languages.validate(edit)
@@ -250,11 +257,11 @@ def _anchorings(edit: Edit, units: Sequence[Unit]) -> Iterator[Edit]:
                 yield anchors.anchored(bare, unit.file.data, here[0])
 
 
-def _whole_files(edit: Edit, origin: Version, until: Version, trail: Trail) -> Edit:
-    """A patch is merged into today's files. The `revert` of a file goes where the file went."""
+def _whole_files(edit: Edit, origin: Version, until: Version, updated: UpdatedEdits) -> Edit:
+    """Update an edit that has no snippet. A patch is merged into today's files, and a `revert` follows its file."""
     mutation = languages.resolve([edit], origin)
     merged: dict[str, tuple[bytes | None, bytes | None]] = {}
-    trail.is_sure = False
+    updated.is_sure = False
     for path, (before, after) in mutation.files.items():
         file = origin.file(path)
         if file is None or before is None or after is None:
@@ -264,25 +271,25 @@ def _whole_files(edit: Edit, origin: Version, until: Version, trail: Trail) -> E
         old = file.unit_at("statement", start) or file.unit_at("line", start) or file.units("line")[-1]
         new = follow(old, origin, until).unit
         if edit.kind == "revert":
-            trail.files |= _copy(edit, new.file.path, until)
+            updated.files |= _copy(edit, new.file.path, until)
             return replace(edit, file=new.file.path)
         # Latin-1 maps bytes to characters one to one, so the files' own encoding is kept.
         lines = [diff.split_lines(data.decode("latin-1")) for data in (before, after, new.file.data)]
         text = merging.merge(*lines)
         if text is None:
-            raise Unwritable(new)
+            raise EditDoesNotFit(new)
         merged[new.file.path] = (new.file.data, text.encode("latin-1"))
         result = diff.split_lines(text)
         if not any(
             a - 1 <= new.file.line_at(start - old.span[0] + new.span[0]) - 1 <= b
             for a, b, *_ in diff.changed_ranges(lines[2], result)
         ):
-            raise Unwritable(new)  # the lines of the patch were matched with other code
-    trail.files[edit.args[0]] = diff.of_files(merged).encode(errors="surrogateescape")
+            raise EditDoesNotFit(new)  # the lines of the patch were matched with other code
+    updated.files[edit.args[0]] = diff.of_files(merged).encode(errors="surrogateescape")
     return edit
 
 
 def _copy(edit: Edit, path: str, until: Version) -> dict[str, bytes]:
-    """The revision does not have the file under its new path, so a kept copy must stand in for it."""
+    """The saved copy that a `revert` needs once its file has moved, since the revision lacks the new path."""
     data = until.at_revision(edit.args[0], edit.file or "")
     return reverts.copy_of(Project(until.history.root), replace(edit, file=path), data)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class Review:
+    """What `check` and `repair` do with a session's rows once they are judged."""
+
     def __init__(self, session: Session) -> None:
         self._session, self._rows = session, session.recorder.rows
 
@@ -50,6 +52,7 @@ class Review:
             yield from repairs(self.history, suspects, self._session.start, self._session.track)
 
     def mark_drift(self) -> None:
+        """`--allow-drift`: mark the rows that `repair` would mend, so that they do not fail the run."""
         for repair in self.repairs():
             if repair.state == "mended":
                 row = self._rows[repair.old.id]

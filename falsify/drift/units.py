@@ -20,7 +20,10 @@ _NEAR = 120
 
 @dataclass(frozen=True, eq=False)
 class Unit:
-    """`span` is the condition, statement or line. `scope` is the dotted name of the def around it, or its own."""
+    """A guard, statement or line in one version of a file.
+
+    `span` is where it is. `scope` is the dotted name of the def around it, or its own if it is a def.
+    """
 
     file: "File"
     kind: Kind
@@ -50,7 +53,7 @@ class Unit:
 
 
 class File:
-    """What needs its syntax tree raises `languages.Stale` if the file does not parse."""
+    """One version of a source file. Methods that need its syntax tree raise `languages.Stale` if it does not parse."""
 
     def __init__(self, path: str, data: bytes) -> None:
         self.path, self.data = path, data

@@ -25,12 +25,12 @@ _PLAIN_SUITE = Suite()
 
 
 def guard_edit(path: str, source: bytes, guard: languages.Guard) -> Edit:
-    """The deletion of that guard, with the shortest anchor that is unique."""
+    """The edit that deletes this guard, with the shortest anchor that is unique."""
     return anchored(guard.edit(path), source, guard.place)
 
 
 def anchored(edit: Edit, source: bytes, place: languages.Place) -> Edit:
-    """The edit, narrowed to its match at `place`: as it is, or else by `in`, or else by `occurrence` too."""
+    """The edit, narrowed to its match at `place`. It gains an `in`, and then an `occurrence`, only if it needs them."""
     found = languages.matches(edit, source)
     if len(found) > 1 and place.scope:
         narrower = replace(edit, scope=place.scope)
@@ -63,7 +63,7 @@ def spec_for(project: Project, path: str, existing: Sequence[Mutant], suite: Sui
     A spec is passed over if its defaults do not suit a mutant that runs as `suite` does.
     """
     for name in dict.fromkeys(mutant.spec for mutant in siblings(path, existing)):
-        if _takes(project, name, suite):
+        if _has_suitable_defaults(project, name, suite):
             return name
     file = PurePosixPath(path)
     parts = [_slug([part]) for part in (*file.parent.parts, file.stem) if part not in ("__init__", "src")] or ["init"]
@@ -71,28 +71,31 @@ def spec_for(project: Project, path: str, existing: Sequence[Mutant], suite: Sui
     used = {mutant.spec.lower() for mutant in existing} | {f"{SPECS}/pyproject.toml"}
 
     def is_free(name: str) -> bool:
-        return name not in used and (not os.path.lexists(project.root / name) or _takes(project, name, suite))
+        return name not in used and (
+            not os.path.lexists(project.root / name) or _has_suitable_defaults(project, name, suite)
+        )
 
     names = (f"{SPECS}/{stems[n] if n < len(stems) else f'{stems[0]}-{n - len(stems) + 2}'}.toml" for n in count())
     return next(filter(is_free, names))
 
 
 def siblings(path: str, existing: Iterable[Mutant]) -> list[Mutant]:
+    """The declared mutants that edit the same file."""
     return [mutant for mutant in existing if any(edit.file == path for edit in mutant.edits)]
 
 
-def _takes(project: Project, name: str, suite: Suite) -> bool:
+def _has_suitable_defaults(project: Project, name: str, suite: Suite) -> bool:
     if not (project.root / name).resolve().is_relative_to(project.root):
         return False
-    given = writing.inherited(project, name)
-    edit, usual = given.edits[0], given.suite
-    if given.claim != Claim() or given.why or edit.scope or edit.occurrence:
+    defaults = writing.inherited(project, name)
+    edit, default_suite = defaults.edits[0], defaults.suite
+    if defaults.claim != Claim() or defaults.why or edit.scope or edit.occurrence:
         return False
-    return set(usual.env) <= set(suite.env) and (usual.timeout is None or suite.timeout is not None)
+    return set(default_suite.env) <= set(suite.env) and (default_suite.timeout is None or suite.timeout is not None)
 
 
 def readable_id(edit: Edit, taken: Collection[str], scope: str | None = None) -> str:
-    """Such as `total-qty-lt-0`. `scope` is the def that the edit is in, where its anchor does not say."""
+    """An id that is not `taken`, such as `total-qty-lt-0`. `scope` is the def around the edit, if it has no `in`."""
     names = (scope or edit.scope or PurePosixPath(edit.file or "").stem).split(".")
     owner = names[-2:] if names[-1].startswith("__") else names[-1:]
     kind = [] if edit.kind == "delete_guard" else [edit.kind]
@@ -117,13 +120,13 @@ def duplicate_of(
     wanted = _fingerprint(mutation_files)
     for mutant in existing:
         may_be = all(edit.file is None or edit.file in mutation_files for edit in mutant.edits)
-        if may_be and _outcome(mutant.edits, sources) == wanted:  # type: ignore[arg-type]  # hashed by identity
+        if may_be and _fingerprint_of_edits(mutant.edits, sources) == wanted:  # type: ignore[arg-type]  # hashed by identity
             return mutant
     return None
 
 
 @lru_cache(maxsize=4096)
-def _outcome(changes: tuple[Edit, ...], sources: languages.Sources) -> dict[str, bytes | None] | None:
+def _fingerprint_of_edits(changes: tuple[Edit, ...], sources: languages.Sources) -> dict[str, bytes | None] | None:
     try:
         return _fingerprint(languages.resolve(changes, sources).files)
     except (languages.Stale, FalsifyError):

@@ -1,4 +1,4 @@
-"""The structural edit that turns one version of a file into another, if there is a short one."""
+"""Expressing an edit that was made by hand as a structural edit, where a short one has the same effect."""
 
 from collections.abc import Iterator
 from contextlib import suppress

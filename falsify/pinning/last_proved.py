@@ -1,4 +1,7 @@
-"""A note in `.falsify/` of the code with which each mutant was last proved. It serves work that git has not seen."""
+"""A record, in `.falsify/`, of the code with which each mutant was last proved.
+
+`repair` starts from it where that code was never committed.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,8 +18,8 @@ from falsify.system import git
 from falsify.system.files import write_atomic
 
 
-class Proof(msgspec.Struct):
-    """`files` has those of the mutant's code and tests that were not as in `commit`."""
+class ProvedWith(msgspec.Struct):
+    """`files` has the contents of those of the mutant's sources and tests that differed from `commit`."""
 
     edits: tuple[Edit, ...]
     commit: str | None
@@ -39,12 +42,13 @@ def note(root: Path, mutants: Sequence[Mutant], sources: languages.Sources) -> N
             tests = map(registry.framework(mutant.suite.runner).ids.file_of, mutant.claim.falsifiers)
             paths = {*(edit.file or edit.args[0] for edit in mutant.edits), *filter(None, tests)} - committed
             files = {path: data for path in paths if (data := sources.read(path))}
-            write_atomic(_path(root, mutant), msgspec.msgpack.encode(Proof(mutant.edits, commit, files)))
+            write_atomic(_path(root, mutant), msgspec.msgpack.encode(ProvedWith(mutant.edits, commit, files)))
 
 
-def read(root: Path, mutant: Mutant) -> Proof | None:
+def read(root: Path, mutant: Mutant) -> ProvedWith | None:
+    """The mutant's record. None if there is none, or if its edits have changed since."""
     try:
-        proof = msgspec.msgpack.decode(_path(root, mutant).read_bytes(), type=Proof)
+        proof = msgspec.msgpack.decode(_path(root, mutant).read_bytes(), type=ProvedWith)
     except (OSError, ValueError):
         return None
     return proof if proof.edits == mutant.edits else None

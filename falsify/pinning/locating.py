@@ -1,4 +1,4 @@
-"""From a file and a line to the edit that is meant."""
+"""Turning the `FILE:LINE` that was typed for `add` into an edit."""
 
 from collections.abc import Iterator, Sequence
 

@@ -23,7 +23,7 @@ _ANOTHER_SUITE_MAY_DO = (*UNCAUGHT, "baseline-red")
 
 
 class Pinned(NamedTuple):
-    """The mutant with the suite that it was judged in. If the row is `proved`, it is ready to be saved."""
+    """The result of pinning: the mutant with the suite that judged it. It can be saved if the row is `proved`."""
 
     mutant: Mutant
     row: Row
@@ -129,7 +129,10 @@ def _proved_without_secrets(worker: Worker, mutant: Mutant, row: Row) -> Row:
 
 
 def _judge_in_turn(worker: Worker, mutant: Mutant, suites: Iterable[tuple[str, ...]]) -> tuple[Mutant, Finding]:
-    """Stop at the first verdict that another suite would not change. So a flaky mutant gets no second chance."""
+    """Judge the mutant in each suite, until one gives a verdict that another suite would not change.
+
+    So a flaky mutant gets no second chance.
+    """
     findings: dict[Mutant, Finding] = {}
     for args in suites:
         tried = _in_suite(mutant, args)
@@ -140,7 +143,10 @@ def _judge_in_turn(worker: Worker, mutant: Mutant, suites: Iterable[tuple[str, .
 
 
 def _suites_after_a_catch(project: Project, mutant: Mutant, seen: Finding) -> Iterator[tuple[str, ...]]:
-    """The files of the failed tests are quickest to check, but those tests may need other files, or the options."""
+    """Yield the suites to try for a mutant that was seen to be caught.
+
+    The files of the failed tests are quickest to check, but those tests may need other files, or the suite's options.
+    """
     framework, args = registry.framework(mutant.suite.runner), mutant.suite.args
     failed = seen.row.claim.falsifiers or seen.row.failed
     own = _implied_suite(project, mutant, failed)
@@ -153,7 +159,7 @@ def _suites_after_a_catch(project: Project, mutant: Mutant, seen: Finding) -> It
 
 
 def _narrowed(worker: Worker, proved: Mutant, row: Row) -> tuple[Mutant, Row]:
-    """The proof in a suite that keeps the spec short and `check` quick, if it holds there too."""
+    """Try the proof in fewer test files, which keeps the spec short and `check` quick. Keep that if it holds."""
     framework, is_flood = registry.framework(proved.suite.runner), fails_too_many(proved, row)
     failures = Counter(filter(None, map(framework.ids.file_of, row.failed)))
     if not failures or (len(proved.suite.args) <= MOST_FILES and not is_flood):
@@ -165,6 +171,7 @@ def _narrowed(worker: Worker, proved: Mutant, row: Row) -> tuple[Mutant, Row]:
 
 
 def _implied_suite(project: Project, mutant: Mutant, falsifiers: Iterable[str]) -> tuple[str, ...]:
+    """The suite that a spec with these falsifiers has if it declares none."""
     return registry.default_suite(project, mutant.suite.runner, falsifiers, mutant.edits[0].file)
 
 

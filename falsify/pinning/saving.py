@@ -67,24 +67,24 @@ def save_caught(
     project, sources, pinner = scheduler.engine.project, scheduler.engine.sources, Pinner(progress.say)
     duplicates = _duplicates(caught, existing, sources)
 
-    def pin(worker: Worker, place: int) -> Pinned:
-        one = caught[place]
+    def pin(worker: Worker, index: int) -> Pinned:
+        one = caught[index]
         return pinner.pin(worker, replace(one.mutant, claim=Claim(), suite_declared=False), one.finding, one.is_proof)
 
-    for place in duplicates:
-        progress.advance(caught[place].mutant.id, "declared already")
+    for index in duplicates:
+        progress.advance(caught[index].mutant.id, "declared already")
     results = {}
-    waiting = [place for place in range(len(caught)) if place not in duplicates]
-    for place, result in scheduler.each(waiting, pin, lambda place: caught[place].mutant.suite):
-        results[place] = result
+    waiting = [index for index in range(len(caught)) if index not in duplicates]
+    for index, result in scheduler.each(waiting, pin, lambda index: caught[index].mutant.suite):
+        results[index] = result
         progress.advance(result.mutant.id, "saved" if result.is_proved else "not saved")
 
     saved, written = [], list[Mutant]()
-    for place, (mutant, _, file, line, _) in enumerate(caught):
-        if same := duplicates.get(place):
+    for index, (mutant, _, file, line, _) in enumerate(caught):
+        if same := duplicates.get(index):
             same = next((each for each in written if each.id == same.id), same)
             saved.append(Saved(file, line, "declared", same.id, same.spec or None))
-        elif (result := results[place]).is_proved:
+        elif (result := results[index]).is_proved:
             spec = anchors.spec_for(project, file, [*existing, *written], result.mutant.suite)
             written.append(replace(result.mutant, spec=spec))
             saved.append(Saved(file, line, "written", mutant.id, spec))
@@ -96,11 +96,11 @@ def save_caught(
 
 
 def _duplicates(caught: Iterable[Caught], existing: Sequence[Mutant], sources: languages.Sources) -> dict[int, Mutant]:
-    """By place, the declared or earlier mutant that makes the same change."""
+    """For each index in `caught`, the declared or earlier mutant that makes the same change, if there is one."""
     found, known = {}, list(existing)
-    for place, one in enumerate(caught):
+    for index, one in enumerate(caught):
         if same := anchors.duplicate_of(languages.resolve(one.mutant.edits, sources).files, known, sources):
-            found[place] = same
+            found[index] = same
         else:
             known.append(one.mutant)
     return found

@@ -28,7 +28,7 @@ MOST_FILES = 5
 Places = tuple[str, ...]
 
 
-class _Measured(NamedTuple):
+class _PlacesRun(NamedTuple):
     """What some places do with no mutant. The `red` ones fail, or cannot be collected."""
 
     green: Places
@@ -45,7 +45,10 @@ class SuiteFinder:
         self._red: dict[Suite, Places] = {}
 
     def suites(self, worker: Worker, mutant: Mutant) -> Iterator[Places]:
-        """Suites to try, one at least and the cheapest first. Each is worked out only when it is asked for."""
+        """Yield at least one suite to try, the cheapest first. Each is worked out only when it is asked for.
+
+        The coverage map decides. In a large project, names only choose which test files are mapped first.
+        """
         whole, framework = _whole_suite(worker, mutant), registry.framework(mutant.suite.runner)
         mutation = _resolved(worker, mutant)
         files = sorted(inventory_of(worker, whole).test_files) if mutation else []
@@ -53,8 +56,12 @@ class SuiteFinder:
         if mutation is None or len(places) < 2:
             yield places or whole.args
             return
-        likely = framework.suite_for_files(_likely(worker, files, mutation)) if _has_many_tests(worker, whole) else ()
-        for group in filter(None, dict.fromkeys([likely, places])):
+        first = (
+            framework.suite_for_files(_files_to_measure_first(worker, files, mutation))
+            if _has_many_tests(worker, whole)
+            else ()
+        )
+        for group in filter(None, dict.fromkeys([first, places])):
             found = self._measure(worker, whole, group)
             running = _places_running(framework, found.coverage, _edited_lines(mutation))
             if usable := tuple(place for place in found.green if place in running):
@@ -63,17 +70,17 @@ class SuiteFinder:
 
         # Other tests may see the edit through code that ran at import, a cached result, or a file with no probes.
         if found.green != usable:
-            if noticing := self._noticing(worker, whole, found, mutation):
+            if noticing := self._places_that_fail(worker, whole, found, mutation):
                 yield tuple(sorted(ranked(noticing, mutation.files)[:MOST_FILES]))
             elif not usable:
-                yield _users(framework, found, mutation)
+                yield _places_using_the_file(framework, found, mutation)
         # With one of these in it the verdict is `baseline-red`, which is truer than `survived`.
         suspects = tuple(place for place in found.red if place in running or _name_match(place, mutation.files) == 2)
         if suspects or not found.green:
             yield suspects or whole.args
 
     def red_places(self, worker: Worker, mutant: Mutant) -> Places:
-        """Those that a search of all the tests had to leave out."""
+        """The places that a search of all the tests had to leave out, for failing with no mutant."""
         return self._red.get(_whole_suite(worker, mutant), ())
 
     def all_tests(self, worker: Worker, mutant: Mutant) -> Places:
@@ -84,26 +91,31 @@ class SuiteFinder:
             return ()
         return whole.args or top_folders(files)
 
-    def _measure(self, worker: Worker, whole: Suite, places: Places) -> _Measured:
+    def _measure(self, worker: Worker, whole: Suite, places: Places) -> _PlacesRun:
+        """Run these places with no mutant, and make their coverage map."""
         if len(places) > MOST_FILES:
             self._tell(f"running {len(places)} test files to see which reach the code; a `suite` would save this")
         framework, suite = registry.framework(whole.runner), replace(whole, args=places)
         run = runs.baseline(worker, suite)
         # A test that hangs or ends the process keeps the later ones from running, so they go again without it.
-        while run.ending != "finished" and set() < (stuck := _troubled(framework, run)) < set(suite.args):
+        while run.ending != "finished" and set() < (stuck := _failing_places(framework, run)) < set(suite.args):
             suite = replace(suite, args=tuple(place for place in suite.args if place not in stuck))
             run = runs.baseline(worker, suite)
-        green = set(framework.suite_for(run.results)) - _troubled(framework, run) if run.ending == "finished" else ()
-        red = _troubled(framework, run).union(set(places).difference(suite.args))
-        return _Measured(
+        green = (
+            set(framework.suite_for(run.results)) - _failing_places(framework, run) if run.ending == "finished" else ()
+        )
+        red = _failing_places(framework, run).union(set(places).difference(suite.args))
+        return _PlacesRun(
             tuple(place for place in places if place in green),
             tuple(place for place in places if place in red),
             run,
             coverage_of(worker, suite, worker.engine.targets),
         )
 
-    def _noticing(self, worker: Worker, whole: Suite, found: _Measured, mutation: languages.Mutation) -> Places:
-        """The green places in which the mutant makes anything go wrong."""
+    def _places_that_fail(
+        self, worker: Worker, whole: Suite, found: _PlacesRun, mutation: languages.Mutation
+    ) -> Places:
+        """Run the mutant once on all the green places, and return those in which anything goes wrong."""
         if len(found.green) < 2:
             return found.green
         if len(found.green) > MOST_FILES:
@@ -112,10 +124,10 @@ class SuiteFinder:
         suite = replace(whole, args=found.green)
         timing = Run(seconds=found.baseline.seconds, startup_seconds=found.baseline.startup_seconds)
         run = runs.unconfirmed_run(worker, suite, "a search for tests", contents, baseline=timing, warm=False)
-        troubled = _troubled(registry.framework(whole.runner), run)
-        if run.is_green and not troubled:
+        failing = _failing_places(registry.framework(whole.runner), run)
+        if run.is_green and not failing:
             return ()
-        return tuple(place for place in found.green if place in troubled) or found.green
+        return tuple(place for place in found.green if place in failing) or found.green
 
 
 def ranked(places: Iterable[str], sources: Collection[str]) -> list[str]:
@@ -124,6 +136,7 @@ def ranked(places: Iterable[str], sources: Collection[str]) -> list[str]:
 
 
 def top_folders(files: Iterable[str]) -> Places:
+    """The top-level folders that hold these files, or `.` if one of the files is in the root."""
     folders = {file.partition("/")[0] if "/" in file else "." for file in files}
     return (".",) if "." in folders else tuple(sorted(folders))
 
@@ -146,7 +159,8 @@ def _resolved(worker: Worker, mutant: Mutant) -> languages.Mutation | None:
         return None
 
 
-def _troubled(framework: Framework, run: Run) -> set[str]:
+def _failing_places(framework: Framework, run: Run) -> set[str]:
+    """The places with a test that failed or never ended, or that could not be collected."""
     return {*framework.suite_for([*run.failed, *run.running]), *framework.suite_for_files(run.broken_modules)}
 
 
@@ -158,7 +172,7 @@ def _places_running(framework: Framework, coverage: Coverage, lines: Iterable[tu
     return framework.suite_for(test for path, numbers in lines for test in coverage.tests_running(path, numbers))
 
 
-def _users(framework: Framework, found: _Measured, mutation: languages.Mutation) -> Places:
+def _places_using_the_file(framework: Framework, found: _PlacesRun, mutation: languages.Mutation) -> Places:
     """Enough places to show that an edit which no test runs went unnoticed: one that uses its file, or else all."""
     lines = [(path, range(1, (before or b"").count(b"\n") + 2)) for path, (before, _) in mutation.files.items()]
     users = set(found.green).intersection(*(_places_running(framework, found.coverage, [each]) for each in lines))
@@ -174,7 +188,7 @@ def _name_match(place: str, sources: Iterable[str]) -> int:
     return any(name in place for name in names)
 
 
-def _likely(worker: Worker, files: Sequence[str], mutation: languages.Mutation) -> list[str]:
+def _files_to_measure_first(worker: Worker, files: Sequence[str], mutation: languages.Mutation) -> list[str]:
     """The few test files that are named after the mutated ones, or else that mention them and their defs most."""
     if named := [file for file in files if _name_match(file, mutation.files) == 2]:
         parts = {part for path in mutation.files for part in path.split("/")}

@@ -25,6 +25,8 @@ _EDITOR_STATE = re.compile(r"(^|/)(\.idea|\.vscode|\.DS_Store|\.#[^/]*|\.[^/]*\.
 
 
 class TreeChanged(FalsifyError):
+    """The user's tree changed during a run that the kernel was not protecting."""
+
     status = Exit.CANNOT_JUDGE
 
 
@@ -46,7 +48,7 @@ class TreeGuard:
         process.restrictions.append(self._restriction)
         if not self._restriction.method:
             self._before = dict((listing if listing.folder == root else self._list()).entries)
-            self._git_parts = [part for path in own[1:] for part in repository.vital_parts(Path(path))]
+            self._git_parts = [part for path in own[1:] for part in repository.essential_parts(Path(path))]
 
     @property
     def method(self) -> str:
@@ -72,7 +74,7 @@ class TreeGuard:
         return sorted(parents_of(self.protected)) if self._restriction.method == LANDLOCK else []
 
     def drop_allow_list(self) -> None:
-        """Start processes without it from now on, since the baseline needs more."""
+        """Start processes without Landlock's allow-list from now on, since the baseline has to write elsewhere."""
         with self._lock:
             place = process.restrictions.index(self._restriction)
             process.restrictions[place] = self._restriction = self._restriction._replace(allowed=())
@@ -88,7 +90,7 @@ class TreeGuard:
             return
         before, now = self._before, self._list().entries
         root, paths = self.snapshot.project.root, sorted(before.keys() | now.keys())
-        changed = [path for path in paths if _counts(root, path, before.get(path), now.get(path))]
+        changed = [path for path in paths if _is_real_change(root, path, before.get(path), now.get(path))]
         changed += [os.path.relpath(part, root) for part in self._git_parts if not part.exists()]
         if changed:
             raise TreeChanged(
@@ -98,7 +100,7 @@ class TreeGuard:
             )
 
     def _choose(self, writable: list[str]) -> Restriction:
-        """The most that the kernel allows."""
+        """The strongest restriction that this kernel accepts."""
         nothing = Restriction("", self.protected, writable, str(self._space.folder()))
         if not (IS_LINUX and self.snapshot.project.config.kernel_protection):
             return nothing
@@ -129,7 +131,7 @@ class TreeGuard:
         return ""
 
 
-def _counts(root: Path, path: str, before: Entry | None, now: Entry | None) -> bool:
+def _is_real_change(root: Path, path: str, before: Entry | None, now: Entry | None) -> bool:
     """Whether this is a change, and not one that falsify, its own output or an open editor makes."""
     if before == now or _EDITOR_STATE.search(path):
         return False

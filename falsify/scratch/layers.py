@@ -1,4 +1,4 @@
-"""States that lie over a tree's snapshot, such as a finished build, so that a reset goes back to one of those."""
+"""Keeping changes to a scratch tree, such as a finished build, so that a reset goes back to them."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -9,7 +9,10 @@ from falsify.scratch.tree import BYTECODE, State, Tree
 
 
 class Layers:
-    """A stack whose bottom is the snapshot. Paths are as in `Snapshot.entries`. The files follow at `prepare`."""
+    """A stack of a tree's states, with the snapshot at the bottom. The tree is reset to the top one.
+
+    No file changes until the next `Tree.prepare`. Paths are as in `Snapshot.entries`.
+    """
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
@@ -23,7 +26,7 @@ class Layers:
         return len(self._states) - 1
 
     def amend(self, files: Mapping[str, bytes | None], mtimes: Mapping[str, int]) -> None:
-        """Lay other contents and times over the files."""
+        """Push a state with these contents and modification times. None as contents removes the file."""
         entries, sources = dict(self._states[-1].entries), dict(self._states[-1].sources)
         for path, data in files.items():
             if data is None:
@@ -36,7 +39,7 @@ class Layers:
         self._push(State(entries, sources, self._states[-1].is_mutated), {*files, *mtimes})
 
     def save(self) -> frozenset[str]:
-        """Keep the tree as the last `activity` found it. Returns the files that this adds or changes, from the root."""
+        """Push the tree as the last `activity` found it. Returns the project paths of new and changed files."""
         tree, below = self._tree, self._states[-1]
         changed = frozenset(path for path in tree.dirty if BYTECODE not in path.split("/"))
         entries = {path: entry for path, entry in below.entries.items() if not disk.is_under(path, changed)}
@@ -45,7 +48,7 @@ class Layers:
         files: list[str] = []
         while pending:
             path = pending.pop()
-            if (entry := tree.adopt(path)) is None:
+            if (entry := tree.track(path)) is None:
                 continue
             entries[path] = entry
             if entry.kind == "folder":
@@ -55,7 +58,7 @@ class Layers:
                 disk.create(entry, tree.mirror + path, sources[path])
                 files.append(path)
         self._push(State(entries, sources, tree.is_mutated), changed)
-        tree.settle(changed)
+        tree.mark_clean(changed)
         return frozenset(path.removeprefix(f"{tree.snapshot.project.root}/") for path in files)
 
     def outputs(self, depth: int) -> State:
@@ -66,7 +69,7 @@ class Layers:
         return State(entries, {path: file for path, file in sources.items() if path in entries})
 
     def lay(self, outputs: State) -> None:
-        """Lay over the files what `outputs` gave, perhaps in another tree."""
+        """Push a state that adds the result of `outputs`, which may come from another tree."""
         top = self._states[-1]
         changed = (path for path in outputs.entries if os.path.dirname(path) not in outputs.entries)
         self._push(
@@ -74,20 +77,20 @@ class Layers:
         )
 
     def revisit(self, depth: int) -> None:
-        """Lay the state at `depth` on top again, without losing those between."""
+        """Push the state at `depth` again, and keep those between."""
         self._push(self._states[depth], frozenset[str]().union(*self._changes[depth + 1 :]))
 
     def rewind(self, depth: int) -> None:
         """Drop the states above `depth`."""
         while self.depth > depth:
             self._states.pop()
-            self._tree.aim(self._states[-1], self._changes.pop())
+            self._tree.set_state(self._states[-1], self._changes.pop())
             disk.remove(self._folder)
 
     def _push(self, state: State, changed: Iterable[str]) -> None:
         self._states.append(state)
         self._changes.append(frozenset(changed))
-        self._tree.aim(state, self._changes[-1])
+        self._tree.set_state(state, self._changes[-1])
 
     @property
     def _folder(self) -> str:

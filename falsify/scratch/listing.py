@@ -98,6 +98,7 @@ class Listing:
         return folders
 
     def _is_disposable(self, relative: str, found: dict[str, os.DirEntry[str]]) -> bool:
+        """Whether a folder is a virtual environment or a tagged cache, which the copy does without."""
         if "conda-meta" in found or ("pyvenv.cfg" in found and ("bin" in found or "Scripts" in found)):
             self.environments.append(relative)
             return True

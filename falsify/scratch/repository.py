@@ -1,4 +1,4 @@
-"""Git repositories of falsify's own, which borrow the user's objects and share nothing that git writes."""
+"""A scratch tree's own git repository. It reads the user's objects, and shares nothing that git writes."""
 
 import os
 import shutil
@@ -39,12 +39,12 @@ def folders_of(root: Path, inner: Iterable[str]) -> list[str]:
     return sorted({os.path.realpath(path) for top in tops for path in (top / ".git", *_git_folders(top))})
 
 
-def vital_parts(folder: Path) -> list[Path]:
+def essential_parts(folder: Path) -> list[Path]:
     """Those parts of a git folder that no ordinary git command removes."""
     return [path for path in (folder, folder / "HEAD", folder / "objects", folder / "refs") if path.exists()]
 
 
-def borrow(source: Path, target: Path) -> None:
+def copy_git_state(source: Path, target: Path) -> None:
     """Give the folder `target` a `.git` with the refs and index of the checkout at `source`."""
     own, common = _git_folders(source)
     if not (own / "HEAD").is_file():
@@ -93,7 +93,7 @@ def check_out(root: Path, commit: str, folder: Path, merging: str | None = None)
     top = git.top_of(root)
     if top is None:
         raise FalsifyError(f"{root} is not in a git repository.")
-    borrow(top, folder)
+    copy_git_state(top, folder)
     (folder / ".git" / "index").unlink(missing_ok=True)
     _run(folder, "checkout", "--quiet", "--force", "--no-recurse-submodules", "--detach", commit)
     if merging:

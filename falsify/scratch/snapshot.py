@@ -37,18 +37,19 @@ class Snapshot:
         self.entries[path] = entry
 
     def _mirror_ancestors(self, space: ScratchDir) -> None:
+        """Make the folders from `/` down to the project, with a link for each of their other entries."""
         step = Path(self.project.root.anchor)
         for name in self.project.root.parts[1:]:
             with suppress(PermissionError), os.scandir(step) as scan:
                 for other in list(scan):
                     if other.name not in (name, ".git", "__pycache__") and other.path != str(space.path):
-                        target = self._aim_sibling(other.path) if other.is_symlink() else other.path
+                        target = self._sibling_link_target(other.path) if other.is_symlink() else other.path
                         self._add(other.path, Entry("link", target=target))
             step /= name
             self._add(str(step), Entry("folder"))
 
-    def _aim_sibling(self, path: str) -> str:
-        """A link beside the project that leads back to it, such as `current`, must lead to the copy."""
+    def _sibling_link_target(self, path: str) -> str:
+        """Where the copy of a link beside the project points. One that leads into the project must lead to the copy."""
         root, end = str(self.project.root), os.path.realpath(path)
         inner = end[len(root) + 1 :]
         is_copied = disk.is_within(end, root) and (inner in self.listing.entries or not os.path.lexists(end))
@@ -58,8 +59,8 @@ class Snapshot:
         root, source = self.project.root, self.listing.folder
         for path, entry in list(self.listing.entries.items()):
             try:
-                aimed = entry._replace(target=self._aim(path, entry.target)) if entry.kind == "link" else entry
-                self._add(f"{root}/{path}", aimed, f"{source}/{path}")
+                copied = entry._replace(target=self._link_target(path, entry.target)) if entry.kind == "link" else entry
+                self._add(f"{root}/{path}", copied, f"{source}/{path}")
             except FileNotFoundError:
                 del self.listing.entries[path]
             except OSError as error:
@@ -67,7 +68,7 @@ class Snapshot:
         for path in (*self.listing.linked, *self.listing.shared):
             self._add(f"{root}/{path}", Entry("link", target=f"{root}/{path}"))
 
-    def _aim(self, path: str, target: str) -> str:
+    def _link_target(self, path: str, target: str) -> str:
         """Where the copy of a link points: into the copy, if the original ends in the project or above it."""
         root, source = str(self.project.root), str(self.listing.folder)
         end = os.path.realpath(f"{source}/{path}")
@@ -90,7 +91,7 @@ class Snapshot:
             places[top] = self.project.root.parents[len(source.parts) - len(top.parts) - 1]
         for origin, place in places.items():
             copy = Path(self.mirror + str(place))
-            repository.borrow(origin, copy)
+            repository.copy_git_state(origin, copy)
             if (copy / ".git").is_dir():
                 self.entries[f"{place}/.git"] = Entry("folder")
                 for path, entry in Listing(copy / ".git", Config()).entries.items():

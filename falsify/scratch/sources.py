@@ -1,4 +1,4 @@
-"""The files that edits are resolved against."""
+"""Reading the project's files, now or at a git revision, for edits to be resolved against."""
 
 import os
 import re

@@ -36,9 +36,9 @@ class State(NamedTuple):
 
 
 class Tree:
-    """Inside this class, a path is the real absolute path that an entry stands for.
+    """A worker's copy of the project. `prepare` resets it to the snapshot, or to the state given to `set_state`.
 
-    `prepare` goes back to the snapshot, or to the state that `aim` last named.
+    Inside this class, a path is the real absolute path that an entry stands for.
     """
 
     def __init__(self, snapshot: Snapshot, home: Path) -> None:
@@ -90,19 +90,19 @@ class Tree:
     def close(self) -> None:
         self._watcher.close()
 
-    def aim(self, state: State, changed: Iterable[str]) -> None:
+    def set_state(self, state: State, changed: Iterable[str]) -> None:
         """Go to `state` from the next `prepare` on. It differs from the last one at the paths in `changed`."""
         self.state = state
         self.dirty.update(changed)
 
-    def settle(self, paths: frozenset[str]) -> None:
-        """Take these paths to be as the state has them already."""
+    def mark_clean(self, paths: frozenset[str]) -> None:
+        """Declare that these paths already match the state, so that the next reset leaves them alone."""
         for path in paths:
             self._forget_bytecode(path)
         self.dirty -= paths
         self._watcher.drain()
 
-    def adopt(self, path: str) -> Entry | None:
+    def track(self, path: str) -> Entry | None:
         """Describe what is now at a path, and start to track it."""
         if not os.path.lexists(self.mirror + path):
             return None
@@ -117,6 +117,7 @@ class Tree:
         return Entry("file", mode, info.st_size, info.st_mtime_ns) if stat.S_ISREG(info.st_mode) else None
 
     def _is_state(self, path: str) -> bool:
+        """Whether a changed path could affect a later run. A tool's cache, or a file that is gone again, cannot."""
         if path in self.state.entries:
             return True
         return TOOL_CACHES.isdisjoint(path.split("/")) and os.path.lexists(self.mirror + path)
@@ -156,11 +157,12 @@ class Tree:
                     os.fchmod(file.fileno(), self.state.entries[path].mode)
 
     def _reset(self) -> None:
+        """Empty the temp folder, and restore each path that may differ from the state."""
         if self.temp.is_symlink() or not self.temp.is_dir():
             disk.remove(str(self.temp))
             self.temp.mkdir()
         disk.empty(str(self.temp))
-        # A folder comes before its contents, so a folder that became a link is mended before anything is done in it.
+        # A folder comes before its contents, so a folder that became a link is restored before anything is done in it.
         cleared: set[str] = set()
         for path in sorted(self.dirty, key=lambda path: path.split("/")):
             if not disk.is_under(path, cleared) and self._is_real_folder(os.path.dirname(path)):

@@ -11,10 +11,11 @@ import msgspec
 from falsify.model import Mutant, Project
 from falsify.model.errors import FalsifyError
 from falsify.spec.document import Document, KeyPath
-from falsify.spec.mutant import Builder
+from falsify.spec.mutant import MutantBuilder
 from falsify.spec.paths import Paths
-from falsify.spec.problems import Problems, visible
+from falsify.spec.problems import Problems
 from falsify.spec.project import SPECS
+from falsify.spec.quoting import visible
 from falsify.spec.tables import MutantTable, Spec
 from falsify.system import git
 
@@ -40,7 +41,7 @@ def _to_stderr(message: str) -> None:
 
 
 def load(project: Project, warn: Callable[[str], None] = _to_stderr) -> list[Mutant]:
-    """Every mutant, in the order of the files. One FalsifyError tells of all that is wrong."""
+    """Read every mutant, in the order of the files. One FalsifyError lists all that is wrong."""
     names = spec_files(project)
     paths, problems = Paths(project), Problems()
     mutants: list[Mutant] = []
@@ -78,6 +79,7 @@ def _documents(project: Project, names: list[str], problems: Problems) -> Iterat
 
 
 def mutants_in(project: Project, document: Document, paths: Paths, problems: Problems) -> Iterator[tuple[int, Mutant]]:
+    """Yield each mutant of one spec with its index. What is wrong with it goes into `problems`."""
     # The tables are converted one by one, so that a slip in one does not hide the mistakes in the others.
     top = dict(document.data)
     tables = top.pop("mutant") if isinstance(top.get("mutant"), list) else []
@@ -85,7 +87,7 @@ def mutants_in(project: Project, document: Document, paths: Paths, problems: Pro
     for index, raw in enumerate(tables):
         table = problems.convert(document, ("mutant", index), raw, MutantTable)
         if defaults and table:
-            yield index, Builder(document, defaults, index, table, paths, problems).build(project)
+            yield index, MutantBuilder(document, defaults, index, table, paths, problems).build(project)
 
 
 def _nested_specs(project: Project) -> list[str]:

@@ -15,7 +15,8 @@ from falsify.runners.framework import Framework
 from falsify.spec import runner as runners
 from falsify.spec.document import Document, KeyPath
 from falsify.spec.paths import Paths
-from falsify.spec.problems import Problems, quoted
+from falsify.spec.problems import Problems
+from falsify.spec.quoting import quoted
 from falsify.spec.tables import Change, Defaults, EditTable, MutantTable, TextChange
 
 _NAME = r"(?!\d)[#~]?[\w$]+|operator\W+"
@@ -28,7 +29,7 @@ _RULED_OUT = {
 }
 
 
-class Builder:
+class MutantBuilder:
     """Builds one mutant. What it returns means nothing if it added to `problems`."""
 
     def __init__(
@@ -61,6 +62,7 @@ class Builder:
         return Mutant(self._table.id, self._document.name, edits, claim, suite, bool(declared), self._get("why"))
 
     def _get(self, field: str) -> Any:
+        """The value of a key for this mutant: its own, or else the file's default."""
         own = getattr(self._table, field)
         return getattr(self._defaults, field) if own is None else own
 
@@ -185,7 +187,7 @@ class Builder:
                 self._where("failures"),
                 f"`failures` is {claim.failures}, but each of {least} falsifiers must fail. Raise it, or remove it.",
             )
-        for key, reason in runners.unhonoured(runner, claim).items():
+        for key, reason in runners.unsupported_keys(runner, claim).items():
             self._complain(self._where(key), f"this runner cannot check `{key}`: {reason}. Remove it.")
         return claim
 

@@ -8,7 +8,7 @@ from itertools import accumulate
 from falsify.model import Project
 from falsify.model.errors import FalsifyError
 from falsify.model.patterns import matcher
-from falsify.spec.problems import quoted
+from falsify.spec.quoting import quoted
 
 
 class Paths:

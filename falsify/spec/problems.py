@@ -9,17 +9,20 @@ import msgspec
 
 from falsify.model.errors import FalsifyError
 from falsify.spec.document import Document, KeyPath
+from falsify.spec.quoting import quoted, visible
 
 SHOWN = 12
 
 T = TypeVar("T")
 
 
-class _Enough(FalsifyError):
+class _TooManyProblems(FalsifyError):
     """Ends the search, so that a huge broken file is refused as quickly as a small one."""
 
 
 class Problems:
+    """Collects error messages, each with its file and line. `raise_any` raises them as one FalsifyError."""
+
     def __init__(self) -> None:
         # A dict, because a bad default is met once for each mutant and should be told once.
         self._found: dict[str, None] = {}
@@ -30,14 +33,14 @@ class Problems:
     def add_line(self, line: str) -> None:
         self._found[visible(line)] = None
         if len(self._found) > SHOWN:
-            raise _Enough("\n  ".join([f"the first {SHOWN} problems:", *list(self._found)[:SHOWN]]))
+            raise _TooManyProblems("\n  ".join([f"the first {SHOWN} problems:", *list(self._found)[:SHOWN]]))
 
     @contextmanager
     def at(self, document: Document, path: KeyPath) -> Iterator[None]:
         """Record a FalsifyError from the block as a problem with that key, and go on after the block."""
         try:
             yield
-        except _Enough:
+        except _TooManyProblems:
             raise
         except FalsifyError as error:
             self.add(document, path, str(error))
@@ -47,9 +50,9 @@ class Problems:
         try:
             return msgspec.convert(value, shape)
         except msgspec.ValidationError as error:
-            from falsify.spec.validation_errors import misfits  # only errors pay for this import
+            from falsify.spec.validation_errors import mismatches  # only errors pay for this import
 
-            for where, message in list(islice(misfits(value, shape, path), SHOWN + 1)) or [(path, f"{error}.")]:
+            for where, message in list(islice(mismatches(value, shape, path), SHOWN + 1)) or [(path, f"{error}.")]:
                 self.add(document, where, message)
             return None
 
@@ -66,12 +69,3 @@ def _owner(document: Document, path: KeyPath) -> str:
     table = document.data["mutant"][path[1]]
     name = table.get("id") if isinstance(table, dict) else None
     return f"mutant {quoted(name)}: " if isinstance(name, str) and name.strip() else ""
-
-
-def quoted(text: str) -> str:
-    """A user's text for a message: in backticks, on one line, and not too long."""
-    return f"`{visible(text if len(text) <= 160 else text[:160] + '…')}`"
-
-
-def visible(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

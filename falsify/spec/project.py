@@ -12,7 +12,8 @@ from falsify.runners import registry
 from falsify.spec import runner
 from falsify.spec.document import Document, KeyPath
 from falsify.spec.paths import Paths
-from falsify.spec.problems import Problems, quoted
+from falsify.spec.problems import Problems
+from falsify.spec.quoting import quoted
 
 SPECS = "mutants"
 
@@ -21,7 +22,7 @@ def open_project(start: Path) -> Project:
     """The project that the folder `start` is in, with its configuration."""
     root = find_root(start)
     found = _configuration(root)
-    return Project(root, _Reader(root, *found).config()) if found else Project(root)
+    return Project(root, _ConfigReader(root, *found).config()) if found else Project(root)
 
 
 def find_root(start: Path) -> Path:
@@ -33,7 +34,10 @@ def find_root(start: Path) -> Path:
 
 
 def refuse_other_project(project: Project, path: str) -> None:
-    """From a folder that is no project, a path may lead into one. All its neighbours' tests would then be run."""
+    """Raise FalsifyError if falsify was started outside any project, and `path` leads into one.
+
+    Otherwise the tests of all that project's neighbours would be run.
+    """
     place = project.root / path
     inner = next(filter(_is_root, (place, *place.parents)), project.root)
     if not _is_root(project.root) and inner != project.root:
@@ -68,7 +72,9 @@ def _configuration(root: Path) -> tuple[Document, KeyPath, Any] | None:
     return found
 
 
-class _Reader:
+class _ConfigReader:
+    """Validates the configuration table, and tidies its paths and patterns."""
+
     def __init__(self, root: Path, document: Document, path: KeyPath, table: Any) -> None:
         self._root = root
         self._document = document

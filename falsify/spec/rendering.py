@@ -1,4 +1,4 @@
-"""A mutant as TOML keys and values: the reverse of `mutant.Builder`."""
+"""A mutant as TOML keys and values: the reverse of `mutant.MutantBuilder`."""
 
 import json
 import posixpath

@@ -1,4 +1,4 @@
-"""The `runner` key: what a name stands for, what a table must hold, and which keys it can honour."""
+"""The `runner` key: what a name stands for, what a table must hold, and which keys a runner can check."""
 
 import os
 import re
@@ -10,10 +10,11 @@ from falsify.model import Claim, Command, Config, Project, Results, Runner
 from falsify.model.errors import FalsifyError, did_you_mean
 from falsify.runners import registry
 from falsify.spec.paths import Paths
-from falsify.spec.problems import quoted
+from falsify.spec.quoting import quoted
 
 
 def named(name: str, config: Config) -> Runner:
+    """The built-in or configured runner of that name."""
     runners = {built_in: built_in for built_in in registry.BUILT_IN} | config.runners
     if name not in runners:
         hint = did_you_mean(name.lower(), runners) or f" Use {', '.join(map(quoted, runners))}, or a `[runner]` table."
@@ -22,7 +23,7 @@ def named(name: str, config: Config) -> Runner:
 
 
 def require_found(runner: Runner, project: Project, file: str | None, falsifiers: Sequence[str]) -> None:
-    """pytest is what is left when no runner is found. Raises FalsifyError where it is plainly not meant."""
+    """Raise FalsifyError if no runner was found, so that pytest is only the fallback and plainly not meant."""
 
     def is_other_language(path: str) -> bool:
         return path.endswith(registry.SOURCE_SUFFIXES) and not path.endswith((".py", ".pyi", ".pyw"))
@@ -70,7 +71,7 @@ def _check_pattern(key: str, pattern: str) -> None:
         raise FalsifyError(f"`{key}` needs a group around the test's name, as in '^ok (\\S+)'.")
 
 
-def unhonoured(runner: Runner, claim: Claim) -> dict[str, str]:
+def unsupported_keys(runner: Runner, claim: Claim) -> dict[str, str]:
     """The keys of the claim that this runner could not check, each with the reason."""
     if not isinstance(runner, Command):
         return {}

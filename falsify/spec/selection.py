@@ -9,8 +9,8 @@ from pathlib import Path
 from falsify.model import Mutant, Project
 from falsify.model.errors import FalsifyError, did_you_mean
 from falsify.spec.loading import spec_files
-from falsify.spec.problems import quoted
 from falsify.spec.project import SPECS
+from falsify.spec.quoting import quoted
 
 _EXAMPLE = """\
   [[mutant]]

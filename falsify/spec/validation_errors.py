@@ -10,10 +10,10 @@ from msgspec import inspect
 from falsify.model import Command, Config
 from falsify.model.errors import did_you_mean
 from falsify.spec.document import KeyPath
-from falsify.spec.problems import quoted
+from falsify.spec.quoting import quoted
 from falsify.spec.tables import Change, EditTable, MutantTable, Spec, TextChange
 
-Misfit = tuple[KeyPath, str]
+Mismatch = tuple[KeyPath, str]
 
 # Words that people guess, which are not near the real key in spelling.
 _SYNONYMS = {
@@ -33,7 +33,7 @@ _SYNONYMS = {
 }
 
 
-def misfits(value: Any, annotation: Any, path: KeyPath) -> Iterator[Misfit]:
+def mismatches(value: Any, annotation: Any, path: KeyPath) -> Iterator[Mismatch]:
     """Each innermost part of `value` that `annotation` does not allow, with a sentence on it."""
     if _fits(value, annotation):
         return
@@ -44,11 +44,11 @@ def misfits(value: Any, annotation: Any, path: KeyPath) -> Iterator[Misfit]:
             return
         if isinstance(value, dict) and get_origin(option) is dict:
             for key, item in value.items():
-                yield from misfits(item, inner[1], (*path, key))
+                yield from mismatches(item, inner[1], (*path, key))
             return
         if isinstance(value, list) and value and get_origin(option) is tuple and (... in inner or len(value) == 2):
             for index, item in enumerate(value):
-                yield from misfits(item, inner[0], (*path, index))
+                yield from mismatches(item, inner[0], (*path, index))
             return
     yield path, _wrong_value(value, annotation, path)
 
@@ -73,11 +73,11 @@ def _keys(shape: type[msgspec.Struct]) -> tuple[str, ...]:
     return shape.__struct_encode_fields__
 
 
-def _in_table(table: dict[str, Any], shape: type[msgspec.Struct], path: KeyPath) -> Iterator[Misfit]:
+def _in_table(table: dict[str, Any], shape: type[msgspec.Struct], path: KeyPath) -> Iterator[Mismatch]:
     fields = {field.encode_name: field for field in msgspec.structs.fields(shape)}
     for key, value in table.items():
         if key in fields:
-            yield from misfits(value, fields[key].type, (*path, key))
+            yield from mismatches(value, fields[key].type, (*path, key))
         else:
             yield (*path, key), _unknown_key(key, shape)
     # A misspelt key is also a missing one, and one message is enough.

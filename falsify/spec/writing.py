@@ -24,8 +24,9 @@ from falsify.spec import rendering
 from falsify.spec.document import Document
 from falsify.spec.loading import mutants_in
 from falsify.spec.paths import Paths
-from falsify.spec.problems import Problems, quoted
+from falsify.spec.problems import Problems
 from falsify.spec.project import SPECS
+from falsify.spec.quoting import quoted
 from falsify.spec.rendering import Keys
 from falsify.system.files import write_atomic
 
@@ -74,20 +75,20 @@ def parse_edits(project: Project, tables: Sequence[str]) -> tuple[Edit, ...]:
     except tomli.TOMLDecodeError as error:
         example = rendering.edit_text(Edit("delete", ("flush()",), "cart.py"))
         raise FalsifyError(f"`--edit` takes a TOML table, such as `{example}`: {error.msg}.") from error
-    return _load(project, _Text(f"{SPECS}/--edit", "", {"mutant": [{"id": "new", "edit": parts}]}))[0].edits
+    return _load(project, _UnsavedDocument(f"{SPECS}/--edit", "", {"mutant": [{"id": "new", "edit": parts}]}))[0].edits
 
 
 def inherited(project: Project, name: str, file: str = "new.py") -> Mutant:
     """What a mutant would get from the defaults of the spec `name` if it declared only an edit of `file`."""
     data = Document(project.root, name).data if (project.root / name).exists() else {}
     table = {"id": "new", "text": {"from": "a", "to": "b"}, "file": file, "expect": "red"}
-    found = _load(project, _Text(name, "", data | {"mutant": [table]}))[0]
+    found = _load(project, _UnsavedDocument(name, "", data | {"mutant": [table]}))[0]
     return replace(found, edits=(replace(found.edits[0], scope=data.get("in")),))
 
 
 @contextmanager
 def _locked(project: Project) -> Iterator[None]:
-    """Two commands that write one spec at once must not lose each other's mutants."""
+    """Lock the project's specs, so that two commands that write at once do not lose each other's mutants."""
     descriptor = os.open(project.root, os.O_RDONLY)
     try:
         with suppress(OSError):  # some network file systems lock no folders
@@ -98,6 +99,7 @@ def _locked(project: Project) -> Iterator[None]:
 
 
 def _target(project: Project, name: str) -> Path:
+    """The real path of the spec `name`. Raises FalsifyError unless it is a spec that may be written."""
     folder, _, file = name.rpartition("/")
     if folder != SPECS or not file.lower().endswith(".toml") or file.startswith(".") or file == "pyproject.toml":
         raise FalsifyError(f"{quoted(name)} would not be read as a spec. Use a name such as {SPECS}/cart.toml.")
@@ -109,7 +111,7 @@ def _target(project: Project, name: str) -> Path:
     return path
 
 
-class _Text(Document):
+class _UnsavedDocument(Document):
     """A spec that is not on disk."""
 
     def __init__(self, name: str, text: str, data: dict[str, Any]) -> None:
@@ -129,7 +131,7 @@ class _Draft:
     def __init__(self, project: Project, name: str) -> None:
         self._project, self._name = project, name
         path = _target(project, name)
-        self._meant = _load(project, Document(project.root, name)) if path.exists() else []
+        self._intended = _load(project, Document(project.root, name)) if path.exists() else []
         data = path.read_bytes() if path.exists() else b""
         self._encoding = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
         self._is_crlf = 0 < data.count(b"\r\n") == data.count(b"\n")
@@ -144,7 +146,7 @@ class _Draft:
         data = tomli.loads(self.text)
         is_inline = "mutant" in data and self._is_inline()
         for mutant in mutants:
-            if any(other.id == mutant.id for other in self._meant):
+            if any(other.id == mutant.id for other in self._intended):
                 raise FalsifyError(f"{self._name} has a mutant {quoted(mutant.id)} already. Choose another id.")
             keys = self._keys(mutant, data)
             unwanted = [key for part in (keys, *keys.get("edit", ())) for key, value in part.items() if value is None]
@@ -159,17 +161,17 @@ class _Draft:
             else:
                 gap = "\n" if self.text and not self.text.endswith("\n\n") else ""
                 self.text += gap + rendering.table_text(keys)
-            self._meant.append(replace(mutant, spec=self._name))
+            self._intended.append(replace(mutant, spec=self._name))
 
     def find(self, id: str) -> Mutant | None:
-        return next((mutant for mutant in self._meant if mutant.id == id), None)
+        return next((mutant for mutant in self._intended if mutant.id == id), None)
 
     def update(self, changes: Mapping[Mutant, Mutant]) -> None:
         """Write only the keys whose values differ between each old mutant and its new one."""
-        places = {self._meant.index(old): new for old, new in changes.items()}
+        places = {self._intended.index(old): new for old, new in changes.items()}
         self._move_defaults(places)
         for index, new in places.items():
-            data, old = tomli.loads(self.text), self._meant[index]
+            data, old = tomli.loads(self.text), self._intended[index]
             before, after = self._keys(old, data), self._keys(new, data)
             own = data["mutant"][index]
             if "runner" in own:
@@ -190,16 +192,20 @@ class _Draft:
                 table = document["mutant"][index]
                 for target, keys_to_put in zip([table, *table.get("edit", ())], changed, strict=False):
                     _put(target, keys_to_put)
-            self._meant[index] = new
+            self._intended[index] = new
 
     def _move_defaults(self, places: Mapping[int, Mutant]) -> None:
         """Change a default itself where all the mutants that inherit it change alike, as when their file moves."""
         data = tomli.loads(self.text)
         for key in sorted(data.keys() & {"file", "in", "suite", "falsifier"}):
-            heirs = {index: own for index, own in enumerate(data["mutant"]) if key not in own}
+            inheritors = {index: own for index, own in enumerate(data["mutant"]) if key not in own}
             before, after = (
-                [value for index, own in heirs.items() for value in self._inherited(mutants[index], own, key, data)]
-                for mutants in (self._meant, dict(enumerate(self._meant)) | dict(places))
+                [
+                    value
+                    for index, own in inheritors.items()
+                    for value in self._inherited(mutants[index], own, key, data)
+                ]
+                for mutants in (self._intended, dict(enumerate(self._intended)) | dict(places))
             )
             if len(after) < (1 if key == "file" else 2):
                 continue
@@ -232,7 +238,7 @@ class _Draft:
             return
         data = tomli.loads(self.text)
         with self._editing() as document:
-            for index, mutant in enumerate(self._meant):
+            for index, mutant in enumerate(self._intended):
                 meant, own = rendering.mutant_keys(mutant, self._project.config), data["mutant"][index]
                 used = [key for key in keys if any(part.get(key) for part in (meant, *meant.get("edit", ())))]
                 shadowed = {*own, *(["occurrence"] if "edit" in own else [])}
@@ -266,16 +272,17 @@ class _Draft:
         refusal = f"{self._name} is left as it was, because the change would not read back as it was meant"
         try:
             data = (self.text.replace("\n", "\r\n") if self._is_crlf else self.text).encode(self._encoding)
-            found = _load(self._project, _Text(self._name, self.text, tomli.loads(self.text)))
+            found = _load(self._project, _UnsavedDocument(self._name, self.text, tomli.loads(self.text)))
         except (tomli.TOMLDecodeError, UnicodeError, FalsifyError) as error:
             raise FalsifyError(f"{refusal}: {error}") from error
         meaning = partial(_meaning, self._project)
-        if list(map(meaning, found)) != list(map(meaning, self._meant)):
+        if list(map(meaning, found)) != list(map(meaning, self._intended)):
             raise FalsifyError(f"{refusal}. Make it by hand, or use another spec.")
         return data
 
 
 def _present(keys: Keys) -> Keys:
+    """The keys without those whose value is None."""
     found = {key: value for key, value in keys.items() if value is not None}
     return found | ({"edit": list(map(_present, found["edit"]))} if "edit" in found else {})
 
@@ -291,6 +298,7 @@ def _difference(before: Keys, after: Keys, own: Keys, defaults: Keys) -> Keys:
 
 
 def _put(table: Table | InlineTable, changes: Keys) -> None:
+    """Set keys in a table, and keep its comments and layout. None removes a key."""
     new: Keys = {}
     for key, value in changes.items():
         if value is None:
@@ -343,7 +351,7 @@ def _implied_suite(project: Project, mutant: Mutant) -> tuple[str, ...]:
 
 
 def _meaning(project: Project, mutant: Mutant) -> Mutant:
-    """One form for the spellings that `check` treats alike."""
+    """The mutant in a normal form, which is the same for all spellings that `check` treats alike."""
     claim, suite = mutant.claim, mutant.suite
     if claim.failures == len(claim.falsifiers):
         claim = replace(claim, failures=None)

@@ -1,1 +1,1 @@
-"""Processes, locks, files and git: all that differs by platform."""
+"""The operating system: supervised processes, the kernel's limits on writing, watching files, and git."""

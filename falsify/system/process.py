@@ -44,7 +44,10 @@ class OutsideRules(NamedTuple):
 
 
 class Restriction(NamedTuple):
-    """The first four are the arguments of `protection.restrict`, which is not called if `method` is empty."""
+    """What a supervised process may not write to.
+
+    The first four fields are the arguments of `protection.restrict`, which is not called if `method` is empty.
+    """
 
     method: str
     protected: list[str]
@@ -75,7 +78,7 @@ class End(NamedTuple):
 
 
 class Output:
-    """The start and the end of what comes through a pipe. `listener` is shown all of it."""
+    """Reads a pipe, and keeps only the start and the end of a long output. `listener` is given all of it."""
 
     def __init__(self, pipe: int, listener: Callable[[bytes], None] | None = None) -> None:
         os.set_blocking(pipe, False)
@@ -123,7 +126,10 @@ class Parent:
             channel.send(self.link.fileno(), message)
 
     def answer(self, limits: Limits, is_done: Callable[[], bool] = bool) -> tuple[Cause, Any]:
-        """Wait for its next message, or None if it dies or passes a limit. Once `is_done`, it has little time left."""
+        """Wait for the process's next message. That is None if it dies or passes a limit.
+
+        Once `is_done()` is true, it has only `LINGER_SECONDS` left.
+        """
         now = time.monotonic()
         deadline, next_check = now + limits.seconds, now + LOOK_SECONDS
         with selectors.PollSelector() as selector:
@@ -164,6 +170,8 @@ class Parent:
 
 
 class Supervisor(Parent):
+    """A command that runs under `supervisor.py`, and so under the current `restrictions`."""
+
     def __init__(
         self,
         argv: Sequence[str],
@@ -187,7 +195,7 @@ class Supervisor(Parent):
                 start_new_session=True,
             )
         super().__init__(self._process.pid, ours, Output(reader, listener))
-        self.send((list(argv), dict(env), str(cwd), list(hand_over), *_orders(restricted, argv, env, cwd)))
+        self.send((list(argv), dict(env), str(cwd), list(hand_over), *_combined(restricted, argv, env, cwd)))
 
     def close(self) -> None:
         """End the command and all its descendants."""
@@ -203,6 +211,7 @@ def execute(
     is_done: Callable[[], bool] = bool,
     listener: Callable[[bytes], None] | None = None,
 ) -> End:
+    """Run a command to its end or to a limit, and end all that it started."""
     supervisor = Supervisor(argv, env, cwd, listener=listener)
     try:
         return supervisor.finish(limits, is_done)
@@ -219,18 +228,21 @@ def works(restriction: Restriction) -> bool:
         supervisor.close()
 
 
-def _orders(
-    several: Sequence[Restriction], argv: Sequence[str], env: Mapping[str, str], cwd: Path
+def _combined(
+    restricted: Sequence[Restriction], argv: Sequence[str], env: Mapping[str, str], cwd: Path
 ) -> tuple[object, list[str], object]:
-    """What a supervisor must do to keep several restrictions, as when two revisions are open at once."""
-    if not several:
+    """Merge the restrictions for one supervisor. There are several when two revisions are open at once.
+
+    Returns the arguments of `restrict`, those of `allow_only`, and those of the seccomp filter. Each may be empty.
+    """
+    if not restricted:
         return (), [], ()
-    last = several[-1]
-    protected = {path for one in several for path in one.protected}
-    writable = {path for one in several for path in one.writable}
+    last = restricted[-1]
+    protected = {path for one in restricted for path in one.protected}
+    writable = {path for one in restricted for path in one.writable}
     read_only = (last.method, list(protected), list(writable), last.spare) if last.method else ()
-    allowed = [path for one in several for path in one.allowed] if all(one.allowed for one in several) else []
-    for rules in filter(None, (one.watched for one in several)):
+    allowed = [path for one in restricted for path in one.allowed] if all(one.allowed for one in restricted) else []
+    for rules in filter(None, (one.watched for one in restricted)):
         # Only a worker's folder can hold a mutant. With no command, the filter is being tried out.
         space = os.path.dirname(rules.ledger)
         for place in (env.get("TMPDIR", ""), str(cwd), os.path.realpath(cwd)) if argv else [last.spare]:

@@ -30,7 +30,7 @@ def restrict(method: str, protected: list[str], writable: list[str], spare: str)
     if method == MOUNT:
         _enter_namespace()
         _mount_read_only(protected, writable)
-        _pin(parents_of(protected), spare)
+        _prevent_renames(parents_of(protected), spare)
     else:
         # Landlock lists what is allowed: here, all that lies beside the protected paths or beside a folder above them.
         parents = parents_of(protected)
@@ -94,14 +94,14 @@ def _enter_namespace() -> None:
 
 def _mount_read_only(protected: list[str], writable: list[str]) -> None:
     inside = tuple(f"{path}/" for path in protected)
-    holes = [path for path in writable if path.startswith(inside) and not os.statvfs(path).f_flag & os.ST_RDONLY]
-    for paths, change, depth in ((protected, (_READ_ONLY, 0), _AT_RECURSIVE), (holes, (0, _READ_ONLY), 0)):
+    exceptions = [path for path in writable if path.startswith(inside) and not os.statvfs(path).f_flag & os.ST_RDONLY]
+    for paths, change, depth in ((protected, (_READ_ONLY, 0), _AT_RECURSIVE), (exceptions, (0, _READ_ONLY), 0)):
         for path in paths:
             call("mount", path, path, None, _BIND | _RECURSIVE, None)
             call("syscall", _MOUNT_SETATTR, _AT_CWD, path, depth, struct.pack("4Q", *change, 0, 0), 32)
 
 
-def _pin(folders: set[str], spare: str) -> None:
+def _prevent_renames(folders: set[str], spare: str) -> None:
     """Keep these folders from being renamed, which would carry the protected ones away.
 
     The kernel does not rename a mount point. Mounting on the folders themselves would make renames into them fail as

@@ -123,6 +123,7 @@ def _program(architecture: int, calls: dict[int, _Call]) -> bytes:
 
 
 def _install(seccomp: int, code: bytes) -> int:
+    """Install the filter, and return the descriptor on which the kernel will ask."""
     buffer = ctypes.create_string_buffer(code)
     program = struct.pack("HP", len(code) // 8, ctypes.addressof(buffer))
     flags = _NEW_LISTENER | _KEEP_SPECULATION | _WAIT_KILLABLE
@@ -137,6 +138,7 @@ def _install(seccomp: int, code: bytes) -> int:
 
 
 def _serve(listener: int, calls: dict[int, _Call], ledger: Ledger, worker: str) -> None:
+    """Answer the kernel's questions for as long as the supervisor lives."""
     ioctl = ctypes.CDLL(None, use_errno=True).ioctl
     ioctl(listener, ctypes.c_ulong(_SET_FLAGS), ctypes.c_ulong(_SAME_CPU))  # only quicker, from Linux 6.6
     try:

@@ -40,6 +40,7 @@ def end_descendants(pid: int) -> None:
 
 
 def main() -> NoReturn:
+    """Receive one command from falsify, run it, end its descendants, and send back its status and peak memory."""
     link = int(sys.argv[1])
     os.set_inheritable(link, False)
     request = receive(link)
@@ -48,10 +49,10 @@ def main() -> NoReturn:
     argv, env, cwd, handed, restriction, allowed, watched = request
     if IS_LINUX:
         adopt_orphans()
-    begin_answering = _watch(*watched) if watched else bool
+    begin_answering = _install_filter(*watched) if watched else bool
     child = os.fork()
     if not child:
-        _become(argv, env, cwd, restriction, allowed)
+        _exec_command(argv, env, cwd, restriction, allowed)
     begin_answering()
     for descriptor in handed:
         os.close(descriptor)
@@ -73,7 +74,7 @@ def main() -> NoReturn:
     os._exit(0)
 
 
-def _watch(rules: tuple[Any, ...], worker: str) -> Callable[[], object]:
+def _install_filter(rules: tuple[Any, ...], worker: str) -> Callable[[], object]:
     from falsify.system import seccomp  # it is for Linux alone
 
     try:
@@ -84,6 +85,7 @@ def _watch(rules: tuple[Any, ...], worker: str) -> Callable[[], object]:
 
 
 def _await_hang_up(link: int, child: int) -> None:
+    """Kill the child once falsify closes its socket, or dies."""
     receive(link)
     if not IS_LINUX:
         end_descendants(os.getpid())
@@ -91,10 +93,10 @@ def _await_hang_up(link: int, child: int) -> None:
         os.kill(child, signal.SIGKILL)
 
 
-def _become(
+def _exec_command(
     argv: list[str], env: dict[str, str], cwd: str, restriction: tuple[Any, ...], allowed: list[str]
 ) -> NoReturn:
-    """Turn this fork into the command. With no command, it only shows whether the restriction can be applied."""
+    """Apply the restrictions to this fork, and exec the command. With no command, only test that they apply."""
     try:
         os.setsid()
         for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):

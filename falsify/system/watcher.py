@@ -18,7 +18,7 @@ READ_SECONDS = 0.03
 
 
 class Seen(NamedTuple):
-    """Paths below the watcher's top."""
+    """The files that were opened and the entries that were changed, by their paths below the watched folder."""
 
     opened: set[str]
     changed: set[str]

@@ -11,7 +11,7 @@ from falsify.changes import similarity
 from falsify.drift import merging
 from falsify.drift.following import Lost
 from falsify.drift.history import History
-from falsify.drift.retargeting import Unwritable, retarget
+from falsify.drift.retargeting import EditDoesNotFit, retarget
 from falsify.model import Edit
 from falsify.pinning import last_proved
 from falsify.scratch.listing import Listing
@@ -160,8 +160,8 @@ FOLLOWED = {
 
 @pytest.mark.parametrize(("keys", "versions", "wanted", "is_sure"), FOLLOWED.values(), ids=FOLLOWED)
 def test_code_is_followed(box, keys, versions, wanted, is_sure):
-    trail = followed(box, keys, *versions)
-    assert (trail.edits, trail.is_sure) == ((wanted,), is_sure)
+    updated = followed(box, keys, *versions)
+    assert (updated.edits, updated.is_sure) == ((wanted,), is_sure)
 
 
 GONE = BANK.replace(NEGATIVE, "")
@@ -194,8 +194,8 @@ def test_a_split_guard_is_preferred_to_a_new_one_with_its_body(box):
     split = "def f(kind, text):\n    if not ready:\n        return\n"
     split += "    if kind is END and text == ';':\n        reset()\n        log()\n"
     new = "    elif kind is WORD and text == 'GO':\n        stop()\n"
-    trail = followed(box, "delete_guard = 'ready and ...'", split + new, source=source)
-    assert trail.edits[0].args == ("kind is END and text == ';'",)
+    updated = followed(box, "delete_guard = 'ready and ...'", split + new, source=source)
+    assert updated.edits[0].args == ("kind is END and text == ';'",)
 
 
 def test_a_guard_that_grew_and_was_split_keeps_to_its_own_part(box):
@@ -228,8 +228,8 @@ DOOR = "def enter(banned, age, name):\n    if {}:\n        return False\n    ret
 )
 def test_a_condition_is_lost_with_any_of_its_parts(box, old, new, is_lost):
     with pytest.raises(Lost) if is_lost else nullcontext():
-        trail = followed(box, f'delete_guard = "{old}"', DOOR.format(new), source=DOOR.format(old))
-        assert trail.edits == (edit("delete_guard", new),)
+        updated = followed(box, f'delete_guard = "{old}"', DOOR.format(new), source=DOOR.format(old))
+        assert updated.edits == (edit("delete_guard", new),)
 
 
 def test_a_replace_is_lost_with_a_part_of_its_condition(box):
@@ -249,36 +249,36 @@ LANGUAGES = {
 @pytest.mark.parametrize(("file", "source"), LANGUAGES.items(), ids=LANGUAGES)
 def test_other_languages_are_followed(box, file, source):
     later = similarity.renamed_text(source, {"n": "size", "cap": "limit"})
-    trail = followed(
+    updated = followed(
         box, 'in = "cap"\ndelete_guard = "n > 9"', {file: None, f"x/{file}": later}, source=source, file=file
     )
-    assert trail.edits == (edit("delete_guard", "size > 9", file=f"x/{file}", scope="limit"),)
+    assert updated.edits == (edit("delete_guard", "size > 9", file=f"x/{file}", scope="limit"),)
 
 
 def test_a_line_of_a_data_file_is_followed(box):
     keys, source = 'text = { from = "limit = 9", to = "limit = 0" }', "floor = 9\r\nlimit = 9\r\n"
-    trail = followed(box, keys, {"a.ini": b"floor = 9\r\nlimit: 9\r\n"}, source=source.encode(), file="a.ini")
-    assert trail.edits == (edit("text", "limit: 9", "limit: 0", file="a.ini"),)
+    updated = followed(box, keys, {"a.ini": b"floor = 9\r\nlimit: 9\r\n"}, source=source.encode(), file="a.ini")
+    assert updated.edits == (edit("text", "limit: 9", "limit: 0", file="a.ini"),)
 
 
 def test_a_shell_guard_is_followed(box):
     keys, source = 'text = { from = "[ -n $1 ] || exit 2", to = "[ -n $1 ] || true" }', "[ -n $1 ] || exit 2\n"
-    trail = followed(box, keys, {"a.sh": source.replace("2", "64")}, source=source, file="a.sh")
-    assert trail.edits == (edit("text", "[ -n $1 ] || exit 64", "[ -n $1 ] || true", file="a.sh"),)
+    updated = followed(box, keys, {"a.sh": source.replace("2", "64")}, source=source, file="a.sh")
+    assert updated.edits == (edit("text", "[ -n $1 ] || exit 64", "[ -n $1 ] || true", file="a.sh"),)
 
 
 def test_a_patch_is_merged_into_the_moved_file(box):
     patch = languages.diff.of_files({"bank.py": (BANK.encode(), BANK.replace("audit(balance)", "pass").encode())})
     box.write({"mutants/m.diff": patch.encode()})
     later = BANK.replace("notify(", "tell(")
-    trail = followed(box, 'patch = "m.diff"', {"bank.py": None, "app.py": later})
-    box.write(trail.files)
-    mutation = languages.resolve(trail.edits, Folder(box.root, box.root))
+    updated = followed(box, 'patch = "m.diff"', {"bank.py": None, "app.py": later})
+    box.write(updated.files)
+    mutation = languages.resolve(updated.edits, Folder(box.root, box.root))
     assert mutation.files["app.py"].after.decode() == later.replace("audit(balance)", "pass")
 
 
 def test_an_edit_that_the_new_code_contradicts_is_not_guessed(box):
-    with pytest.raises(Unwritable):
+    with pytest.raises(EditDoesNotFit):
         followed(
             box, 'replace = { from = "amount < 0", to = "amount <= 0" }', BANK.replace("amount < 0", "amount == 0")
         )
@@ -313,8 +313,8 @@ def test_a_shallow_clone_goes_by_what_the_spec_says(box, keys, files, wanted):
     shutil.move(box.root, followed_from)
     box.root.mkdir()
     box.git("clone", "-q", "--depth", "1", followed_from.as_uri(), ".")
-    trail = trail_of(box)
-    assert (trail and (trail.edits, trail.is_sure)) == (wanted and ((wanted,), False))
+    updated = trail_of(box)
+    assert (updated and (updated.edits, updated.is_sure)) == (wanted and ((wanted,), False))
 
 
 def test_a_merge_with_one_side_unchanged_is_the_other_side():

@@ -78,8 +78,8 @@ class Unviable(FalsifyError):
     """The edit can be made, and its result cannot run."""
 
 
-class _Wanted(NamedTuple):
-    """`edits` is empty for a change that only `patch` can express."""
+class _Requested(NamedTuple):
+    """The change that the user asked for. `edits` is empty for one that only `patch` can express."""
 
     edits: tuple[Edit, ...]
     mutation: languages.Mutation
@@ -120,13 +120,13 @@ def _prepare(project: Project, request: AddRequest, receipt: LastReceipt) -> Add
     existing = spec.load(project)
     try:
         if request.diff is not None:
-            wanted = _by_hand(project, request.diff)
+            requested = _from_diff(project, request.diff)
         elif row and any(row.edits == other.edits for other in existing):
-            wanted = _resolved(project, row.edits)
+            requested = _from_edits(project, row.edits)
         elif tables := request.tables or list(map(rendering.edit_text, row.edits if row else ())):
-            wanted = _resolved(project, writing.parse_edits(project, tables))  # which keeps paths in the project
+            requested = _from_edits(project, writing.parse_edits(project, tables))  # which keeps paths in the project
         else:
-            wanted = _resolved(project, [_typed(project, request)])
+            requested = _from_edits(project, [_from_flags(project, request)])
     except languages.BadSnippet as error:
         raise FalsifyError(str(error)) from error
     except languages.Stale as stale:
@@ -134,34 +134,35 @@ def _prepare(project: Project, request: AddRequest, receipt: LastReceipt) -> Add
             r"`(in|occurrence)(?: = ([^`]+))?`", lambda key: f"`--{' '.join(filter(None, key.groups()))}`", stale.fix
         )
         raise FalsifyError(preformatted(f"{stale.cause} {fix}\n{stale.excerpt}")) from stale
-    mutation = wanted.mutation
+    mutation = requested.mutation
     if mutation.defect:
         raise Unviable(f"{mutation.defect} That would be unviable, so nothing is written: choose another edit.")
-    in_place = sorted(mutation.files) if wanted.is_in_place else []
-    if same := anchors.duplicate_of(mutation.files, existing, wanted.sources):
+    in_place = sorted(mutation.files) if requested.is_in_place else []
+    if same := anchors.duplicate_of(mutation.files, existing, requested.sources):
         return Added(same if same.claim.is_pinned else _with_suite(project, same, request), False, mutation, in_place)
 
     if row and request.id is None and all(other.id != row.id for other in existing):
         request = with_fields(request, id=row.id)
     if row and request.runner is None and row.runner in (*registry.BUILT_IN, *project.config.runners):
         request = with_fields(request, runner=row.runner)
-    mutant = _with_suite(project, _draft(project, request, wanted, existing), request)
-    files = reverts.copies(project, mutant.edits) if wanted.edits else {mutant.edits[0].args[0]: wanted.patch}
+    mutant = _with_suite(project, _draft(project, request, requested, existing), request)
+    files = reverts.copies(project, mutant.edits) if requested.edits else {mutant.edits[0].args[0]: requested.patch}
     return Added(mutant, True, mutation, in_place, files)
 
 
-def _resolved(project: Project, changes: Sequence[Edit]) -> _Wanted:
-    """A revision becomes its commit, since a branch's name or `HEAD~1` will soon mean another."""
+def _from_edits(project: Project, changes: Sequence[Edit]) -> _Requested:
+    """Resolve the edits. A revision becomes its commit, since a branch's name or `HEAD~1` will soon mean another."""
     sources = Folder(project.root, project.root)
     languages.resolve(changes, sources)  # an error then quotes the revision as it was typed
     fixed = tuple(
         replace(edit, args=(git.commit(project.root, edit.args[0]),)) if edit.kind == "revert" else edit
         for edit in changes
     )
-    return _Wanted(fixed, languages.resolve(fixed, sources), sources)
+    return _Requested(fixed, languages.resolve(fixed, sources), sources)
 
 
-def _typed(project: Project, request: AddRequest) -> Edit:
+def _from_flags(project: Project, request: AddRequest) -> Edit:
+    """The edit that `FILE:LINE` and the flags describe."""
     place = re.fullmatch(r"(?s)(.*?)(?::(\d{1,9})(?::\d+)?:?)?", request.target or "")
     assert place
     path, line = Paths(project).copied(_from_root(project, request, place[1])), int(place[2]) if place[2] else None
@@ -195,7 +196,8 @@ def _no_file(project: Project, path: str) -> FalsifyError:
     return FalsifyError(f"there is no file {code(path)}.{hint}")
 
 
-def _by_hand(project: Project, patch: bytes) -> _Wanted:
+def _from_diff(project: Project, patch: bytes) -> _Requested:
+    """The change that a diff makes: as a structural edit if one is found, and otherwise as a patch."""
     made = diffs.read(project, patch)
     paths = Paths(project)
     (path, (before, after)), *others = [(paths.copied(name), change) for name, change in made.mutation.files.items()]
@@ -203,18 +205,20 @@ def _by_hand(project: Project, patch: bytes) -> _Wanted:
         if inference.same_tree(path, before, after):
             raise FalsifyError(f"the diff changes only layout or comments in {code(path)}, so no test could notice it.")
         if edit := inference.infer(path, before, after, made.sources):
-            return _Wanted((edit,), languages.resolve([edit], made.sources), made.sources, is_in_place=made.is_in_place)
-    return _Wanted((), made.mutation, made.sources, made.patch, made.is_in_place)
+            return _Requested(
+                (edit,), languages.resolve([edit], made.sources), made.sources, is_in_place=made.is_in_place
+            )
+    return _Requested((), made.mutation, made.sources, made.patch, made.is_in_place)
 
 
-def _draft(project: Project, request: AddRequest, wanted: _Wanted, existing: Sequence[Mutant]) -> Mutant:
+def _draft(project: Project, request: AddRequest, requested: _Requested, existing: Sequence[Mutant]) -> Mutant:
     """The new mutant. It runs as the spec's defaults say, or else as the other mutants of its file do."""
-    site = wanted.mutation.sites[0]
+    site = requested.mutation.sites[0]
     siblings = anchors.siblings(site.file, existing)
     name = _spec_name(project, request) if request.spec else None
     model = name or (siblings[0].spec if siblings else anchors.spec_for(project, site.file, existing))
-    usual = writing.inherited(project, model, site.file)
-    suite, is_declared = usual.suite, usual.suite_declared
+    default = writing.inherited(project, model, site.file)
+    suite, is_declared = default.suite, default.suite_declared
     if siblings and suite.runner == registry.for_mutant(project, site.file, ()) != siblings[0].suite.runner:
         suite, is_declared = siblings[0].suite, siblings[0].suite_declared
     if (chosen := _runner(project, request, site.file, suite.runner)) != suite.runner:
@@ -225,22 +229,22 @@ def _draft(project: Project, request: AddRequest, wanted: _Wanted, existing: Seq
     taken = {mutant.id: mutant.spec for mutant in existing}
     if request.id in taken:
         raise FalsifyError(f"{code(taken[request.id])} has another mutant {code(request.id)}. Choose a new `--id`.")
-    scope = languages.scope_at(site.file, wanted.mutation.files[site.file].before or b"", site.line)
-    changes = wanted.edits or (Edit("patch", (), site.file),)
+    scope = languages.scope_at(site.file, requested.mutation.files[site.file].before or b"", site.line)
+    changes = requested.edits or (Edit("patch", (), site.file),)
     id = anchors.readable_id(changes[0], taken, scope) if request.id is None else request.id
-    if not wanted.edits:
+    if not requested.edits:
         changes = (Edit("patch", (_patch_name(project, id),)),)
-    elif request.spec and len(changes) == 1 and (default := usual.edits[0].scope):
-        changes = (_within(default, changes[0], wanted.sources),)
+    elif request.spec and len(changes) == 1 and (default_scope := default.edits[0].scope):
+        changes = (_within(default_scope, changes[0], requested.sources),)
     return Mutant(id, name, changes, suite=suite, suite_declared=is_declared, why=request.why)
 
 
-def _runner(project: Project, request: AddRequest, file: str, usual: Runner) -> Runner:
+def _runner(project: Project, request: AddRequest, file: str, default: Runner) -> Runner:
     """The runner that was asked for, or that a spec gives, or else the one that the file and `--suite` point to."""
     if request.runner:
         return runner.named(request.runner, project.config)
-    if usual != registry.for_mutant(project, file, ()):
-        return usual
+    if default != registry.for_mutant(project, file, ()):
+        return default
     return registry.for_mutant(project, file, [_from_root(project, request, word) for word in request.suite])
 
 
@@ -254,6 +258,7 @@ def _within(scope: str, edit: Edit, sources: languages.Sources) -> Edit:
 
 
 def _with_suite(project: Project, mutant: Mutant, request: AddRequest) -> Mutant:
+    """The mutant with the suite that `--suite` gives, if it gives one."""
     if not request.suite:
         return mutant
     paths, framework = Paths(project), registry.framework(mutant.suite.runner)

@@ -30,7 +30,7 @@ class HandEdit(NamedTuple):
 
 
 def read(project: Project, patch: bytes) -> HandEdit:
-    """Raises Stale if the diff fits the working tree in neither direction."""
+    """Parse a diff, and find out whether the working tree has it applied. Raises Stale if it fits in neither way."""
     if not patch.strip():
         raise FalsifyError("the diff is empty. Make the edit and pipe `git diff`, or `git diff HEAD` if it is staged.")
     tree = Folder(project.root, project.root)
@@ -58,7 +58,10 @@ def read(project: Project, patch: bytes) -> HandEdit:
 
 
 def _refuse_other_work(paths: Sequence[str]) -> None:
-    """A plain `git diff` also has whatever else is uncommitted, and the advice to undo the edit would lose that."""
+    """Raise FalsifyError for a diff that holds more than the break.
+
+    A plain `git diff` has all uncommitted work, and following the advice to undo the edit would lose that.
+    """
     others = [path for path in paths if _OWN_FILE.search(path)]
     if not all(map(_is_test, paths)):
         others += filter(_is_test, paths)

@@ -31,7 +31,7 @@ _NO_CLAIM_HELPS = ("unviable", "crashed", "timeout", "flaky")
 def pin(
     project: Project, mutants: Sequence[Mutant], update: bool, track: ProgressFactory, named: Collection[str] = ()
 ) -> list[PinResult]:
-    """Each claim is written as soon as it is proved, so an interrupt loses none.
+    """Pin each mutant, and return a result for each. A claim is saved once it is proved, so an interrupt loses none.
 
     A mutant that is declared green becomes a proof only if its id is among the `named`.
     """
@@ -68,6 +68,7 @@ def _untried(mutant: Mutant) -> PinResult:
 def _started(
     project: Project, mutants: Sequence[Mutant], track: ProgressFactory, files: Mapping[str, bytes] | None = None
 ) -> Iterator[tuple[Scheduler, Progress]]:
+    """Start an engine for these mutants, with `files` laid over the project's."""
     project = project.configured({"repeat": max(WHOLE_RUNS, project.config.repeat)})
     claim_state_folder(project.root)
     sources = Overlay(Folder(project.root, project.root), files or {})
@@ -104,6 +105,7 @@ def _pin_each(
 
 
 def _decide(worker: Worker, pinner: Pinner, mutant: Mutant, is_named: bool) -> PinResult:
+    """Run one mutant, and decide what becomes of its claim. Nothing is written here."""
     is_green = mutant.claim.expect == "green"
     if mutant.claim.is_pinned:
         row = examine(worker, mutant).row
