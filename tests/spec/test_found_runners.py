@@ -32,7 +32,7 @@ def suite_of(box, keys):
         ({"package.json": json.dumps({"scripts": {"test": "npm run unit", "unit": "jest"}})}, "a.js", "jest"),
         ({"package.json": package(), "vitest.config.ts": ""}, "a.ts", "vitest"),
         ({"package.json": package()}, "a.js", "node"),
-        ({"package.json": package("mocha")}, "a.js", None),
+        ({"package.json": package("ava")}, "a.js", None),
         ({"package.json": package("vitest"), "p/a/package.json": "{}"}, "p/a/x.ts", "vitest"),
         ({"package.json": package("vitest"), "p/a/package.json": package("jest")}, "p/a/x.ts", "jest"),
         (
@@ -71,7 +71,7 @@ def test_the_runner_and_suite_of_a_mutant(box, keys, suite):
 
 
 def test_tests_of_an_unknown_runner_are_not_given_to_pytest(box):
-    box.write({"package.json": package("mocha"), "a.js": "", "test/a.js": ""})
+    box.write({"package.json": package("ava"), "a.js": "", "test/a.js": ""})
     for falsifier in ("adds", "test/a.js::adds"):
         with pytest.raises(FalsifyError, match=r"m.toml:5: .*no built-in runner was found for `a.js`"):
             suite_of(box, f'file = "a.js"\nfalsifier = "{falsifier}"')
