@@ -18,6 +18,7 @@ from falsify.model.words import plural
 from falsify.runners import registry
 from falsify.runners.base import Job, Runner, WorkerContext, time_limit
 from falsify.runners.environment import install_probe
+from falsify.runners.extensions import with_extension_builds
 from falsify.runners.interpreter import find_python
 from falsify.scratch.guard import TreeChanged, TreeGuard
 from falsify.scratch.listing import MEGABYTE, Listing
@@ -125,7 +126,7 @@ class Worker:
     def runner(self, suite: Suite) -> Runner:
         if suite.runner not in self._runners:
             self.release()  # runners share the tree, and each assumes that it alone has used it
-            self._runners[suite.runner] = registry.framework(suite.runner).start(self.context)
+            self._runners[suite.runner] = _start(suite, self.context)
         return self._runners[suite.runner]
 
     def expect(self, job: Job) -> None:
@@ -177,6 +178,11 @@ class Worker:
         self.release()
         if self._context:
             self._context.tree.close()
+
+
+def _start(suite: Suite, context: WorkerContext) -> Runner:
+    runner = registry.framework(suite.runner).start(context)
+    return with_extension_builds(runner, context) if registry.capabilities(suite).runs_in_python else runner
 
 
 def _cores() -> int:
