@@ -131,7 +131,8 @@ def test_verdicts_with_no_configuration(box, name):
     assert verdicts == {"guard": "proved", "unread": "not-loaded"}
 
 
-def test_a_kept_vitest_sees_each_edit_and_its_undoing(box):
+@pytest.mark.parametrize("has_plugin", [False, True])
+def test_a_kept_vitest_sees_each_edit_and_its_undoing(box, has_plugin):
     install(box, "vitest")
     test = """
         import { test } from "vitest";
@@ -140,8 +141,13 @@ def test_a_kept_vitest_sees_each_edit_and_its_undoing(box):
     """
     config = """
         import { setting } from "./b.ts";
-        export default { test: { env: { SETTING: String(setting) }, environment: "./dom.js" } };
+        import { readFileSync } from "node:fs";
+        const plugins = [];
+        export default { plugins, test: { env: { SETTING: String(setting) }, environment: "./dom.js" } };
     """
+    if has_plugin:  # it makes the compiled test depend on another file, and vite does not know that
+        inline = """(code) => code.replace(/import . value.*/, () => readFileSync("a.ts", "utf8").slice(7))"""
+        config = config.replace("[]", f'[{{ name: "inline", enforce: "pre", transform: {inline} }}]')
     # As jsdom's does, this environment has files compiled as for a browser.
     dom = 'name: "dom", transformMode: "web", viteEnvironment: "client", setup: () => ({ teardown() {} })'
     box.write({"dom.js": f"export default {{ {dom} }};"})

@@ -54,7 +54,9 @@ def install(box, package):
     (box.root / "node_modules" / ".bin" / package).symlink_to((installed.parent / ".bin" / package).resolve())
 
 
-@pytest.mark.parametrize(("runner", "script"), [("node", "node --test"), ("jest", "jest")])
+@pytest.mark.parametrize(
+    ("runner", "script"), [("node", "node --test"), ("jest", "jest"), ("mocha", "mocha -u tdd --check-leaks *.test.js")]
+)
 def test_javascript(box, runner, script):
     require("node")
     if runner != "node":

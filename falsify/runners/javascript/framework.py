@@ -1,5 +1,6 @@
 """The ids, suites and test files of vitest, jest, mocha and `node --test`."""
 
+import pkgutil
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -37,9 +38,8 @@ class JavaScript(Framework):
         return True
 
     def start(self, context: WorkerContext) -> Runner:
-        from falsify.runners.javascript.runner import JavaScriptRunner  # other projects need not pay for this
-
-        return JavaScriptRunner(context)
+        runner: Runner = pkgutil.resolve_name("falsify.runners.javascript.runner:JavaScriptRunner")(context)
+        return runner
 
     def home(self, root: Path, path: str) -> str | None:
         return next((one.folder for one in packages_around(root, path)[:1] if one.runner == self.name), None)

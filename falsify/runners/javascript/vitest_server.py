@@ -4,6 +4,7 @@ import json
 import socket
 import time
 from collections.abc import Callable, Mapping, Sequence
+from enum import IntEnum
 from pathlib import Path
 
 import psutil
@@ -11,9 +12,17 @@ import psutil
 from falsify.model import Suite
 from falsify.model.contents import Contents
 from falsify.runners.base import Job, WorkerContext
-from falsify.runners.javascript.framework import SUFFIXES
 from falsify.system import process
 from falsify.system.process import End, Limits, Parent, Supervisor
+
+
+class Keeps(IntEnum):
+    """What runs can share under a project's configuration."""
+
+    NOTHING = 0
+    PROCESS = 1
+    """A plugin may make one file's output depend on another file, so all are compiled again for each mutant."""
+    COMPILED_FILES = 2
 
 
 class VitestServer:
@@ -24,7 +33,7 @@ class VitestServer:
         self._supervisor: Supervisor | None = None
         self._link: Parent
         self._inode = 0
-        self._is_refused = False
+        self._keeps = Keeps.COMPILED_FILES
         self._configuration: set[str] = set()
         """The files that were read at a start. vitest would not notice a change in one."""
         self._suite: Suite | None = None
@@ -48,15 +57,16 @@ class VitestServer:
         began = time.monotonic()
         if cwd.stat().st_ino != self._inode:
             self.close()
-        if not self._supervisor and not self._is_refused and self._configuration.isdisjoint(job.contents):
+        if not self._supervisor and self._keeps and self._configuration.isdisjoint(job.contents):
             self._start(argv, env, cwd, limits)
         if not self._supervisor or not self._configuration.isdisjoint(job.contents):
             self.close()
             return process.execute(argv, env, cwd, limits, is_done, listener)
         # A file that it forgets is opened again if a test needs it, which shows what this job reads.
-        forgotten = {*job.contents, *self._contents}
-        if job.suite != self._suite:
-            forgotten |= {path for path in self.opened - self._configuration if path.endswith(SUFFIXES)}
+        edited = {*job.contents, *self._contents}
+        forgotten = {path for path in edited if job.contents.get(path) != self._contents.get(path)}
+        if job.suite != self._suite or (forgotten and self._keeps is Keeps.PROCESS):
+            forgotten |= self.opened - self._configuration
         self.opened -= forgotten
         self._suite, self._contents = job.suite, job.contents
         self._link.link.sendall(json.dumps([str(self._context.tree.root / f) for f in forgotten]).encode() + b"\n")
@@ -82,12 +92,12 @@ class VitestServer:
             self._supervisor = Supervisor(argv, {**env, **own}, cwd, hand_over=[theirs.fileno()])
         self._link = Parent(self._supervisor.pid, ours, self._supervisor.output)
         self._inode, self._suite, self._contents, self.opened = cwd.stat().st_ino, None, {}, set()
-        is_ready = self._link.answer(limits)[1]
+        answer = self._link.answer(limits)[1]
         opened = tree.activity().opened
         self._configuration.update(opened or ())
         self.opened.update(opened or ())
-        if not is_ready or opened is None:
-            self._is_refused = True
+        self._keeps = Keeps(answer) if answer and opened is not None else Keeps.NOTHING
+        if not self._keeps:
             self.close()
 
     def close(self) -> None:

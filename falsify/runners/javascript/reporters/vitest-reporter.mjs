@@ -13,14 +13,19 @@ const journal = require(JOURNAL);
 const RUNNER = require.resolve("./vitest-runner.mjs");
 // What these plugins make of a file depends on no other source file. Vue's reads the types that a component imports.
 const PLAIN_PLUGIN = /^(vite:(?!vue)|vitest|builtin:|alias$|vite-tsconfig-paths$)/;
+// What may be kept between runs, as `Keeps` in vitest_server.py has it.
+const [NOTHING, PROCESS, COMPILED_FILES] = [0, 1, 2];
 
-/** Whether runs in one main process would share nothing but compiled files. */
-function isIsolated({ config, vite }) {
+/** What a project's runs can share, with no effect on their results. */
+function keeps({ config, vite }) {
   const forks = config.poolOptions?.forks;
   const isolates = config.pool === "forks" && config.isolate && forks?.isolate !== false;
   const sharesWorker = forks?.singleFork || config.browser?.enabled || config.poolMatchGlobs?.length;
-  const hasPlainPlugins = vite?.config.plugins.every((plugin) => PLAIN_PLUGIN.test(plugin.name));
-  return isolates && !sharesWorker && !config.globalSetup?.length && hasPlainPlugins;
+  if (!vite || !isolates || sharesWorker || config.globalSetup?.length) return NOTHING;
+  const others = vite.config.plugins.filter((plugin) => !PLAIN_PLUGIN.test(plugin.name));
+  // A plugin that asks to be told of changes remembers files in a way of its own.
+  if (others.some((plugin) => plugin.watchChange || plugin.handleHotUpdate || plugin.hotUpdate)) return NOTHING;
+  return others.length ? PROCESS : COMPILED_FILES;
 }
 
 export default class Reporter {
@@ -79,7 +84,7 @@ export default class Reporter {
     const link = new Socket({ fd: Number(FALSIFY_LINK) });
     // A number below 256, framed as probe/channel.py reads it.
     const answer = (number) => link.write(Buffer.from([0, 0, 0, 5, "i".charCodeAt(), number, 0, 0, 0]));
-    answer(vitest.runTestSpecifications && [vitest, ...vitest.projects].every(isIsolated) ? 1 : 0);
+    answer(vitest.runTestSpecifications ? Math.min(...[vitest, ...vitest.projects].map(keeps)) : NOTHING);
     for await (const line of createInterface({ input: link })) {
       this.isServing = true;
       this.takeOrders();
