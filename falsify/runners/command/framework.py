@@ -20,7 +20,7 @@ class Declared(Framework):
         )
 
     def start(self, context: WorkerContext) -> Runner:
-        from falsify.runners.command import declared  # a pytest project need not pay for these imports
-        from falsify.runners.command.runner import CommandRunner
+        from falsify.runners.command.runner import CommandRunner  # a pytest project need not pay for these imports
+        from falsify.runners.custom.plan import DeclaredPlan
 
-        return CommandRunner(context, partial(declared.DeclaredPlan, self._command))
+        return CommandRunner(context, partial(DeclaredPlan, self._command))

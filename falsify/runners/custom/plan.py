@@ -8,9 +8,14 @@ from pathlib import Path
 
 from falsify.model import Command
 from falsify.model.errors import FalsifyError
+from falsify.model.inventory import Inventory
 from falsify.runners.base import Job, WorkerContext
 from falsify.runners.cargo.target import containment
-from falsify.runners.command.plans import Plan, Recipe, Step
+from falsify.runners.command.plans import Plan, Recipe, Step, ToolFailed
+from falsify.runners.command.steps import Steps
+from falsify.runners.custom.inventory import declared_inventory
+from falsify.runners.events import Events
+from falsify.runners.inventory import ProjectFiles
 from falsify.runners.results.base import Reader
 from falsify.runners.results.junit import JUnitReader
 from falsify.runners.results.patterns import PatternReader
@@ -37,6 +42,15 @@ class DeclaredPlan(Plan):
         yield (step := Step([*self._argv(self._command.test), *self.args], self._reader()))
         # An id must be the same in each worker's tree, though a runner may name a test by its absolute path.
         step.report.tests = [(test.replace(f"{self.root}/", ""), result) for test, result in step.report.tests]
+
+    def inventory(self) -> Inventory:
+        """This runs the suite, which is the only way to learn what it reads."""
+        steps = Steps(self)
+        if steps.ending != "finished":
+            raise ToolFailed(steps.problem or f"the test command did not finish ({steps.ending})")
+        files, read = ProjectFiles(self.context, self.job), Events(self.context.tree).gather().read
+        argv, tests = [*self._command.test, *self.job.suite.args], steps.report.results()
+        return declared_inventory(files, argv, tests, files.paths if read is None else read, bool(self._command.build))
 
     def _argv(self, words: tuple[str, ...]) -> list[str]:
         argv = self.inside(words)

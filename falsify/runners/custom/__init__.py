@@ -1,0 +1,1 @@
+"""A runner that the user describes in a `[runner]` table."""
