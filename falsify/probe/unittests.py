@@ -1,10 +1,11 @@
 """Running unittest's or Django's tests, and writing each result to the journal that `results/journal.py` reads.
 
-It is run as `python -m _falsify_probe.unittests`, with unittest's options or with `manage.py` and its arguments.
+It is run as `python -m _falsify_probe.unittests`, with unittest's options, or `manage.py` or `django` and its own.
 """
 
 from __future__ import annotations
 
+import fnmatch
 import json
 import os
 import runpy
@@ -56,14 +57,23 @@ class Reporter:
         line = dumps({"event": event, "at": now(), **fields}, ensure_ascii=False)
         write(self._journal, line.encode(errors="replace") + b"\n")
 
-    def load(self, loader: unittest.TestLoader, file: str) -> unittest.TestSuite:
-        """Import a file as pytest would: from the folder above its outermost package."""
-        folder, name = os.path.split(os.path.join(settings.tree, file.removesuffix(".py")))
-        while os.path.exists(f"{folder}/__init__.py"):
-            folder, package = os.path.split(folder)
-            name = f"{package}.{name}"
-        if folder not in sys.path:
-            sys.path.insert(0, folder)
+    def load(self, loader: unittest.TestLoader, path: str, pattern: str | None) -> unittest.TestSuite:
+        """The tests of a file, or those that unittest discovers in a folder."""
+        place = os.path.normpath(os.path.join(settings.tree, path))
+        if not os.path.isdir(place):
+            return self._load_file(loader, path)
+        # With no pattern given, a project whose files are named the other way round is not left with no test.
+        for names in [pattern] if pattern else ["test*.py", "*_test.py"]:
+            if (found := _discover(loader, place, names)).countTestCases():
+                break
+        return found
+
+    def _load_file(self, loader: unittest.TestLoader, file: str) -> unittest.TestSuite:
+        path = os.path.join(settings.tree, file.removesuffix(".py"))
+        top = _import_root(os.path.dirname(path))
+        name = os.path.relpath(path, top).removesuffix("/__init__").replace("/", ".")
+        if top not in sys.path:
+            sys.path.insert(0, top)
         try:
             __import__(name)
             if _file_of(name) != file:
@@ -94,19 +104,26 @@ class Reporter:
 
     def _choose(self, suite: Any) -> None:
         only, done, nodes = self.orders["only"], set(self.orders["done"]), self.orders["nodes"]
+        chosen, deselected = None if only is None else set(only), []
         for holder, test in list(_tests_in(suite)):
             name = _id_of(test)
             narrowed = [node for node in nodes if node.partition("::")[0] == name.partition("::")[0]]
             is_in_suite = not narrowed or any(f"{name}::".startswith(f"{node}::") for node in narrowed)
             if type(test).__module__ == "unittest.loader":  # it stands for a module that did not load, or is skipped
                 self._report_module(test)
-            elif is_in_suite and name not in done and (only is None or name in only):
+            elif is_in_suite and chosen is not None and name not in chosen:
+                deselected.append(name)
+            elif is_in_suite and name not in done:
                 self._waiting[id(test)] = name, test
                 continue
             holder._tests = [other for other in holder._tests if other is not test]
+        if deselected:
+            emit("deselected", deselected)
 
     def _report_module(self, test: Any) -> None:
-        file = os.path.relpath(test._testMethodName.replace(".", "/") + ".py", settings.tree)
+        name = test._testMethodName.replace(".", "/")
+        files = [os.path.join(top, name + ending) for top in sys.path for ending in ("/__init__.py", ".py")]
+        file = os.path.relpath(next(filter(os.path.isfile, files), f"{name}.py"), settings.tree)
         if hasattr(test, "_exception"):
             self.write("broken", file=file, reason=str(test._exception)[-failures.DETAIL_LIMIT :])
         else:
@@ -179,6 +196,30 @@ class Reporter:
         return failures.describe(item, detail[1], phase, bool(self._job.get("statements")))
 
 
+def _import_root(folder: str) -> str:
+    """The folder from which the modules in `folder` are imported: that above their outermost package."""
+    while os.path.exists(f"{folder}/__init__.py") and "." not in os.path.basename(folder):
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def _discover(loader: unittest.TestLoader, folder: str, pattern: str) -> unittest.TestSuite:
+    """What `discover -s` finds in a folder. It enters only packages, so if that is nothing, each subfolder is tried."""
+    found = loader.discover(folder, pattern, _import_root(folder))
+    if not found.countTestCases():
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            if _may_hold_tests(entry, pattern):
+                found.addTest(_discover(loader, entry.path, pattern))
+    return found
+
+
+def _may_hold_tests(entry: os.DirEntry[str], pattern: str) -> bool:
+    """`mutants` may have mutmut's copy of the tests, and `build` that of setuptools."""
+    if not entry.is_dir(follow_symlinks=False) or entry.name.startswith(".") or entry.name in ("mutants", "build"):
+        return False
+    return any(fnmatch.filter(files, pattern) for _, _, files in os.walk(entry.path))
+
+
 def _tests_in(suite: Any) -> Iterator[tuple[Any, Any]]:
     """Each test, with the suite that holds it."""
     for test in suite:
@@ -203,12 +244,16 @@ def main() -> None:
         del sys.argv[0]
         runpy.run_path("manage.py", run_name="__main__")
         return
+    if sys.argv[1:2] == ["django"]:
+        del sys.argv[0]
+        runpy.run_module("django", run_name="__main__", alter_sys=True)
+        return
 
     class Program(unittest.TestProgram):
         def createTests(self, *args: Any, **keywords: Any) -> None:
-            loader = unittest.TestLoader()
+            loader, orders = unittest.TestLoader(), reporter.orders
             loader.testNamePatterns = self.testNamePatterns or None
-            self.test = unittest.TestSuite(reporter.load(loader, file) for file in reporter.orders["files"])
+            self.test = unittest.TestSuite(reporter.load(loader, path, orders["pattern"]) for path in orders["paths"])
 
     Program()
 

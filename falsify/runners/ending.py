@@ -1,8 +1,9 @@
 """Telling how a test process ended, from what it reported and from how it left. Every runner uses this."""
 
 import signal
+import time
 
-from falsify.model.run import Ending
+from falsify.model.run import Ending, Failure, Result
 from falsify.runners.command.messages import first_error, last_lines
 from falsify.runners.results.base import Report
 from falsify.system.process import End
@@ -27,6 +28,15 @@ def read_ending(report: Report, end: End, *, keep_going: bool, has_all: bool, ma
     if problem := report.problem or ("" if may_die else report.unfinished):
         return "crashed", problem if "\n" in problem else f"{problem}\n{last_lines(end.output)}"
     return "finished", ""
+
+
+def blame_running_test(report: Report, how: str, output: str) -> None:
+    """A test that ends its process with a failing status has failed. `how` is a phrase for that status."""
+    if len(report.running) == 1:
+        test, began = report.running.popitem()
+        said = last_lines(output)
+        failure = Failure(message=f"The test ended its process ({how}).\n{said}", detail=said)
+        report.add(test, Result("failed", failures=(failure,), seconds=time.monotonic() - began))
 
 
 def was_killed(end: End) -> bool:

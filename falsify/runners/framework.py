@@ -1,6 +1,5 @@
 """What is known of a runner before anything runs: how it spells ids and suites, and which files are its tests."""
 
-import pkgutil
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -30,8 +29,6 @@ class Framework:
     """Those of the source files that it tests."""
     manifests: tuple[str, ...] = ()
     """The names of the files that mark the folder in which it runs, such as `go.mod`."""
-    plan = ""
-    """Its `command.plans.Plan`, as `module:Class`. That is imported only once a test must run."""
 
     @property
     def suite_is_paths(self) -> bool:
@@ -40,9 +37,7 @@ class Framework:
 
     def start(self, context: WorkerContext) -> Runner:
         """Make the object that runs this framework's suites in one worker's tree."""
-        from falsify.runners.command.runner import CommandRunner
-
-        return CommandRunner(context, pkgutil.resolve_name(self.plan), can_select=True)
+        raise NotImplementedError
 
     def home(self, root: Path, path: str) -> str | None:
         """The folder in which it would run the tests of the file or folder at `path`. None if it is not used there."""

@@ -1,9 +1,10 @@
 """What the runners share in making an `Inventory`."""
 
+import os
 import posixpath
 import re
 from collections.abc import Collection, Iterable
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from falsify.runners.base import Job, WorkerContext
 
@@ -29,6 +30,18 @@ class ProjectFiles:
 
 def is_inside(path: str, folders: Iterable[str]) -> bool:
     return any(folder == "." or path.startswith(f"{folder}/") for folder in folders)
+
+
+def path_in_project(root: Path, path: str) -> str:
+    """A path from the root, for one that a tool gave. The tool may have reached the tree through a link."""
+    return os.path.relpath(os.path.realpath(path), os.path.realpath(root))
+
+
+def dependencies_in(file: Path) -> list[str]:
+    """The files that a compiler says it read, in a dependency file in make's format. Empty if there is no such file."""
+    text = os.fsdecode(file.read_bytes()).replace("\\\n", " ") if file.is_file() else ""
+    words = re.findall(r"(?:\\.|\S)+", text.partition("\n")[0].partition(": ")[2])
+    return [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
 
 
 def test_folders(tests: Collection[str], sources: Collection[str]) -> tuple[str, ...]:

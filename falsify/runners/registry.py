@@ -13,7 +13,8 @@ from falsify.runners.framework import Framework, folders_of
 from falsify.runners.go.framework import Go
 from falsify.runners.javascript.framework import Jest, Mocha, Node, Vitest
 from falsify.runners.pytest.framework import Pytest
-from falsify.runners.unittest.framework import Django, Unittest, python_test_files, wants_unittest
+from falsify.runners.unittest.framework import Django, Unittest
+from falsify.runners.unittest.projects import python_test_files, wants_unittest
 
 PYTEST, _UNITTEST, _DJANGO = Pytest(), Unittest(), Django()
 _OTHER_LANGUAGES = (Vitest(), Jest(), Mocha(), Node(), Go(), Cargo(), CMake())

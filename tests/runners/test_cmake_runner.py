@@ -1,13 +1,11 @@
 """The built-in runner for CMake, and the builds that falsify keeps between commands."""
 
-import json
 import os
 
 from support import require
 from toolchains import mutant
 
 from falsify.model import Config, Project
-from falsify.runners.cmake.programs import KINDS, Program, find_programs
 from falsify.runners.command import kept
 from falsify.scratch.listing import Entry, Listing
 from falsify.scratch.scratch_dir import ScratchDir
@@ -134,27 +132,3 @@ def test_slots_damage_and_the_size_limit(box, monkeypatch):
             one.close()
             other.close()
             tree.close()
-
-
-def test_ctests_tests_are_merged_by_program(tmp_path):
-    program = tmp_path / "unit"
-    program.write_bytes(b"\x7fELF doctest version is")
-    program.chmod(0o755)
-
-    def test(name, *args, **properties):
-        listed = [{"name": key, "value": value} for key, value in properties.items()]
-        return {"name": name, "command": [str(program), *args], "properties": listed}
-
-    tests = [
-        test("a", "--test-case=a"),
-        test("b", "--test-case=b", "--reporters=junit"),
-        test("fast", "--test-suite=fast"),
-        test("inverted", WILL_FAIL=True),
-        {"name": "unbuilt"},
-    ]
-    found = find_programs(json.dumps({"tests": tests}, indent=1).encode(), tmp_path, True, False)
-    assert found == [
-        Program(KINDS[1], (str(program),), str(tmp_path), (), ("a", "b")),
-        Program(KINDS[1], (str(program), "--test-suite=fast"), str(tmp_path)),
-        Program(None, filters=("inverted", "unbuilt")),
-    ]

@@ -1,27 +1,18 @@
 """Cargo's suites and test files. A suite is the arguments of `cargo test`."""
 
 import posixpath
-import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from falsify.model.ids import TestIds
+from falsify.runners.cargo.ids import CargoIds
+from falsify.runners.cargo.target import MANIFEST, is_workspace
 from falsify.runners.command.options import option_values
 from falsify.runners.framework import Framework, folders_of
 
 if TYPE_CHECKING:
     from falsify.runners.base import Runner, WorkerContext
-
-MANIFEST = "Cargo.toml"
-
-
-class CargoIds(TestIds):
-    """A doc-test, `src/lib.rs - item (line 12)`, is a case of its item, since its line moves with the code above it."""
-
-    def function_of(self, test: str) -> str:
-        return re.sub(r"(?: -)? \(line \d+\)$", "", test)
 
 
 class Cargo(Framework):
@@ -55,7 +46,3 @@ class Cargo(Framework):
 
     def paths_in(self, suite: Sequence[str]) -> list[str]:
         return option_values(suite, "--manifest-path")
-
-
-def is_workspace(manifest: Path) -> bool:
-    return manifest.is_file() and re.search(rb"(?m)^\s*\[workspace[].]", manifest.read_bytes()) is not None

@@ -2,6 +2,7 @@
 
 What a test's own children print lands between its name and its outcome, and a failed test's output is replayed later.
 So a line counts only where libtest could have printed it, and each target must agree with its closing summary.
+A target with `harness = false` that prints no such lines is one test, which is named after its file.
 """
 
 import re
@@ -12,18 +13,18 @@ from dataclasses import dataclass, field
 
 from falsify.model.run import Failure, Outcome, Result
 from falsify.model.words import code
+from falsify.runners.cargo.ids import DOC_TEST
 from falsify.runners.results.base import MOST_LINES, LineReader, Report, plain
 
 _TARGET = re.compile(r" {5}Running (?:unittests )?(.+) \((?:.*/)?([^/]+)-[0-9a-f]{16}\)$| {3}Doc-tests (\S+)$")
 _COUNT = re.compile(r"running (\d+) tests?")
-_START = re.compile(r"test (.+?)(?: - should panic| - compile fail| - compile)? \.\.\. (.*)")
+_START = re.compile(r"test (.+?)(?: - should panic| - compile fail| - compile)? +\.\.\. (.*)")
 _OUTCOME = re.compile(r"^ignored(?:, (.*))?$|(ok|FAILED)$")
 _HEADING = re.compile(r"---- (.+) stdout ----")
 _SUMMARY = re.compile(r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored; .*")
 _GAVE_UP = re.compile(r"error: (?:doc)?test failed, to rerun pass")
 _PANIC = re.compile(r"^thread '.*' (?:\(\d+\) )?panicked at (?:.*:\d+:\d+:\n)?|^(?=Error: )", re.MULTILINE)
 _AFTER_PANIC = re.compile(r"^(?:stack backtrace:|note: run with `RUST_BACKTRACE)", re.MULTILINE)
-_DOC_LINE = re.compile(r"(.*?)(?: -)? \(line (\d+)\)")
 
 
 @dataclass
@@ -66,8 +67,13 @@ class LibtestReader(LineReader):
         self._last_end = time.monotonic()
         self._problem = ""
         self._unbuilt = ""
-        self.has_aborted = False
+        self._has_aborted = False
         """A test ended its program, so the tests after it there have not run."""
+        self._program: _Test | None = None
+        """The running target as a single test, until it shows that it has libtest's harness."""
+        self._has_failed_program = False
+        self.targets: dict[str, tuple[str, str]] = {}
+        """After `report`: each test's target, as its source file and its crate."""
 
     def read_line(self, line: str) -> None:
         is_replay = self._size is not None and self._open is None and len(self._batch) >= self._size
@@ -81,9 +87,15 @@ class LibtestReader(LineReader):
         elif self._size is None:
             if count := _COUNT.fullmatch(line):
                 self._size, self._batch, self._listed, self._last_end = int(count[1]), {}, set(), time.monotonic()
+                self._program = None
             elif line.startswith("error: could not compile") and not self._tests:
                 self._unbuilt = "the build failed"
-            elif self.has_aborted and "(signal: 9, SIGKILL" in line:  # as by the kernel, when memory runs out
+            elif self._program:
+                self._program.output.append(line)
+                del self._program.output[:-MOST_LINES]
+            elif (
+                self._has_aborted or self._has_failed_program
+            ) and "(signal: 9, SIGKILL" in line:  # as by the kernel, when memory runs out
                 self._problem = f"the test program for {code(self._target[0])} was killed"
         elif self._open:
             self._read_outcome(self._open, line)
@@ -96,23 +108,36 @@ class LibtestReader(LineReader):
         return self._open
 
     def _leave_target(self, line: str, following: re.Match[str] | None) -> None:
-        if self._open and not following:  # cargo says that the program failed, while a test was running
+        if self._program and (following or self._may_be_own_harness(self._program)):
+            self._end_program(self._program, "passed" if following else "failed")
+        elif self._open and not following:  # cargo says that the program failed, while a test was running
             self._abort(self._open, _GAVE_UP.split(line)[0])
         elif self._size is not None or not (following or self._target_failed):
             test = self._open or _started(line, self._target, 0)
             where = f" in {code(test.name)}" if test else ""
             self._problem = self._problem or f"the test program for {code(self._target[0])} ended early{where}"
-        self._size = self._open = None
+        self._size = self._open = self._program = None
         if following:
             key = (following[1] or "doc", following[2] or following[3])
             self._target, self._target_failed = (*key, self._targets[key]), False
             self._targets[key] += 1
+            self._program = _Test(following[1], self._target, time.monotonic()) if following[1] else None
+
+    def _may_be_own_harness(self, program: _Test) -> bool:
+        """Where the baseline shows that the target has libtest's harness, it has died before its first test."""
+        return not self._expected or not self._expected.isdisjoint(program.ids)
+
+    def _end_program(self, program: _Test, outcome: Outcome) -> None:
+        program.outcome, program.seconds = outcome, time.monotonic() - program.began
+        self._tests.append(program)
+        self._has_failed_program |= outcome == "failed"
+        self._program = None
 
     def _abort(self, test: _Test, last_words: str) -> None:
         if self._expected:  # the messages of the earlier failures were lost with the program, so those run again
             self._tests = [one for one in self._tests if one.target != test.target or one.outcome != "failed"]
         said = "\n".join([*test.output, last_words]).strip().splitlines()
-        test.outcome, self.has_aborted = "failed", True
+        test.outcome, self._has_aborted = "failed", True
         test.output = [*said, f"The test ended its process. {''.join(said[-1:])}".strip()]
 
     def _read_outcome(self, test: _Test, text: str) -> None:
@@ -150,11 +175,15 @@ class LibtestReader(LineReader):
         return self._replayed is None and counts == (self._size, len(self._listed), skipped)
 
     def report(self) -> Report:
+        if self._program and (self.status or 0) >= 0 and self.status is not None:
+            self._end_program(self._program, "passed")  # cargo would have said that it failed
         report = self.new_report()
         report.problem = report.problem or self._problem
-        report.unbuilt = self._unbuilt
+        report.unbuilt, report.is_cut_short = self._unbuilt, self._has_aborted
         tests, current = list(self._tests), self._open
-        if self._size is not None:
+        if self._program and self._may_be_own_harness(self._program):
+            tests.append(current := self._program)
+        elif self._size is not None:
             report.unfinished = f"the results for {code(self._target[0])} stop short, or disagree with their summary"
             if current is None and (current := _started(plain(self.partial), self._target, self._last_end)):
                 tests.append(current)
@@ -167,8 +196,9 @@ class LibtestReader(LineReader):
                 report.add(name, Result(test.outcome, test.reason, failures, seconds=test.seconds))
                 if failures and failures[0].detail.endswith("Couldn't compile the test."):
                     report.unbuilt = f"the doc-test {code(name)} does not compile\n{failures[0].detail}"
+            self.targets[name] = test.target[:2]
             names += [(test.ids[1], name)]
-            names += [(doc[1], name)] if (doc := _DOC_LINE.fullmatch(test.name)) else []
+            names += [(doc[1], name)] if (doc := DOC_TEST.fullmatch(test.name)) else []
         report.short_names = set(names)
         return report
 
@@ -188,15 +218,6 @@ class LibtestReader(LineReader):
         return [moved.get(name, name) for name in names]
 
 
-def is_doc_test(test: str) -> bool:
-    return " " in test
-
-
-def printed_name(test: str) -> str:
-    """The name that libtest has for the test with this id."""
-    return re.sub(r"^.*\.rs(#\d+)?::", "", test)
-
-
 def _started(line: str, target: tuple[str, str, int], began: float) -> _Test | None:
     start = _START.fullmatch(line)
     return _Test(start[1], target, began) if start else None
@@ -205,7 +226,7 @@ def _started(line: str, target: tuple[str, str, int], began: float) -> _Test | N
 def _by_item(names: set[str]) -> defaultdict[str, list[str]]:
     """The doc-tests of each item, in the order of their lines."""
     items = defaultdict(list)
-    for doc in sorted(filter(None, map(_DOC_LINE.fullmatch, names)), key=lambda doc: int(doc[2])):
+    for doc in sorted(filter(None, map(DOC_TEST.fullmatch, names)), key=lambda doc: int(doc[2])):
         items[doc[1]].append(doc[0])
     return items
 

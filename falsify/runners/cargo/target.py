@@ -1,4 +1,4 @@
-"""Keeping cargo's target folder inside the scratch tree, so that no two trees share one."""
+"""Cargo's files, and keeping its target folder inside the scratch tree, so that no two trees share one."""
 
 import os
 import re
@@ -8,8 +8,13 @@ from pathlib import Path
 
 from falsify.scratch.tree import Tree
 
+MANIFEST = "Cargo.toml"
 _FOLDER_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")
 _FOLDER_KEY = re.compile(rb"""^[^#\n]*\b(?:target|build)-dir\s*=\s*["'](.*)""", re.MULTILINE)
+
+
+def is_workspace(manifest: Path) -> bool:
+    return manifest.is_file() and re.search(rb"(?m)^\s*\[workspace[].]", manifest.read_bytes()) is not None
 
 
 def own_target(tree: Tree, root: Path) -> dict[str, str]:

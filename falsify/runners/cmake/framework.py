@@ -1,26 +1,22 @@
 """CMake's suites and test files. A suite has `-S FOLDER`, `-DNAME=VALUE`, `--target NAME` and ctest's own filters."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from falsify.runners.cmake.sources import C_SUFFIXES, MANIFEST
+from falsify.runners.c_sources import C_SUFFIXES, CMAKE_MANIFEST, has_test_name
 from falsify.runners.command.options import option_values
 from falsify.runners.framework import Framework, folders_of
 
 if TYPE_CHECKING:
     from falsify.runners.base import Runner, WorkerContext
 
-_TEST_FOLDER = re.compile(r"(?i)(^|/)(unit[-_]?|self)?test(s|ing)?/")
-_TEST_NAME = re.compile(r"(^|[/_.-])(unit)?tests?([_.-][^/]*)?\.\w+$|Tests?\.\w+$")
-
 
 class CMake(Framework):
     name = "cmake"
     suffixes = C_SUFFIXES
-    manifests = configuration_files = (MANIFEST,)
+    manifests = configuration_files = (CMAKE_MANIFEST,)
 
     def start(self, context: "WorkerContext") -> "Runner":
         from falsify.runners.cmake.plan import CMakePlan  # other projects need not pay for these imports
@@ -28,11 +24,13 @@ class CMake(Framework):
         from falsify.runners.command.runner import CommandRunner
 
         kept = KeptBuilds(context.tree, self.name)
-        return CommandRunner(context, partial(CMakePlan, kept, {}), can_select=True, kept=kept)
+        return CommandRunner(context, partial(CMakePlan, kept), can_select=True, kept=kept)
 
     def home(self, root: Path, path: str) -> str | None:
         """The outermost folder with a CMakeLists.txt, since the inner ones are mostly parts of it."""
-        return next((folder for folder in reversed(folders_of(path)) if (root / folder / MANIFEST).is_file()), None)
+        return next(
+            (folder for folder in reversed(folders_of(path)) if (root / folder / CMAKE_MANIFEST).is_file()), None
+        )
 
     def whole_suite(self, root: Path, path: str) -> tuple[str, ...]:
         home = self.home(root, path)
@@ -42,7 +40,7 @@ class CMake(Framework):
         return path.endswith(C_SUFFIXES) and self.is_test_code(path)
 
     def is_test_code(self, path: str) -> bool:
-        return bool(_TEST_FOLDER.search(path) or (path.endswith(C_SUFFIXES) and _TEST_NAME.search(path)))
+        return has_test_name(path)
 
     def paths_in(self, suite: Sequence[str]) -> list[str]:
         return option_values(suite, "-S")

@@ -22,6 +22,8 @@ class XmlReader(Reader):
     def __init__(self, results: Path, statements: bool, folder: str, *, is_filtered: bool) -> None:
         """`folder` is where the program runs. doctest reports as skipped each case that a filter leaves out."""
         self._results, self._statements, self._folder, self._is_filtered = results, statements, folder, is_filtered
+        self.captured = ""
+        """After `report`: what the cases printed, where the reporter kept that out of the program's output."""
 
     def report(self) -> Report:
         report = Report(unfinished="the test program ended before its report did")
@@ -40,6 +42,8 @@ class XmlReader(Reader):
                         report.add(element.get("name", ""), self._result(element, report))
                 elif element is root and event == "end":
                     report.unfinished, report.is_sealed = "", True
+        streams = () if root is None else (*root.iter("StdOut"), *root.iter("StdErr"))
+        self.captured = "\n".join((stream.text or "").strip() for stream in streams)
         # Catch2 counts assertions only for the whole program. Reports show the sum, so the last case carries them.
         if root is not None and report.tests and (totals := root.find("OverallResults")) is not None:
             name, result = report.tests.pop()
@@ -49,9 +53,10 @@ class XmlReader(Reader):
     def _result(self, case: Element, report: Report) -> Result:
         doctest, catch = case.find("OverallResultsAsserts"), case.find("OverallResult")
         summary = catch if doctest is None else doctest
-        if summary is None or summary.get("skips", "0") != "0":
-            return Result("skipped")
         marks = [mark for mark in case.iter() if _is_failure(mark)][:MOST_LINES]
+        # Catch2 fails a case in which one section fails, though another skips.
+        if summary is None or (summary.get("skips", "0") != "0" and not (marks and summary.get("success") == "false")):
+            return Result("skipped")
         verdict = summary.get("success") or summary.get("test_case_success")  # before doctest 2.4.7 there is none
         has_passed = verdict == "true" if verdict else not marks or case.get("may_fail") == "true"
         outcome: Outcome = "failed" if not has_passed else "xfailed" if marks else "passed"

@@ -7,6 +7,7 @@ stale. Otherwise the mutant is built from nothing.
 
 import logging
 import os
+import shlex
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 from falsify.model.run import Ending
 from falsify.runners.base import WorkerContext, limit_from
-from falsify.runners.cmake.sources import C_SUFFIXES
+from falsify.runners.c_sources import C_SUFFIXES
 from falsify.runners.command.kept import Found, KeptBuilds, Record
 from falsify.runners.command.leftovers import Leftovers
 from falsify.runners.command.messages import cannot_start, first_error
@@ -68,14 +69,19 @@ class Builds:
         self.base: Base | None = None
         self._removed: frozenset[str] = frozenset()
         self._latest: tuple[Contents, Built] | None = None
+        self._parts: set[tuple[str, ...]] = set()
+        """The commands that made the latest build, if they made only some of its targets."""
         self._audits: dict[tuple[frozenset[str], frozenset[str]], bool] = {}
         self._restored: set[str] = set()
         """Files that were mutated since the last build that succeeded, where outputs cannot be put back."""
         self._settled = 0.0
         """The time after which an edit is newer than every output, to the build tool."""
 
-    def make(self, recipe: Recipe, contents: Contents, seconds: float) -> Built:
-        """Leave the tree with `contents`, their build, and nothing else. `seconds` is the tests' limit."""
+    def make(self, recipe: Recipe, contents: Contents, seconds: float, part: tuple[str, ...] = ()) -> Built:
+        """Leave the tree with `contents`, their build, and nothing else. `seconds` is the tests' limit.
+
+        `part` is a command that builds just the targets that are needed, as `Plan.partial_build` gives.
+        """
         if not self._layers.depth:
             self._settled = _next_second(self.leftovers.invalidate_outputs(self._removed))
         if not recipe.argv:
@@ -87,14 +93,18 @@ class Builds:
             if self.base is None:
                 problem = f"this worker could not build the unmutated project ({first.ending})\n{first.problem}"
                 return first._replace(ending="crashed", problem=problem) if contents else first
-        if self._latest is None or self._latest[0] != contents:
-            self._latest = None
-            built = self._rebuild(self.base, contents, seconds)
-            if built.ending != "finished":
-                return built
+        limit = max(seconds, limit_from(self.base.record.seconds))
+        latest, self._latest = self._latest, None
+        if latest is None or latest[0] != contents:
+            built = self._rebuild(self.base, contents, limit, part)
+        elif self._parts and part not in self._parts:
+            built = self._build_more(recipe, latest[1], limit, part)
+        else:
+            built = latest[1]
+        if built.ending == "finished":
             self._latest = (contents, built)
-        self._tree.prepare({})
-        return self._latest[1]
+            self._tree.prepare({})
+        return built
 
     def do_without(self, binaries: frozenset[str]) -> None:
         """Leave these files of the project's out of the builds to come."""
@@ -109,6 +119,7 @@ class Builds:
     def _build_base(self, recipe: Recipe, seconds: float) -> Built:
         """Build the unmutated project, from an earlier build where that is sound. On success it becomes `base`."""
         previous, self.base, self._latest, self._audits = self.base, None, None, {}
+        self._parts = set()
         earlier, changed = None, set[str]()
         if previous and recipe.key and previous.recipe.key == recipe.key:
             self._layers.rewind(previous.depth)
@@ -116,7 +127,7 @@ class Builds:
         elif found := self._restore(recipe):
             earlier, changed = found.record, found.changed & (found.record.inputs or set())
         built = self._build(recipe, {}, self._layers.depth if earlier else _UNBUILT, seconds, recipe.setup)
-        if earlier and not (built.ending == "finished" and _has_read(built, changed)):
+        if earlier and not (built.ending == "finished" and _has_read(built, changed, earlier)):
             log.debug("The earlier build could not be brought up to date, so the project is built from nothing.")
             earlier, built = None, self._build(recipe, {}, _UNBUILT, seconds, recipe.setup)
         if built.ending != "finished":
@@ -136,22 +147,29 @@ class Builds:
         """Lay out the build that an earlier command kept, if the tool can be trusted to bring it up to date."""
         self._layers.rewind(_UNBUILT)
         found = self._kept.load(recipe.key) if self._kept and not self._is_fresh else None
-        if not found or not _follows(recipe.follows, found.record, found.changed):
+        if not found or not _follows(recipe.follows, found.changed):
             return None
         log.debug("Starting from a kept build, of which %d inputs have changed.", len(found.changed))
         self._layers.amend({}, found.mtimes)
         self._layers.lay(found.outputs)
         return found
 
-    def _rebuild(self, base: Base, contents: Contents, seconds: float) -> Built:
-        limit = max(seconds, limit_from(base.record.seconds))
+    def _rebuild(self, base: Base, contents: Contents, limit: float, part: tuple[str, ...]) -> Built:
+        self._parts = set()
         if not contents and not self._restored:
             self._layers.rewind(base.depth)
             return base.latest
         # A time stamp cannot show that a file has come or gone.
         listed = self._tree.snapshot.listing.entries
         if not self._is_fresh and all(data is not None and path in listed for path, data in contents.items()):
-            built = self._build(base.recipe, contents, base.depth, limit)
+            is_followed = _follows(base.recipe.follows, contents)
+            setup = base.recipe.setup if is_followed and not base.record.configured.isdisjoint(contents) else ()
+            if part and is_followed:
+                built = self._build(base.recipe._replace(argv=part), contents, base.depth, limit, setup)
+                if built.ending != "finished" or _has_read_some(built, contents, base.record):
+                    self._parts = {part}
+                    return built
+            built = self._build(base.recipe, contents, base.depth, limit, setup)
             if built.ending != "finished" or self._is_complete(base, contents, built, limit):
                 return built
         log.debug("Nothing shows that a rebuild for %s is complete, so it is built from nothing.", ", ".join(contents))
@@ -161,17 +179,21 @@ class Builds:
         self._layers.amend(dict.fromkeys(self._prefix + path for path in base.outputs & self.leftovers.compiled), {})
         return self._build(base.recipe, contents, self._layers.depth, limit, base.recipe.setup)
 
+    def _build_more(self, recipe: Recipe, earlier: Built, limit: float, part: tuple[str, ...]) -> Built:
+        """Add other targets, or with no `part` all of them, to a partial build that is in the tree."""
+        self._parts = {*self._parts, part} if part else set()
+        built = self._build(recipe._replace(argv=part or recipe.argv), {}, self._layers.depth, limit)
+        built.events.opened |= earlier.events.opened
+        return built
+
     def _is_complete(self, base: Base, contents: Contents, built: Built, limit: float) -> bool:
         """Whether a rebuild made again each output that depends on a mutated file."""
         inputs = set(contents) if base.record.inputs is None else contents.keys() & base.record.inputs
         if not inputs:
             return True
-        if built.written.isdisjoint(base.outputs) or not _has_read(built, inputs):
+        if built.written.isdisjoint(base.outputs) or not _has_read(built, inputs, base.record):
             return False
-        if (
-            _follows(base.recipe.follows or self._under_cmake(base.outputs), base.record, inputs)
-            or built.written >= base.outputs
-        ):
+        if _follows(base.recipe.follows or self._under_cmake(base.outputs), inputs) or built.written >= base.outputs:
             return True
         key = frozenset(inputs), built.written
         if key not in self._audits:
@@ -228,16 +250,25 @@ class Builds:
         # A build runs many compilers at once, so a worker's share of the memory, the default limit, is too little.
         memory = self._context.memory if self._config.memory_limit else process.default_memory_limit(1)
         limits = Limits(seconds, memory, self._context.stop)
-        return process.execute(argv, recipe.env, self._tree.root / recipe.folder, limits)
+        end = process.execute(argv, recipe.env, self._tree.root / recipe.folder, limits)
+        log.debug("a build [%s]: %s in %.2f s", shlex.join(argv), end, end.seconds)
+        return end
 
 
-def _follows(suffixes: tuple[str, ...], record: Record, files: Collection[str]) -> bool:
+def _follows(suffixes: tuple[str, ...], files: Collection[str]) -> bool:
     """Whether the build tool has the compiler's own record of which outputs depend on each of these files."""
-    return all(path.endswith(suffixes) and path not in record.configured for path in files)
+    return all(path.endswith(suffixes) for path in files)
 
 
-def _has_read(built: Built, files: set[str]) -> bool:
-    return built.events.read is None or built.events.read >= files
+def _has_read(built: Built, files: set[str], record: Record) -> bool:
+    """Whether a rebuild read these files, and its set-up those of them that the first set-up read."""
+    return built.events.read is None or (built.events.read >= files and built.configured >= files & record.configured)
+
+
+def _has_read_some(built: Built, contents: Contents, record: Record) -> bool:
+    """As `_has_read`, for a build of some targets, which need not have every mutated file."""
+    is_any_read = built.events.read is None or not built.events.read.isdisjoint(contents)
+    return is_any_read and _has_read(built, contents.keys() & record.configured, record)
 
 
 def _next_second(moment: float) -> float:

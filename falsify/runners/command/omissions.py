@@ -1,8 +1,24 @@
-"""Telling whether an edit is all in code that the build leaves out."""
+"""Finding the code that a build may leave out, and telling whether an edit is all in such code."""
 
 from collections.abc import Iterable
 
+from falsify import languages
 from falsify.model.inventory import Omission
+
+
+def conditional_parts(path: str, source: bytes) -> list[Omission]:
+    """Each arm of conditional compilation in a file, whether or not it is built."""
+    try:
+        regions = [region for region in languages.platform_regions(path, source) if region.build_error]
+    except languages.Stale:
+        return []
+    text, parts = languages.decode(path, source), []
+    for region in regions:
+        start, end = region.condition
+        is_whole_file = text.startswith("#!", start) and not text.startswith("{", region.span[0])
+        lines = None if is_whole_file else (region.lines[0], region.lines[-1])
+        parts.append(Omission(" ".join(text[start:end].split()), lines, text.count("\n", 0, start) + 1))
+    return parts
 
 
 def omission_of_edit(omissions: Iterable[Omission], original: bytes, mutated: bytes) -> Omission | None:

@@ -5,18 +5,36 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
+from falsify.model import Suite
 from falsify.model.inventory import Inventory, Omission
 from falsify.runners.base import BASELINE_SECONDS, Job, WorkerContext
 from falsify.runners.command.messages import cannot_start, first_error
 from falsify.runners.environment import translate, with_probe
 from falsify.runners.results.base import Reader, Report, name_of
+from falsify.scratch.snapshot import Snapshot
 from falsify.system import process
+
+T = TypeVar("T")
 
 
 class ToolFailed(Exception):
     """A tool could not answer a question about the project. The message is a phrase, then lines of its output."""
+
+
+class Surveys(Generic[T]):
+    """What a plan learns of each suite in `Plan.learn`. One worker runs the baseline, and all of them may ask."""
+
+    def __init__(self) -> None:
+        self._found: WeakKeyDictionary[Snapshot, dict[Suite, T]] = WeakKeyDictionary()
+
+    def of(self, plan: "Plan") -> T | None:
+        return self._found.get(plan.context.tree.snapshot, {}).get(plan.job.suite)
+
+    def keep(self, plan: "Plan", survey: T) -> None:
+        self._found.setdefault(plan.context.tree.snapshot, {})[plan.job.suite] = survey
 
 
 class Recipe(NamedTuple):
@@ -27,7 +45,7 @@ class Recipe(NamedTuple):
     env: Mapping[str, str]
     folder: str = "."
     setup: Sequence[str] = ()
-    """A command that comes first in each build but a mutant's rebuild, such as one that configures."""
+    """A command that comes first, such as one that configures. A rebuild has it only if it read a mutated file."""
     follows: tuple[str, ...] = ()
     """The suffixes of the files for which the tool has the compiler's own record of what depends on them."""
     key: str = ""
@@ -79,10 +97,19 @@ class Plan:
         self.env = with_probe(context.tree, env | translate(context.tree, dict(job.suite.env)))
         self.only = None if job.only is None else frozenset({*job.only, *map(name_of, job.only)})
         """The names of the tests to run, or None for all. Tests that share a name must run together."""
+        self.stops_at_failure = job.fail_fast and not job.already_red
+        """Whether the tool may be told to stop at the first failure."""
 
     def build(self) -> Recipe | None:
         """None where nothing in the tree is built, or taken to be current for its time stamp."""
         return None
+
+    def partial_build(self) -> tuple[str, ...]:
+        """A command in place of `Recipe.argv` that builds only what the job's chosen tests need, if that is known."""
+        return ()
+
+    def learn(self, opened: frozenset[str] | None) -> None:
+        """Called after the whole suite has run with no mutant, with the files that the tests, not the build, opened."""
 
     def read(self, opened: frozenset[str] | None) -> frozenset[str] | None:
         """`Run.read`, from the files that were opened. A plan may know that some of those never ran."""
@@ -101,15 +128,15 @@ class Plan:
         raise NotImplementedError
 
     def inventory(self) -> Inventory | None:
-        """As `Runner.inventory`. The tree has the job's files, and their build if it succeeded. See `ask`."""
+        """As `Runner.inventory`. It may `ask`, and may call `Tree.prepare`.
+
+        Where there is a `build`, the tree has that of the unmutated project, so no other version is built just to be
+        described. Otherwise it has the job's files.
+        """
         return None
 
-    def may_omit(self, path: str, source: bytes) -> bool:
-        """Whether a file has any condition on being built, so that `omissions` is worth asking."""
-        return False
-
-    def omissions(self, path: str) -> Sequence[Omission]:
-        """The parts of a file that the suite does not build. The tree has the version of it that is meant."""
+    def conditions(self, path: str, source: bytes) -> Sequence[Omission]:
+        """The parts of a file that a build may leave out, from its text. Only the inventory knows which it does."""
         return ()
 
     def ask(self, argv: Sequence[str], folder: str = ".", env: Mapping[str, str] | None = None) -> str:

@@ -1,6 +1,6 @@
 """Running a suite as a build and some test commands."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -47,7 +47,7 @@ class CommandRunner:
         self._spare: dict[Suite, frozenset[str]] = {}
         """The user's binaries that each suite can make for itself."""
         self._needed: set[tuple[Suite, frozenset[str]]] = set()
-        self._omissions: dict[tuple[Suite, str], Sequence[Omission]] = {}
+        self._inventories: dict[Suite, Inventory] = {}
 
     @cached_property
     def _builds(self) -> Builds:
@@ -79,10 +79,10 @@ class CommandRunner:
 
     def inventory(self, job: Job) -> Inventory | None:
         plan = self._planner(self._context, job)
-        self._make(plan)
+        built = self._make(self._planner(self._context, replace(job, contents={})) if plan.build() else plan)
         self._failed = None
         try:
-            return plan.inventory()
+            return plan.inventory() if built.ending == "finished" else Inventory(problem=built.problem or built.ending)
         except ToolFailed as error:
             return Inventory(problem=str(error))
         finally:
@@ -96,30 +96,20 @@ class CommandRunner:
 
     def _left_out(self, job: Job) -> dict[str, Omission]:
         """Why each of the job's edits is not built. Empty unless that holds for all of them."""
-        found = {}
+        plan, found = self._planner(self._context, job), {}
         for path, mutated in job.contents.items():
             original = self._tree.snapshot.root / path
             if mutated is None or not original.is_file():
                 return {}
             data = original.read_bytes()
-            if not (omission := omission_of_edit(self._omissions_in(job, path, data), data, mutated)):
+            if not omission_of_edit(plan.conditions(path, data), data, mutated):
+                return {}
+            if job.suite not in self._inventories:
+                self._inventories[job.suite] = self.inventory(replace(job, contents={}, only=None)) or Inventory()
+            if not (omission := omission_of_edit(self._inventories[job.suite].left_out.get(path, ()), data, mutated)):
                 return {}
             found[path] = omission
         return found
-
-    def _omissions_in(self, job: Job, path: str, original: bytes) -> Sequence[Omission]:
-        key = job.suite, path
-        if key not in self._omissions:
-            plan = self._planner(self._context, replace(job, contents={}))
-            if not plan.may_omit(path, original):
-                return ()
-            self._tree.prepare({path: original})
-            try:
-                self._omissions[key] = plan.omissions(path)
-            except ToolFailed:
-                self._omissions[key] = ()
-            self._tree.activity()
-        return self._omissions[key]
 
     def _try_dropping_binaries(self, binaries: frozenset[str], job: Job) -> bool:
         """Delete the user's binaries from the copy if the baseline passes without them. Return whether it did."""
@@ -154,7 +144,7 @@ class CommandRunner:
             return Built(Events(self._tree))
         write_orders(self._context, Job(job.suite, job.seconds))  # an earlier run's orders are not for the build
         self._builds.do_without(self._spare.get(job.suite, frozenset()))
-        return self._builds.make(recipe, job.contents, job.seconds)
+        return self._builds.make(recipe, job.contents, job.seconds, plan.partial_build())
 
     def _attempt(self, job: Job) -> _Attempt:
         plan = self._planner(self._context, job)
@@ -164,7 +154,12 @@ class CommandRunner:
             return _Attempt(self._to_run(plan, built.events, ending=built.ending, **fields))
         write_orders(self._context, job)
         steps = Steps(plan)
-        events = built.events.forked().gather()
+        events = built.events.forked()
+        events.opened.clear()
+        events.gather()
+        if not job.contents and job.only is None and steps.ending == "finished":
+            plan.learn(events.read)
+        events.opened |= built.events.opened
         events.broken_modules |= steps.report.broken_modules
         results = steps.report.results(job.expected)
         aliases, shared_names = steps.report.other_names(results)

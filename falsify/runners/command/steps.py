@@ -4,11 +4,11 @@ import time
 
 from msgspec.structs import replace
 
-from falsify.model.run import Ending, Failure, Result
+from falsify.model.run import Ending, Result
 from falsify.runners.base import seed_variables
 from falsify.runners.command.messages import cannot_start, last_lines
 from falsify.runners.command.plans import Plan, Step
-from falsify.runners.ending import read_ending, was_killed
+from falsify.runners.ending import blame_running_test, read_ending, was_killed
 from falsify.runners.results.base import Report
 from falsify.system.process import KEPT_BYTES, End
 
@@ -81,7 +81,8 @@ class Steps:
             reader.status = end.status
         step.report = reader.report()
         if step.resumable and end.cause == "exit":
-            _blame_running_test(step.report, end)
+            if end.status and not was_killed(end):
+                blame_running_test(step.report, str(end), end.output)
             if step.report.tests and (step.report.unfinished or (end.status or 0) < 0):
                 step.report.is_cut_short = True
         self._statuses.append(reader.status)
@@ -113,15 +114,6 @@ class Steps:
         has_all = end.cause == "timeout" and (self._has_all(report) if self._wanted else report.is_sealed)
         is_blamed = step.resumable and _has_failure(report) and not report.running and not was_killed(end)
         return read_ending(report, end, keep_going=self._job.keep_going, has_all=has_all, may_die=is_blamed)
-
-
-def _blame_running_test(report: Report, end: End) -> None:
-    """A test that ends its process with a failing status has failed."""
-    if len(report.running) == 1 and end.status and not was_killed(end):
-        test, began = report.running.popitem()
-        said = last_lines(end.output)
-        failure = Failure(message=f"The test ended its process ({end}).\n{said}", detail=said)
-        report.add(test, Result("failed", failures=(failure,), seconds=time.monotonic() - began))
 
 
 def _has_failure(report: Report) -> bool:

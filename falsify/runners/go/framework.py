@@ -6,28 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from falsify.model.ids import TestIds
 from falsify.runners.framework import Framework
+from falsify.runners.go.ids import GoIds
+from falsify.runners.go.modules import MANIFEST, folder_of_package, is_package, modules_testing
 
 if TYPE_CHECKING:
     from falsify.runners.base import Runner, WorkerContext
-
-
-class GoIds(TestIds):
-    """`FOLDER::TestName/subtest`, where the root is `.` and subtests are the cases of their function."""
-
-    def function_of(self, test: str) -> str:
-        folder = self.file_of(test)
-        prefix = f"{folder}::" if folder else ""
-        return prefix + test.removeprefix(prefix).partition("/")[0]
-
-    def file_of(self, test: str) -> str | None:
-        folder, separator, _ = test.partition("::")
-        is_subtest_name = folder.startswith(("Test", "Example", "Fuzz")) and "/" in folder
-        return folder if separator and folder and not is_subtest_name else None
-
-    def pattern_for_file(self, test: str) -> str:
-        return f"{folder}::*" if (folder := self.file_of(test)) else test
 
 
 class Go(Framework):
@@ -35,7 +19,7 @@ class Go(Framework):
     ids = GoIds()
     configuration_files = ("go.mod", "go.work")
     suffixes = (".go",)
-    manifests = ("go.mod",)
+    manifests = (MANIFEST,)
 
     def start(self, context: "WorkerContext") -> "Runner":
         from falsify.runners.command.runner import CommandRunner  # other projects need not pay for these imports
@@ -46,8 +30,10 @@ class Go(Framework):
         return CommandRunner(context, partial(GoPlan, programs), can_select=True, kept=programs.slot)
 
     def whole_suite(self, root: Path, path: str) -> tuple[str, ...]:
+        """That of its module, and of the modules that use this copy of it."""
         home = self.home(root, path)
-        return () if home in (None, ".") else (f"./{home}/...",)
+        homes = modules_testing(root, home) if home else ["."]
+        return () if homes == ["."] else tuple("./..." if home == "." else f"./{home}/..." for home in homes)
 
     def is_test_file(self, path: str) -> bool:
         return path.endswith("_test.go")
@@ -68,14 +54,6 @@ class Go(Framework):
     def suites_at(self, suite: tuple[str, ...], root: Path) -> list[tuple[str, ...]]:
         """A package that is not there is left out."""
         return [tuple(arg for arg in suite if not is_package(arg) or (root / folder_of_package(arg)).is_dir())]
-
-
-def is_package(arg: str) -> bool:
-    return arg == "." or arg.startswith("./")
-
-
-def folder_of_package(arg: str) -> str:
-    return posixpath.normpath(arg.removesuffix("..."))
 
 
 def _packages(folders: Iterable[str]) -> tuple[str, ...]:

@@ -5,16 +5,20 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from falsify.model.errors import FalsifyError
+from falsify.model.inventory import Inventory, Omission
 from falsify.model.run import Failure
 from falsify.runners.base import Job, WorkerContext
 from falsify.runners.command.plans import Plan, Step
 from falsify.runners.command.statements import statement_at
-from falsify.runners.go.framework import Go, folder_of_package, is_package
+from falsify.runners.go.ids import GoIds
+from falsify.runners.go.inventory import constraint_of, go_inventory
+from falsify.runners.go.modules import MANIFEST, folder_of_package, is_package, module_of
 from falsify.runners.go.programs import Programs
 from falsify.runners.go.reader import GoReader
 from falsify.runners.results.base import Capture
@@ -31,14 +35,29 @@ class GoPlan(Plan):
         self._programs = programs
         self._linked_root = self.root
         self._options = [arg for arg in self.args if not is_package(arg)]
-        self._outcomes: dict[str, str] = {}
         self._built: list[Path] = []
         self._reused: list[Path] = []
 
     def steps(self) -> Iterator[Step]:
         with self._programs.slot_for(self.job.contents) as slot:
             self.link, self._linked_root = slot.mirror, slot.root
-            yield from self._suite()
+            if self.job.only is None:
+                commands = [(home, packages, list[str]()) for home, packages in self._modules().items()]
+            else:
+                chosen = _by_folder(map(GoIds().function_of, self.job.only))
+                commands = [(self._home(folder), [folder], names) for folder, names in chosen.items()]
+            for command in commands:
+                for step in self.restarting(partial(self._commands, *command, [])):
+                    yield step
+                    if self.has_seen_enough(step):
+                        return
+
+    def inventory(self) -> Inventory:
+        return go_inventory(self, list(self._modules()), self._options)
+
+    def conditions(self, path: str, source: bytes) -> list[Omission]:
+        constraint = constraint_of(path, source) if path.endswith(".go") else None
+        return [constraint] if constraint and (constraint.switch or "_" in posixpath.basename(path)) else []
 
     def read(self, opened: frozenset[str] | None) -> frozenset[str] | None:
         """A program that was not built again stands for the files that it was built from."""
@@ -53,65 +72,37 @@ class GoPlan(Plan):
         settings = {self.env.get("GOENV") or os.path.expanduser(f"{folder}/go/env") for folder in folders}
         return super().outside_inputs() | settings
 
-    def _suite(self) -> Iterator[Step]:
-        if self.job.only is not None:
-            for folder, names in _by_folder(map(Go.ids.function_of, self.job.only)).items():
-                yield from self._run(self._home(folder), [folder], names)
-            return
-        modules = defaultdict(list)
+    def _modules(self) -> dict[str, list[str]]:
+        """The suite's packages by their module. With none named, the root's module, or else each in the project."""
+        named = defaultdict(list)
         for package in filter(is_package, self.args):
-            modules[self._home(folder_of_package(package))].append(posixpath.normpath(package))
-        for home, packages in (modules or {home: [f"{home}/..."] for home in self._top_modules()}).items():
-            yield from self._run(home, packages, [])
+            named[self._home(folder_of_package(package))].append(posixpath.normpath(package))
+        if named:
+            return named
+        files = self.context.tree.snapshot.listing.files()
+        homes = [posixpath.dirname(file) or "." for file in files if posixpath.basename(file) == MANIFEST]
+        homes = [home for home in homes if "testdata" not in home] if homes and "." not in homes else [self._home(".")]
+        return {home: [f"{home}/..."] for home in homes}
 
     def _home(self, folder: str) -> str:
-        if (home := Go().home(self.root, folder)) is None:
+        if (home := module_of(self.root, folder)) is None:
             raise FalsifyError(f"There is no go.mod in `{folder}` or above it. Name a module's packages in `suite`.")
         return home
 
-    def _top_modules(self) -> list[str]:
-        """The root's module, or else each module in the project, as under `go.work`."""
-        files = self.context.tree.snapshot.listing.files()
-        homes = [posixpath.dirname(file) or "." for file in files if posixpath.basename(file) == "go.mod"]
-        return [home for home in homes if "testdata" not in home] if homes and "." not in homes else [self._home(".")]
-
-    def _run(self, home: str, packages: list[str], names: list[str]) -> Iterator[Step]:
-        """Run these tests, or with no `names` all. Then go on in each package where a test ended the program."""
-        reader = yield from self._test(home, packages, names, is_serial=False)
-        for folder in reader.cut_off():
-            known = _by_folder(self.job.expected).get(folder)
-            if known is None:
-                known = yield from self._list(home, folder)
+    def _commands(
+        self, home: str, packages: list[str], names: list[str], cut_off: list[str], done: list[str]
+    ) -> Iterator[Step]:
+        """First these tests, or with no `names` all. After that, the rest of each package that was `cut_off`."""
+        if not (done or cut_off):
+            cut_off += (yield from self._test(home, packages, names, done, is_serial=False)).cut_off()
+            return
+        for folder in list(cut_off):
+            cut_off.remove(folder)
+            known = _by_folder(self.job.expected).get(folder) or (yield from self._list(home, folder))
             wanted = [name for name in known if not names or name.partition("/")[0] in names]
-            yield from self._resume(home, folder, wanted)
-
-    def _resume(self, home: str, folder: str, wanted: list[str]) -> Iterator[Step]:
-        failed = self._failed_in(folder)
-        while (left := self._left(folder, wanted)) and not self._has_seen_enough():
-            # One test at a time, so that it is clear which of them ends the program.
-            reader = yield from self._test(home, [folder], left, is_serial=True)
-            if not reader.cut_off() or failed == (failed := self._failed_in(folder)):
-                return
-
-    def _left(self, folder: str, wanted: list[str]) -> list[str]:
-        """Of a function that has begun, the subtests with no result. Of one that has not, its name."""
-        done = set(_by_folder(self._outcomes).get(folder, ()))
-        begun = {name.partition("/")[0] for name in done}
-        left: dict[str, None] = {}
-        for name in wanted:
-            parts = name.split("/")
-            if parts[0] not in begun:
-                left[parts[0]] = None
-            elif parts[1:] and done.isdisjoint("/".join(parts[: end + 1]) for end in range(len(parts))):
-                left[name] = None
-        return [name for name in left if "/" not in name] if len(_pattern(left)) > _LONGEST_PATTERN else list(left)
-
-    def _failed_in(self, folder: str) -> int:
-        return sum(outcome == "failed" and test.startswith(f"{folder}::") for test, outcome in self._outcomes.items())
-
-    def _has_seen_enough(self) -> bool:
-        failed = {test for test, outcome in self._outcomes.items() if outcome == "failed"}
-        return self.job.fail_fast and bool(failed - self.job.already_red)
+            if left := _left(wanted, _by_folder(done).get(folder, [])):
+                # One test at a time, so that it is clear which of them ends the program.
+                cut_off += (yield from self._test(home, [folder], left, done, is_serial=True)).cut_off()
 
     def _list(self, home: str, folder: str) -> Generator[Step, None, list[str]]:
         capture = Capture()
@@ -119,13 +110,13 @@ class GoPlan(Plan):
         return re.findall(r"(?m)^(?:Test|Example|Fuzz)\w*$", capture.output.decode(errors="replace"))
 
     def _test(
-        self, home: str, packages: list[str], names: list[str], is_serial: bool
+        self, home: str, packages: list[str], names: list[str], done: list[str], is_serial: bool
     ) -> Generator[Step, None, GoReader]:
         """Run one command. Chosen tests go straight to their program, if this worker has just built it."""
-        manifest = (self.root / home / "go.mod").read_text("utf-8-sig", errors="replace")
+        manifest = (self.root / home / MANIFEST).read_text("utf-8-sig", errors="replace")
         module = "".join(re.findall(r'(?m)^\s*module\s+\(?\s*"?([^\s"]+)', manifest)[:1])
-        reader = GoReader(module, home, list(self._outcomes), is_serial, self.job.keep_going)
-        flags = ["-count=1", f"-failfast={self.job.fail_fast and not self.job.already_red}"]
+        reader = GoReader(module, home, done, is_serial, self.job.keep_going)
+        flags = ["-count=1", f"-failfast={self.stops_at_failure}"]
         flags += [f"-run={_pattern(names)}"] if names else []
         flags += ["-parallel=1"] if is_serial else []
         folder = self._only_folder(packages)
@@ -178,11 +169,22 @@ class GoPlan(Plan):
         step = Step(argv, reader, folder, {"PWD": os.path.normpath(self._linked_root / folder)}, resumable=True)
         yield step
         report = step.report
-        for place, (test, result) in enumerate(report.tests):
-            self._outcomes[test] = result.outcome
-            if self.job.statements:
-                failures = tuple(replace(one, statement=_statements(self.root, test, one)) for one in result.failures)
-                report.tests[place] = test, replace(result, failures=failures)
+        for place, (test, result) in enumerate(report.tests if self.job.statements else ()):
+            failures = tuple(replace(one, statement=_statements(self.root, test, one)) for one in result.failures)
+            report.tests[place] = test, replace(result, failures=failures)
+
+
+def _left(wanted: list[str], done: list[str]) -> list[str]:
+    """Of a function that has begun, the subtests with no result. Of one that has not, its name."""
+    ended, begun = set(done), {name.partition("/")[0] for name in done}
+    left: dict[str, None] = {}
+    for name in wanted:
+        parts = name.split("/")
+        if parts[0] not in begun:
+            left[parts[0]] = None
+        elif parts[1:] and ended.isdisjoint("/".join(parts[: end + 1]) for end in range(len(parts))):
+            left[name] = None
+    return [name for name in left if "/" not in name] if len(_pattern(left)) > _LONGEST_PATTERN else list(left)
 
 
 def _by_folder(tests: Iterable[str]) -> dict[str, list[str]]:
@@ -205,7 +207,7 @@ def _pattern(names: Iterable[str]) -> str:
 
 def _statements(root: Path, test: str, failure: Failure) -> str:
     """The statements of the test's own function that reported a failure or panicked, each with the `if` above it."""
-    folder, _, function = Go.ids.function_of(test).partition("::")
+    folder, _, function = GoIds().function_of(test).partition("::")
     found = []
     for name, number in dict.fromkeys(re.findall(r"([\w.-]+_test\.go):(\d+)", failure.detail)):
         path = root / folder / name

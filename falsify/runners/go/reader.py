@@ -145,6 +145,7 @@ class GoReader(LineReader):
                     report.problem = f"the test program of `{folder}` ended before its first test\n{said}"
             elif package.outcome == "failed" and not has_failed_test:
                 report.has_stray_failure = True
+        report.is_cut_short = bool(self.cut_off())
         if self.status and not (self._packages or self._unbuilt):
             report.unbuilt = f"`go test` cannot start the suite\n{errors}"
         # `TestMain` may still fail after the last test.
