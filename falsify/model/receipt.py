@@ -72,6 +72,7 @@ class NewTest(Struct, kw_only=True):
     base: Literal["red", "green", "new-code", "unknown"]
     """What it does with the code as it was on the base. `new-code`: it cannot run there."""
     base_cause: str = ""
+    """How it fails on the base, or why it cannot run there."""
     red_under: list[str] = []
     tried: int = 0
     """How many mutants it ran under."""
@@ -149,11 +150,13 @@ class Receipt(Struct, kw_only=True):
     dirty: bool = False
     """There were uncommitted changes. falsify's own reports count only if a row rests on them."""
     mutants: list[Row]
+    """A row for each mutant that was judged."""
     complete: bool = True
     """The run was not stopped by an interrupt or by `--budget`."""
     pending: list[str] = []
     """The ids of the mutants that a stopped run had listed and not yet judged. It may not have listed them all."""
     gates: list[Gate] = []
+    """Under `--gates`."""
     base: Base | None = None
     shard: Shard | None = None
     covers_all: bool = False
@@ -165,7 +168,9 @@ class Receipt(Struct, kw_only=True):
     command: list[str] = []
     """The command that makes it again, from the project root."""
     versions: dict[str, str] = {}
+    """The version of falsify and of each tool that ran the tests."""
     created: str = ""
+    """When it was made, in UTC, as ISO 8601."""
     seconds: float = 0.0
     prefix: str = ""
     """The project root's path within its git repository, ending in a slash unless it is empty."""
@@ -186,6 +191,7 @@ class Receipt(Struct, kw_only=True):
     already_red: list[str] = []
     """The tests, and test files, that are red with no mutant and were left out."""
     unjudged: list[Unjudged] = []
+    """The code and the specs that could not be judged. `prove` says this in `account`."""
     change: str = ""
     """For `prove`: the change, as a unified diff against the merge base."""
     suites: dict[str, list[str]] = {}
@@ -195,6 +201,7 @@ class Receipt(Struct, kw_only=True):
     notes: list[str] = []
     """Further sentences about the whole run, which every format shows."""
     saved: list[Saved] = []
+    """Under `--write`."""
     out_of_time: bool = False
     """It was `--budget`, and no interrupt, that left the run incomplete."""
     suite: tuple[str, ...] = ()

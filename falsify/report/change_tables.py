@@ -1,16 +1,16 @@
 """The tables of `prove`: each finding with what to do, then one line for each changed place and each new test."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 from falsify.model.errors import Exit
-from falsify.model.receipt import AccountEntry, Receipt, Row
+from falsify.model.receipt import Receipt, Row
 from falsify.model.stored import PATCH_PATH
-from falsify.model.words import code, plural, shorten_sentence, some
+from falsify.model.words import code, plural, shorten, shorten_sentence
 from falsify.report import account, explanation, new_tests, rows, tables
 from falsify.report.document import Block, Bullets, Cell, Paragraph, Table, TableRow
 from falsify.report.tables import cell
 
-WAIVER = "Falsify-Accept: ID REASON"
 MOST_PROOF_LINES = 12
 """A table with more proofs than this has one line of them for each file."""
 _MOST_REASONS = 8
@@ -18,29 +18,39 @@ _MOST_REASONS = 8
 
 def findings(receipt: Receipt) -> Table:
     failing = [row for row in receipt.mutants if receipt.status_of(row) == Exit.NOT_PROVED]
-    lines = [_finding(receipt, row) for row in failing]
-    lines += [
-        TableRow("finding", "unpinned", account.where(entry), [cell(account.reason(entry, [])), Cell(account.REACH_IT)])
-        for entry in account.without_a_row(receipt)
-        if entry.status == "unpinned"
+    lines = [
+        TableRow("finding", verdict(row), rows.where(row), [cell(unnoticed(receipt, row)), cell(remedy(row))], row.id)
+        for row in failing
     ]
     lines += [
-        TableRow("finding", group.verdict, group.name, [Cell(group.says), Cell(group.fix)], id=group.id)
-        for group in new_tests.groups(receipt)
-        if group.verdict == "cannot fail"
+        TableRow("finding", "unpinned", place.where, [cell(place.says), Cell(account.REACH_IT)])
+        for place in account.without_a_row(receipt)
+        if place.status == "unpinned"
     ]
-    footer = [Paragraph("Under `--advisory`, these do not fail the run.")] if receipt.advisory else []
+    idle = [group for group in new_tests.groups(receipt) if group.verdict == "cannot fail"]
+    lines += [
+        TableRow("finding", group.verdict, group.name, [Cell(group.says), Cell(group.fix)], group.id_if_not_its_name)
+        for group in idle
+    ]
+    said = ["Under `--advisory`, these do not fail the run."] if receipt.advisory else []
     if receipt.patch or any(row.difference and row.difference.assertion for row in failing):
         adds = f"{code(f'git apply {PATCH_PATH}')} adds a test for each input shown. " if receipt.patch else ""
-        footer.append(Paragraph(adds + explanation.PINS_WHAT_IS))
-    if any(line.id for line in lines):
-        footer.append(Paragraph(f"To waive a finding, end a commit message with the trailer {code(WAIVER)}."))
-    return Table(["where", "what no test notices", "to mend it"], lines, footer, is_prose=True)
+        said.append(adds + explanation.PINS_WHAT_IS)
+    if names := [*(row.id for row in failing if not row.spec), *(group.id for group in idle)]:
+        example = code(shorten(waiver(names[0]), 300))
+        said.append(f"To waive a finding, end a commit message with a line such as {example}.")
+    return Table(["where", "what no test notices", "to mend it"], lines, list(map(Paragraph, said)), is_prose=True)
 
 
-def _finding(receipt: Receipt, row: Row) -> TableRow:
-    verdict = "unpinned" if row.verdict == "survived" and not row.spec else row.verdict
-    return TableRow("finding", verdict, rows.where(row), [cell(unnoticed(receipt, row)), cell(remedy(row))], row.id)
+def waiver(name: str) -> str:
+    """The trailer of a commit message that waives a row or a test. A quote within a name needs the wildcard."""
+    pattern = name.replace('"', "*")
+    return f'Falsify-Accept: "{pattern}" REASON' if re.search(r"\s", name) else f"Falsify-Accept: {pattern} REASON"
+
+
+def verdict(row: Row) -> str:
+    """What a finding is called. A break of the change that survives leaves its lines unpinned."""
+    return "unpinned" if row.verdict == "survived" and not row.spec else row.verdict
 
 
 def unnoticed(receipt: Receipt, row: Row) -> str:
@@ -62,7 +72,7 @@ def remedy(row: Row) -> str:
 
 def obstacles(receipt: Receipt) -> Table:
     """What had to be judged and could not be."""
-    found = [(account.where(entry), entry.reason) for entry in account.entries(receipt) if entry.blocking]
+    found = [(place.where, place.says) for place in account.places(receipt) if place.blocking]
     found += [
         (rows.where(row), f"{row.cause} {remedy(row)}")
         for row in receipt.mutants
@@ -78,49 +88,24 @@ def obstacles(receipt: Receipt) -> Table:
 
 def places(receipt: Receipt) -> Table:
     """The changed places that are no finding, the accepted survivors, and the saved proofs that still hold."""
-    by_id = {row.id: row for row in receipt.mutants}
     proofs: list[tuple[str, TableRow]] = []
     others = [
-        TableRow("accepted", "accepted", rows.where(row), [cell(_accepted(row))], id=row.id)
+        TableRow("accepted", "accepted", rows.where(row), [cell(_accepted(row))])
         for row in receipt.mutants
         if row.is_accepted
     ]
-    for entry in account.entries(receipt):
-        evidence = [by_id[name] for name in entry.rows if name in by_id]
-        line = _place(receipt, entry, evidence)
-        if entry.status in ("pinned", "no-difference"):
-            proofs.append((entry.file, line))
-        elif entry.status == "accepted" and not any(row.is_accepted for row in evidence):
+    for place in account.places(receipt):
+        line = TableRow(place.standing, place.verdict, place.where, [cell(place.says)])
+        if place.standing == "proof":
+            proofs.append((place.file, line))
+        elif place.status == "accepted" and not any(row.is_accepted for row in place.evidence):
             others.append(line)
     for row in receipt.mutants:
         if row.spec and rows.standing(receipt, row) == "proof":
-            says = f"Saved as {tables.name(row.id)}. {_pinned_by(receipt, [row])}"
+            says = f"Saved as {tables.name(row.id)}. {account.pinned_by(receipt, [row])}"
             proofs.append((rows.place(row)[0], TableRow("proof", "proved", rows.where(row), [cell(says)])))
     lines = [*others, *_by_file(proofs, _count_places)]
     return Table(["changed code", "evidence"], lines, tables.needed_variables(receipt))
-
-
-def _place(receipt: Receipt, entry: AccountEntry, evidence: list[Row]) -> TableRow:
-    says = cell(evidence_for(receipt, entry, evidence))
-    return TableRow(account.standing(entry), account.verdict(entry), account.where(entry), [says])
-
-
-def evidence_for(receipt: Receipt, entry: AccountEntry, evidence: list[Row]) -> str:
-    """The tests that pin a place, or the reason for any other status. `evidence` has its rows."""
-    return (_pinned_by(receipt, evidence) if entry.status == "pinned" else "") or account.reason(entry, evidence)
-
-
-def _pinned_by(receipt: Receipt, evidence: Sequence[Row]) -> str:
-    """The tests that catch these breaks, the change's own first. Empty if none does."""
-    caught = [row for row in evidence if row.shown_verdict == "proved"]
-    new = {test.id for test in receipt.tests}
-    tests = sorted((test for row in caught for test in rows.catchers(row)), key=lambda test: test not in new)
-    if not tests:
-        return ""
-    gain = next(filter(None, (rows.gain(receipt, row) for row in caught)), "")
-    unchecked = list(dict.fromkeys(name for row in caught for name in row.unchecked))
-    said = f"Pinned by {rows.some_tests(rows.functions(receipt, tests))}" + (f": {gain}." if gain else ".")
-    return f"{said} Not checked: {some(unchecked, 6)}." if unchecked else said
 
 
 def _accepted(row: Row) -> str:
@@ -168,20 +153,17 @@ def _count_places(lines: list[TableRow]) -> str:
 
 def remarks(receipt: Receipt) -> list[Block]:
     """The lines that fail nothing and prove nothing, each reason once, and the meaning of "pinned"."""
-    by_id = {row.id: row for row in receipt.mutants}
     listed: dict[str, list[tuple[str, str]]] = {"noted": [], "not-judged": [], "no-effect": []}
     told: set[str] = set()
-    for entry in account.entries(receipt):
-        evidence = [by_id[name] for name in entry.rows if name in by_id]
-        reason = account.reason(entry, evidence)
-        if entry.status in listed and not entry.blocking:
-            listed[entry.status].append((tables.name(account.span(entry)), reason))
-        told.update(row.id for row in evidence if entry.status == "noted" or row.note == reason)
+    for place in (all_places := account.places(receipt)):
+        if place.status in listed and not place.blocking:
+            listed[place.status].append((tables.name(place.location), place.says))
+        told.update(row.id for row in place.evidence if place.status == "noted" or row.note == place.says)
     noted = (row for row in receipt.mutants if row.shown_verdict == "noted" and row.note and row.id not in told)
     listed["noted"] += [(rows.where(row), row.note) for row in noted]
     titles = {"noted": "Noted, and no finding", "not-judged": "Not judged", "no-effect": "Nothing to test"}
     blocks: list[Block] = [Bullets(titles[status], _reasons(found)) for status, found in listed.items() if found]
-    if account.tally(receipt):
+    if any(place.wants_a_test for place in all_places):
         meaning = "A place is pinned if the tests fail each time that falsify breaks it, which it does in a copy."
         blocks.append(Paragraph(meaning, tone="quiet"))
     return blocks

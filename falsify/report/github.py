@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from falsify.model.errors import FalsifyError
 from falsify.model.receipt import Receipt, Row
 from falsify.model.words import code, ends, one_line, preformatted
-from falsify.report import account, change, discovery, explanation, markdown, new_tests, plain, rows, summary
+from falsify.report import account, discovery, explanation, markdown, new_tests, plain, rows, summary
+from falsify.report.change import Change
 from falsify.report.document import Explanation, Standing
 from falsify.report.output import print_document
 
@@ -32,16 +33,16 @@ def render(receipt: Receipt) -> str:
 
 
 def _annotations(receipt: Receipt) -> Iterator[_Annotation]:
-    changed = change.files(receipt)
+    change = Change(receipt)
     for group in new_tests.groups(receipt):
         if group.standing == "finding":
-            found = change.place_of_test(changed, group.function)
-            place = {"file": receipt.prefix + found[0], "line": found[1]} if found else {}
-            yield _annotation(group.id, new_tests.explain(group), place)
-    for entry in account.without_a_row(receipt):
-        if account.standing(entry) == "finding" or receipt.kind != "prove":
-            place = {"file": receipt.prefix + entry.file, "line": (entry.lines or [1])[0]} if entry.file else {}
-            yield _annotation(account.span(entry), account.explain(entry), place)
+            found = change.place_of_test(group.function)
+            line = {"file": receipt.prefix + found[0], "line": found[1]} if found else {}
+            yield _annotation(group.id, new_tests.explain(group), line)
+    for place in account.without_a_row(receipt):
+        if place.standing == "finding" or receipt.kind != "prove":
+            line = {"file": receipt.prefix + place.file, "line": place.line or 1} if place.file else {}
+            yield _annotation(place.location, place.explanation(), line)
     if receipt.kind == "discover":
         explained = [gap for group in discovery.groups(receipt) for gap in group.gaps]
     else:

@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from falsify.model.errors import Exit
-from falsify.model.receipt import AccountEntry, Gate, Receipt, Row
+from falsify.model.receipt import Gate, Receipt, Row
 from falsify.model.stored import CAUGHT
 from falsify.model.words import one_line, preformatted
 from falsify.report import account, explanation, new_tests, plain, rows, summary
@@ -25,8 +25,8 @@ def render(receipt: Receipt) -> str:
         _add(properties, "property", name=name, value=value)
     for row in receipt.mutants:
         _mutant(mutants, receipt, row)
-    for entry in account.without_a_row(receipt):
-        _place(mutants, entry)
+    for place in account.without_a_row(receipt):
+        _place(mutants, place)
     if not summary.is_complete(receipt):
         # A run may stop with no mutant pending, such as during the gates, and must still not read as a pass.
         for name in receipt.pending or ["the run"]:
@@ -69,10 +69,10 @@ def _mutant(suite: Element, receipt: Receipt, row: Row) -> None:
     _add(case, "system-out", story)
 
 
-def _place(suite: Element, entry: AccountEntry) -> None:
-    case = _add(suite, "testcase", classname="falsify.unjudged", name=account.span(entry), time="0")
-    tag = "failure" if entry.status == "unpinned" else "error" if entry.blocking else "skipped"
-    _add(case, tag, message=f"{account.verdict(entry)}: {account.reason(entry, [])}")
+def _place(suite: Element, place: account.Place) -> None:
+    case = _add(suite, "testcase", classname="falsify.unjudged", name=place.location, time="0")
+    tag = "failure" if place.status == "unpinned" else "error" if place.blocking else "skipped"
+    _add(case, tag, message=f"{place.verdict}: {place.says}")
 
 
 def _new_test(suite: Element, group: new_tests.NewTestGroup) -> None:

@@ -1,7 +1,5 @@
 """From a receipt to its document: which tables and explanations each command's report has, and in what order."""
 
-from dataclasses import replace
-
 from falsify.model.receipt import Receipt, Row
 from falsify.report import change_tables, discovery, explanation, rows, summary, tables
 from falsify.report.document import Block, Code, Document, Explanation, Facts, Paragraph, Section, ShellCommand, Table
@@ -41,15 +39,15 @@ def _check(receipt: Receipt) -> tuple[list[Table], list[Block], list[Section]]:
 def _prove(receipt: Receipt) -> tuple[list[Table], list[Block], list[Section]]:
     makers = change_tables.findings, change_tables.obstacles, change_tables.places, change_tables.tests
     failing = [row for row in receipt.mutants if receipt.status_of(row)]
-    explained = [explanation.of_row(receipt, row) if row.spec else _diff_only(receipt, row) for row in failing]
+    explained = [explanation.of_row(receipt, row) if row.spec else _diff_only(row) for row in failing]
     sections = [Section("The break behind each finding", explained, folded=True)]
     return [make(receipt) for make in makers], change_tables.remarks(receipt), sections
 
 
-def _diff_only(receipt: Receipt, row: Row) -> Explanation:
+def _diff_only(row: Row) -> Explanation:
     """The table of findings has said what happened and what to do. The rest is on the page."""
     diff = [Code(rows.hunks(row), "diff"), Code(row.excerpt)]
-    return replace(explanation.of_row(receipt, row), advice=[], evidence=diff, notable=False)
+    return Explanation(rows.where(row), change_tables.verdict(row), "finding", [], diff, notable=False)
 
 
 def _discover(receipt: Receipt) -> tuple[list[Table], list[Block], list[Section]]:

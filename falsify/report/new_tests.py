@@ -36,6 +36,11 @@ class NewTestGroup(NamedTuple):
         """What a waiver names: the test, or a pattern for its cases."""
         return f"{self.function}*" if self.tests[1:] else self.tests[0].id
 
+    @property
+    def id_if_not_its_name(self) -> str:
+        """A waiver may also name a test by the last part of its id."""
+        return "" if self.name == code(self.id.rpartition("::")[2]) else self.id
+
 
 def groups(receipt: Receipt) -> list[NewTestGroup]:
     """The findings come first."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from falsify.model import Edit
 from falsify.model.explanations import SURVIVALS
-from falsify.model.receipt import Counts, Receipt, Row
+from falsify.model.receipt import Counts, Obligation, Receipt, Row
 from falsify.model.stored import CAUGHT
 from falsify.model.words import code, describe_edits, plural, shorten, shorten_code, some
 from falsify.report.document import Standing
@@ -17,6 +17,14 @@ from falsify.report.document import Standing
 MOST_LISTED = 20
 
 _ON_BASE = {"survived": "survived", "caught": "already caught", "new-code": "new code", "unknown": "unknown"}
+_OBLIGATIONS: dict[Obligation, str] = {
+    "baseline": "the tests pass with nothing broken",
+    "viable": "the broken code still loads",
+    "read": "the tests used the broken file",
+    "declared": "the failure is in the test's own body",
+    "confirmed": "the failure comes again",
+    "restored": "the tests pass again afterwards",
+}
 _PATH = re.compile(r"/|^\.$|\.(py|[cm]?[jt]sx?)$")
 _MOST_TESTS = 3
 
@@ -131,11 +139,18 @@ def unusual_proof(row: Row) -> str:
 def reservations(row: Row) -> list[str]:
     """Clauses on what a reader might wrongly take the verdict to cover."""
     clauses = [
-        row.unchecked and f"not checked: {', '.join(map(code, row.unchecked))}",
+        unchecked([row]),
         row.cases_gone and f"{plural(len(row.cases_gone), 'case')} gone",
         row.cases_new and f"{plural(len(row.cases_new), 'case')} new",
     ]
     return [clause for clause in clauses if clause]
+
+
+def unchecked(rows: Iterable[Row]) -> str:
+    """A clause on the obligations of a proof that the runner of these rows could not check."""
+    names = dict.fromkeys(name for row in rows for name in row.unchecked)
+    listed = ", ".join(f"{code(name)} (that {_OBLIGATIONS[name]})" for name in names)
+    return listed and f"not checked: {listed}"
 
 
 def listed_tests(row: Row) -> list[tuple[str, list[str]]]:

@@ -1,6 +1,7 @@
 """What every format says of a whole run."""
 
 import shlex
+from collections import Counter
 
 from falsify.model.errors import Exit
 from falsify.model.receipt import Counts, Receipt, Row
@@ -46,7 +47,9 @@ def standing(receipt: Receipt) -> Standing:
 
 def has_results(receipt: Receipt) -> bool:
     """Whether any mutant or new test was judged."""
-    return bool(receipt.mutants or account.tally(receipt) or any(test.outcome != "skipped" for test in receipt.tests))
+    if receipt.mutants or any(test.outcome != "skipped" for test in receipt.tests):
+        return True
+    return any(place.wants_a_test and not place.blocking for place in account.places(receipt))
 
 
 def is_complete(receipt: Receipt) -> bool:
@@ -61,7 +64,7 @@ def pending(receipt: Receipt) -> str:
 def count_findings(receipt: Receipt) -> int:
     """The rows, new tests and changed places that are findings. What could not be judged is none."""
     tests = (group for group in new_tests.groups(receipt) if group.verdict == "cannot fail")
-    places = (entry for entry in account.without_a_row(receipt) if entry.status == "unpinned")
+    places = (place for place in account.without_a_row(receipt) if place.status == "unpinned")
     return sum(receipt.status_of(row) == Exit.NOT_PROVED for row in receipt.mutants) + len([*tests, *places])
 
 
@@ -91,8 +94,9 @@ def _proofs(receipt: Receipt) -> list[str]:
 
 def _findings(receipt: Receipt) -> list[str]:
     """The answer of `prove`. It says "no findings" only if something was judged, and all that had to be."""
-    blocked = sum(entry.blocking for entry in account.entries(receipt))
+    blocked = sum(place.blocking for place in account.places(receipt))
     blocked += sum(receipt.status_of(row) == Exit.CANNOT_JUDGE for row in receipt.mutants)
+    blocked *= is_complete(receipt)  # or else the answer says that the run was stopped
     red = sum(test.outcome == "failed" for test in receipt.tests)
     findings = count_findings(receipt)
     parts = [
@@ -105,19 +109,30 @@ def _findings(receipt: Receipt) -> list[str]:
 
 def _change_counts(receipt: Receipt) -> list[str]:
     """How the changed places and the new tests of `prove` fared."""
-    said, places = [], account.tally(receipt)
-    if total := places.total():
-        pinned = f"{places['pinned']} of {plural(total, 'changed place')} {'is' if total == 1 else 'are'} pinned"
-        others = (places["no-difference"], "rewritten with no difference"), (places["accepted"], "accepted")
-        said.append(", ".join([pinned, *(f"{count} {words}" for count, words in others if count)]))
-    if bases := [test.base for test in receipt.tests if test.outcome != "skipped"]:
-        fail = "fails" if len(bases) == 1 else "fail"
-        said.append(f"{bases.count('red')} of {plural(len(bases), 'new test')} {fail} without the change")
-        if new_code := bases.count("new-code"):
-            said[-1] += f", {new_code} {'needs' if new_code == 1 else 'need'} its new code"
-    if skipped := len(receipt.tests) - len(bases):
-        said.append(f"{plural(skipped, 'new test')} skipped")
-    return [*said, "no new tests"] if total and not receipt.tests and receipt.complete else said
+    places = Counter(place.status for place in account.places(receipt) if place.wants_a_test)
+    if not (total := places.total()):
+        return _test_counts(receipt, has_changed_code=False)
+    pinned = f"{places['pinned']} of {plural(total, 'changed place')} {'is' if total == 1 else 'are'} pinned"
+    others = {"no-difference": "rewritten with no difference", "accepted": "accepted", "not-judged": "not judged"}
+    said = ", ".join([pinned, *(f"{places[status]} {words}" for status, words in others.items() if places[status])])
+    knows_the_tests = receipt.complete and not places["not-judged"]
+    return [said, *(_test_counts(receipt, has_changed_code=True) or ["no new tests"] * knows_the_tests)]
+
+
+def _test_counts(receipt: Receipt, has_changed_code: bool) -> list[str]:
+    """Where only tests changed, none can fail without the change, so the count is of those that can fail at all."""
+    tests = [test for test in receipt.tests if test.outcome != "skipped"]
+    bases, of_all, is_one = Counter(test.base for test in tests), plural(len(tests), "new test"), len(tests) == 1
+    if has_changed_code or bases["red"]:
+        said = f"{bases['red']} of {of_all} {'fails' if is_one else 'fail'} without the change"
+        count, one, many = bases["new-code"], "needs its new code", "need its new code"
+    else:
+        said = f"{sum(bool(test.red_under) for test in tests)} of {of_all} {'was' if is_one else 'were'} seen to fail"
+        count = sum(test.adds == "protection" for test in tests)
+        one, many = "catches a break that older tests miss", "catch breaks that older tests miss"
+    said += f", {count} {one if count == 1 else many}" if count else ""
+    skipped = len(receipt.tests) - len(tests)
+    return [said] * bool(tests) + [f"{plural(skipped, 'new test')} skipped"] * bool(skipped)
 
 
 def _runners(receipt: Receipt) -> list[str]:
@@ -177,12 +192,13 @@ def caveats(receipt: Receipt) -> list[str]:
 def incompleteness(receipt: Receipt) -> str:
     """Why a run stopped, and what it left."""
     cause = "its `--budget` ran out" if receipt.out_of_time else "it was stopped"
+    again = "Give it more time." if receipt.out_of_time else "Run it again."
     if not receipt.pending:
-        return f"This run is incomplete: {cause} before it had finished. Run it again."
+        return f"This run is incomplete: {cause} before it had finished. {again}"
     # `prove` chooses further breaks by the results of the first.
     count = "at least " * (receipt.kind == "prove") + plural(len(receipt.pending), "mutant")
     left = some(receipt.pending, MOST_NAMED)
-    return f"This run is incomplete: {cause}, with {count} not judged: {left}. Run it again to finish."
+    return f"This run is incomplete: {cause}, with {count} not judged: {left}. {again}"
 
 
 def _saved(receipt: Receipt) -> list[str]:

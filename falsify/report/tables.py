@@ -22,8 +22,8 @@ def needed_variables(receipt: Receipt) -> list[Paragraph]:
 
 def unjudged(receipt: Receipt) -> Table:
     lines = [
-        TableRow(account.standing(entry), "not judged", account.where(entry), [cell(entry.reason)])
-        for entry in account.without_a_row(receipt)
+        TableRow(place.standing, "not judged", place.where, [cell(place.says)])
+        for place in account.without_a_row(receipt)
     ]
     return Table(["code", "why it was not judged"], lines)
 

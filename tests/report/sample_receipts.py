@@ -164,10 +164,11 @@ def filled_with(text, kind="check"):
         more |= {"kind": kind, "already_red": [text], "saved": [Saved(text, 1, "written", text, text)]}
     if kind == "prove":
         tests = [NewTest(id=text, base="red", base_cause=text, red_under=[text]), NewTest(id=text + "2", base="green")]
+        tests.append(NewTest(id=text + "3", base="green", finding=False, note=text))
         statuses = ("pinned", "unpinned", "no-difference", "noted", "accepted", "not-judged")
         account = [AccountEntry(file=text, status=one, lines=(1, 1), reason=text, scope=text) for one in statuses]
-        more |= {"tests": tests, "change": CHANGE + text, "account": account}
-        shared |= {"difference": Difference(text, text, text, text, text), "lost_with": [text]}
+        more |= {"tests": tests, "change": CHANGE + text, "account": account, "patch": text}
+        shared |= {"difference": Difference(text, text, text, text, text), "lost_with": [text], "note": text}
     return receipt(
         proof(text, **shared),
         survivor(text + "!", verdict="wrong-test", cause=text, fix=text, excerpt=text, **shared),

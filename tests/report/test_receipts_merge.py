@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,21 @@ def test_a_stored_receipt_of_schema_1_still_opens(format):
     stored = read(Path(__file__).with_name("receipt-schema-1.json"))
     assert [(row.id, row.verdict) for row in stored.mutants] == [("guard", "proved"), ("cap", "survived")]
     assert "assert -5 == 0" in render(stored, format)
+
+
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == part
+
+
+@pytest.mark.parametrize("name", ["receipt-schema-1.json", "receipt-schema-1-prove.json"])
+def test_a_receipt_of_the_first_release_loses_nothing(name):
+    path = Path(__file__).with_name(name)
+    assert holds(json.loads(render(read(path), "json")), json.loads(path.read_bytes()))
+    assert read(path).exit_status == 1
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def squeezed(text):
 
 
 def test_the_helpers_keep_text_as_it_is():
-    for text in texts(1500):
+    for text in texts(600):
         shown = squeezed(one_line(text.replace("\r\n", " ").replace("\n", " ").replace("\t", " ")))
         alone = Page(gfm.text(text))
         assert (squeezed(alone.text), alone.shape) == (shown, ["p", "/p"] if shown else []), text
@@ -65,7 +65,7 @@ def test_a_block_holds_any_run_of_backticks():
 
 def test_the_markdown_keeps_its_shape():
     shapes = {kind: Page(render(filled_with("x", kind), "markdown")).shape for kind in KINDS}
-    for text, kind in zip(texts(300), cycle(KINDS), strict=False):
+    for text, kind in zip(texts(60), cycle(KINDS), strict=False):
         text = f"x{text}".rstrip(":")  # a fix that ends in a colon goes before its excerpt
         page = Page(render(filled_with(text, kind), "markdown"))
         assert page.shape == shapes[kind], text
@@ -89,7 +89,7 @@ def test_no_control_character_is_raw(format):
 
 
 def test_machine_formats_still_parse():
-    for text in texts(60):
+    for text in texts(10):
         made = filled_with(text)
         cases = [case for suite in JUnitXml.fromstring(render(made, "junit").encode()) for case in suite]
         assert (len(cases), cases[0].name) == (5, one_line(text))

@@ -1,4 +1,4 @@
-"""The page, in a real Chromium."""
+"""The page, in a real browser: Chromium, or the Firefox that the variable FALSIFY_FIREFOX names."""
 
 import os
 import shutil
@@ -14,15 +14,19 @@ from falsify.model import Edit
 from falsify.model.receipt import Counts, Site
 from falsify.report import render
 
+FIREFOX = os.environ.get("FALSIFY_FIREFOX")
+
 
 @pytest.fixture(scope="module")
 def tab():
     """One tab for all the tests, since each new one starts a process."""
-    require("chromium")
+    require(FIREFOX or "chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), chromium_sandbox=os.geteuid() != 0
-        )
+        if FIREFOX:
+            browser = playwright.firefox.launch(channel="moz-firefox", executable_path=shutil.which(FIREFOX))
+        else:
+            sandbox = os.geteuid() != 0
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), chromium_sandbox=sandbox)
         page, troubles = browser.new_page(), []
         page.on("pageerror", lambda error: troubles.append(error))
         page.on("console", lambda message: troubles.append(message.text))
@@ -85,7 +89,7 @@ def chosen(page):
 
 def test_the_account_is_shown_on_the_change_with_each_input_and_suggested_test(visit):
     page = visit(accounted())
-    assert listed(page) == ["✗ survived", "✗ cannot fail", "? not judged", "✓ proved", "✓ can fail"]
+    assert listed(page) == ["✗ unpinned", "✗ cannot fail", "? not judged", "✓ proved", "✓ can fail"]
     assert marks(page) == ["", "", "pinned", "pinned", "unpinned", "unpinned", "", "test", "test"]
     assert page.locator(".line.removed > code").text_content().strip() == "qty = abs(qty)"
     expect(page.locator(".note.pinned")).to_contain_text("Pinned by test_negative")

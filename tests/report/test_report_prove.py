@@ -28,6 +28,8 @@ from falsify.report.merging import merge
 RED = NewTest(id=NEGATIVE, base="red", red_under=["guard"])
 CAUGHT = generated(proof(), origin="change", finding=False)
 PINNED = place("pinned", (2, 3), "guard")
+STOPPED = place("not-judged", (4, 5), blocking=True)
+GAIN = NewTest(id=NEGATIVE, base="green", red_under=["guard"], adds="protection")
 DOCUMENTS = [format for format in FORMATS if format != "json"]
 
 
@@ -56,8 +58,7 @@ def test_the_answer_leads_then_each_finding_then_the_proofs():
         " | where | what no test notices | to mend it",
         f"❌ | {FILE}:4id cap | The guard qty > 99 can be deleted. total(5, 100) then gives 500, not 495."
         " | assert total(5, 100) == 495",
-        f"❌ | test_idleid {IDLE} | It cannot fail: 14 breaks of the code that it runs were tried."
-        " | Assert on the result.",
+        "❌ | test_idle | It cannot fail: 14 breaks of the code that it runs were tried. | Assert on the result.",
         " | changed code | evidence",
         f"✅ | {FILE}:2-3 in total | Pinned by test_negative: missed on main, caught now.",
         " | new test | what it shows",
@@ -70,7 +71,7 @@ def test_an_ordinary_change_fits_on_one_screen_and_needs_no_jargon(format):
     shown = render(accounted(), format).partition("<details>")[0]
     assert shown.count("\n") < 35
     assert [word for word in ("mutant", "RED", "survived") if word in shown] == []
-    facts = "Falsify-Accept: ID REASON", "right or wrong", "code that nothing calls", "setup.cfg", "is configuration"
+    facts = "Falsify-Accept: cap REASON", "right or wrong", "code that nothing calls", "setup.cfg", "is configuration"
     assert [fact for fact in facts if fact not in " ".join(shown.split())] == []
 
 
@@ -94,12 +95,12 @@ def test_a_receipt_with_no_account_is_counted_from_its_rows(format):
         ({"mutants": [], "account": [place("no-effect", (1, 1)), place("test")]}, "nothing was judged", 0),
         (
             {"mutants": [], "account": [], "unjudged": [Unjudged("a.c", "No runner.", blocking=True)]},
-            "1 part of the change could not be judged",
+            "1 part of the change could not be judged · 0 of 1 changed place is pinned, 1 not judged",
             3,
         ),
         (
             {"account": [PINNED, place("not-judged", blocking=True)]},
-            "1 part of the change could not be judged · 1 of 1 changed place is pinned · no new tests",
+            "1 part of the change could not be judged · 1 of 2 changed places are pinned, 1 not judged",
             3,
         ),
         (
@@ -124,9 +125,14 @@ def test_a_receipt_with_no_account_is_counted_from_its_rows(format):
             3,
         ),
         (
-            {"complete": False, "out_of_time": True, "pending": ["a", "b"]},
-            "incomplete, 2 pending; no findings so far · 1 of 1 changed place is pinned",
+            {"complete": False, "out_of_time": True, "pending": ["a", "b"], "account": [PINNED, STOPPED]},
+            "incomplete, 2 pending; no findings so far · 1 of 2 changed places are pinned, 1 not judged",
             3,
+        ),
+        (
+            {"account": [], "mutants": [generated(proof(), origin="search")], "tests": [GAIN]},
+            "no findings · 1 of 1 new test was seen to fail, 1 catches a break that older tests miss",
+            0,
         ),
         ({"complete": False, "mutants": [], "account": []}, "incomplete, stopped early; nothing was judged", 130),
     ],
@@ -170,6 +176,11 @@ def test_only_the_runner_says_which_tests_are_cases_of_one():
     assert lines(made)[3].startswith("✅ | refuses (2 cases)")
 
 
+def test_the_waiver_of_a_test_with_spaces_in_its_id_is_quoted():
+    made = accounted(CAUGHT, account=[PINNED], tests=[NewTest(id='a.test.js::says "no"', base="green")])
+    assert 'Falsify-Accept: "a.test.js::says *no*" REASON' in said(made, "text")
+
+
 def test_what_a_test_adds_is_said():
     tests = [
         NewTest(id=NEGATIVE, base="green", red_under=["gain"], adds="protection"),
@@ -189,7 +200,7 @@ def test_it_names_what_the_rows_rest_on_and_leave_out(format):
         unjudged=[Unjudged("b.rb", "It is generated.", 3, 7)],
         saved=[Saved(FILE, 2, "written", "guard", "mutants/cart.toml"), Saved(FILE, 4, "refused", cause="Too slow.")],
     )
-    facts = ["Not checked: `read`", "`DB_URL`", "run by `go`", "test_printer", "a.rb", "No runner was found."]
+    facts = ["not checked: `read`", "`DB_URL`", "run by `go`", "test_printer", "a.rb", "No runner was found."]
     facts += ["b.rb:3-7", "It is generated.", "Wrote 1 mutant to `mutants/cart.toml`", "Too slow."]
     assert [fact for fact in facts if fact not in said(made, format)] == []
 
@@ -200,7 +211,7 @@ def many(count):
         file, is_caught = f"src/{'ab'[n % 2]}.py", n % 10 > 1
         sites = (Site(file, n + 1, 1, n + 1, 2, ""),)
         rows.append(generated(proof(f"m{n}", sites=sites)) if is_caught else unnoticed(f"m{n}", sites=sites))
-        account.append(place("pinned" if is_caught else "unpinned", (n + 1, n + 1), f"m{n}", file=file))
+        account.append(place("pinned" if is_caught else "unpinned", (n + 1, n + 1), f"m{n}", file=file, scope=f"f{n}"))
     return accounted(*rows, account=account, tests=[])
 
 
@@ -208,6 +219,13 @@ def test_many_proofs_are_counted_by_file_and_no_finding_is():
     shown = lines(many(40))
     assert [line[0] for line in shown[1:9]] == ["❌"] * 8
     assert shown[10:] == [f"✅ | src/{name}.py | 16 places pinned." for name in "ab"]
+
+
+def test_the_pinned_lines_of_one_def_are_one_place():
+    account = [place("pinned", lines, "guard", scope="total") for lines in ((2, 3), (6, 6))]
+    made = accounted(CAUGHT, account=account, tests=[])
+    assert lines(made)[1:] == [f"✅ | {FILE}:2-3,6 in total | Pinned by test_negative."]
+    assert "1 of 1 changed place is pinned" in headline(made)
 
 
 def test_a_crowded_body_keeps_every_finding():
@@ -220,6 +238,13 @@ def test_findings_are_failures_for_ci():
     assert [name for name, case in cases(accounted()).items() if case.is_failure] == ["cap", IDLE]
     assert "\n::error file=tests/test_cart.py,line=11,title=" in render(accounted(), "github")
     assert "::error" not in render(accounted(advisory=True), "github")
+
+
+@pytest.mark.parametrize("test", [IDLE, "cart::tests::test_idle"], ids=["with a file", "as cargo names it"])
+def test_an_altered_test_is_found_from_the_heading_of_its_hunk(test):
+    change = "--- a/tests/test_cart.py\n+++ b/tests/test_cart.py\n@@ -20 +20 @@ def test_idle():\n-a\n+my_test_idle\n"
+    made = accounted(change=change, tests=[NewTest(id=test, base="green")])
+    assert "\n::error file=tests/test_cart.py,line=20,title=" in render(made, "github")
 
 
 def test_the_suggested_tests_are_saved_and_stale_ones_removed(tmp_path):

@@ -5,12 +5,11 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from unidiff.patch import PatchedFile
-
 from falsify.model.errors import Exit
-from falsify.model.receipt import AccountEntry, Receipt, Row
+from falsify.model.receipt import Receipt, Row
 from falsify.model.words import code, plural
-from falsify.report import account, change, change_tables, explanation, new_tests, rows, summary
+from falsify.report import account, change_tables, explanation, new_tests, rows, summary
+from falsify.report.change import Change
 from falsify.report.document import Explanation, ShellCommand
 
 _PARAMETERS = re.compile(r"\([^()]*\)?")
@@ -40,40 +39,39 @@ class Result:
 
 def results(receipt: Receipt) -> list[Result]:
     """The findings come first."""
-    changed = change.files(receipt)
-    tests = (_test(group, changed) for group in new_tests.groups(receipt))
+    change = Change(receipt)
+    tests = (_test(group, change) for group in new_tests.groups(receipt))
     found = [*_mutants(receipt), *tests, *map(_place, account.without_a_row(receipt))]
     return sorted(found, key=lambda result: rows.urgency(result.explanation.standing))
 
 
-def _test(group: new_tests.NewTestGroup, changed: dict[str, PatchedFile]) -> Result:
+def _test(group: new_tests.NewTestGroup, change: Change) -> Result:
     explained = new_tests.explain(group)
     if group.verdict == "cannot fail":
         explained = replace(explained, advice=[*explained.advice, _waiver(group.id)])
-    file, line = change.place_of_test(changed, group.function) or (rows.file_of(group.function), 0)
+    file, line = change.place_of_test(group.function) or (rows.file_of(group.function), 0)
     title, says = f"new test {group.name}", f"{group.says} {group.fix}".strip()
     ids = [test.id for test in group.tests]
     return Result("t", ids[0], explained, title, says, file, line, " ".join(ids), caught=group.caught)
 
 
-def _place(entry: AccountEntry) -> Result:
-    name = f"{account.span(entry)} {account.reason(entry, [])[:40]}" if not entry.lines else account.span(entry)
-    line = entry.lines[0] if entry.lines else 0
-    return Result("p", name, account.explain(entry), account.where(entry), account.reason(entry, []), entry.file, line)
+def _place(place: account.Place) -> Result:
+    name = place.location if place.ranges else f"{place.location} {place.scope} {place.says[:40]}"
+    return Result("p", name, place.explanation(), place.where, place.says, place.file, place.line)
 
 
 def _mutants(receipt: Receipt) -> Iterator[Result]:
     mutants = summary.findings_first(receipt)
     if receipt.kind == "discover":
         mutants.sort(key=lambda row: (not receipt.status_of(row), bool(row.dead_function), not rows.is_guard(row)))
-    sources = {path: re.split("\r\n|\r|\n", text) for path, text in receipt.sources.items()}
+    context = {path: _code_around(text) for path, text in receipt.sources.items()}
     uncalled: dict[tuple[str, str], list[Row]] = {}
     for row in mutants:
         if row.dead_function:
             uncalled.setdefault((rows.place(row)[0], row.dead_function), []).append(row)
     for row in mutants:
         file, line = rows.place(row)
-        words = " ".join([*_words(row), *_code_around(sources.get(file, []), line)])
+        words = " ".join([*_words(row), context.get(file, {}).get(line, "")])
         result = Result("m", row.id, _explain(receipt, row), *_sentences(receipt, row), file, line, words, row)
         match uncalled.get((file, row.dead_function)):
             case [first, *others] if first is row:
@@ -110,12 +108,13 @@ def _explain(receipt: Receipt, row: Row) -> Explanation:
     elif row.verdict == "proved" and row.command:
         commands.append(ShellCommand("To keep it as a spec", row.command))
     if receipt.kind == "prove" and receipt.status_of(row) == Exit.NOT_PROVED:
-        commands.append(_waiver(row.id))
+        commands += [] if row.spec else [_waiver(row.id)]
+        explained = replace(explained, verdict=change_tables.verdict(row))
     return replace(explained, advice=[*explained.advice, *commands])
 
 
 def _waiver(name: str) -> ShellCommand:
-    return ShellCommand("To waive it, end a commit message with", change_tables.WAIVER.replace("ID", name))
+    return ShellCommand("To waive it, end a commit message with", change_tables.waiver(name))
 
 
 def _words(row: Row) -> Iterator[str]:
@@ -125,12 +124,15 @@ def _words(row: Row) -> Iterator[str]:
         yield from (edit.scope or "", *(argument[:1000] for argument in edit.args))
 
 
-def _code_around(lines: list[str], number: int) -> Iterator[str]:
-    """A line, and the heads of the blocks that hold it as its indentation shows them, such as its function's."""
-    depth = None
-    for line in reversed(lines[:number] if number <= len(lines) else []):
-        indent = len(line) - len(line.lstrip())
-        if line.strip() and not line.lstrip().startswith((")", "{")) and (depth is None or indent < depth):
-            yield line.strip()[:200] if depth is None else _PARAMETERS.sub(" ", line.strip()[:200])
-            if not (depth := indent):
-                return
+def _code_around(source: str) -> dict[int, str]:
+    """For each line: itself, and the heads of the blocks that hold it, such as its function's, going by indentation."""
+    found = {}
+    heads: list[tuple[int, str]] = []
+    for number, line in enumerate(re.split("\r\n|\r|\n", source), 1):
+        text, indent = line.strip()[:200], len(line) - len(line.lstrip())
+        if text and not text.startswith((")", "{")):
+            while heads and heads[-1][0] >= indent:
+                heads.pop()
+            found[number] = " ".join([*(head for _, head in heads), text])
+            heads.append((indent, _PARAMETERS.sub(" ", text)))
+    return found

@@ -13,9 +13,11 @@ from pygments.lexers import TextLexer, get_lexer_for_filename
 from pygments.util import ClassNotFound
 from unidiff.patch import PatchedFile
 
-from falsify.model.receipt import AccountEntry, Receipt, Row
+from falsify.model.receipt import Receipt, Row
 from falsify.model.words import common_ends, preformatted, printable
-from falsify.report import account, change, change_tables, rows
+from falsify.report import account, change_tables, rows
+from falsify.report.account import Place
+from falsify.report.change import Change
 from falsify.report.html.results import Result
 
 _CONTEXT = 3
@@ -61,14 +63,17 @@ class Listing:
 
 def listings(receipt: Receipt, results: Sequence[Result]) -> list[Listing]:
     """The files with a finding come first, and those with no result last."""
-    changes = change.files(receipt)
+    changes = Change(receipt).files
     by_file: dict[str, list[Result]] = {}
     for result in results:
         files = [site.file for site in result.row.sites] if result.row else [result.file]
         for file in dict.fromkeys(files):
             by_file.setdefault(file, []).append(result)
-    paths = sorted({*changes, *(by_file.keys() & receipt.sources.keys()), *(entry.file for entry in receipt.account)})
-    found = [_listing(receipt, path, changes.get(path), by_file.get(path, [])) for path in paths]
+    places: dict[str, list[Place]] = {}
+    for place in account.places(receipt) if receipt.account else []:
+        places.setdefault(place.file, []).append(place)
+    paths = sorted({*changes, *(by_file.keys() & receipt.sources.keys()), *places})
+    found = [_listing(receipt, path, changes.get(path), by_file.get(path, []), places.get(path, [])) for path in paths]
     return sorted(found, key=lambda listing: (not listing.has_finding, not listing.results))
 
 
@@ -86,7 +91,9 @@ def diff_lines(diff: str) -> Iterator[tuple[str, Markup]]:
         yield _DIFF_KINDS.get(line[:1], ""), marked.get(at, escape(line))
 
 
-def _listing(receipt: Receipt, path: str, patch: PatchedFile | None, results: list[Result]) -> Listing:
+def _listing(
+    receipt: Receipt, path: str, patch: PatchedFile | None, results: list[Result], places: list[Place]
+) -> Listing:
     source = receipt.sources.get(path, "")
     texts = re.split("\r\n|\r|\n", source.rstrip("\r\n")) if source else []
     current = {number: Line(number, text) for number, text in enumerate(texts, 1)}
@@ -104,8 +111,8 @@ def _listing(receipt: Receipt, path: str, patch: PatchedFile | None, results: li
         if line_of_result := current.get(_line_in(path, result)):
             line_of_result.results.append(result)
     notes = []
-    if entries := [entry for entry in receipt.account if entry.file == path]:
-        notes = _mark_by_account(receipt, current, entries, results)
+    if places:
+        notes = _mark_by_account(receipt, current, places, results)
     else:
         _mark_by_rows(receipt, path, current, [result.row for result in results if result.row])
     _highlight(path, [current[number] for number in sorted(current)])
@@ -125,27 +132,22 @@ def _line_in(path: str, result: Result) -> int:
 
 
 def _mark_by_account(
-    receipt: Receipt, lines: dict[int, Line], entries: list[AccountEntry], results: list[Result]
+    receipt: Receipt, lines: dict[int, Line], places: list[Place], results: list[Result]
 ) -> list[Note]:
     """Give each changed line its status, and each place its notes. Return the notes that have no line."""
-    by_id = {row.id: row for row in receipt.mutants}
     findings = {result.id: result for result in results if result.row and result.explanation.standing == "finding"}
     unplaced: list[Note] = []
-    for entry in entries:
-        status, evidence = account.verdict(entry), [by_id[name] for name in entry.rows if name in by_id]
-        first, last = entry.lines or (0, 0)
-        covered = [line for number, line in lines.items() if first <= number <= last]
+    end = max(lines, default=0)
+    for place in places:
+        numbers = (number for first, last in place.ranges for number in range(max(first, 1), min(last, end) + 1))
+        covered = [lines[number] for number in numbers if number in lines]
         for line in covered:
-            line.mark = status
-        notes = [
-            Note(status, change_tables.unnoticed(receipt, row), findings[row.id])
-            for row in evidence
-            if row.id in findings
-        ]
-        says = change_tables.evidence_for(receipt, entry, evidence)
-        if not notes and (says or not covered):
-            notes = [Note(status, says)]
-        (max(covered, key=lambda line: line.number).notes if covered else unplaced).extend(notes)
+            line.mark = place.verdict
+        own = [row for row in place.evidence if row.id in findings]
+        notes = [Note(place.verdict, change_tables.unnoticed(receipt, row), findings[row.id]) for row in own]
+        if not notes and (place.says or not covered):
+            notes = [Note(place.verdict, place.says)]
+        (covered[-1].notes if covered else unplaced).extend(notes)
     return unplaced
 
 
