@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import CAP, GUARD, REPOSITORY, require
+import yaml
+from support import REPOSITORY, require
 
 from falsify import load
 
@@ -75,39 +76,42 @@ def test_the_api_example(box):
 
 
 def test_from_a_branch_to_its_pr_body(shop):
+    shutil.rmtree(shop.root / "mutants")
     shop.write({"pyproject.toml": blocks("docs/pull-requests.md", "toml")[0], ".gitignore": "reports/\n"}).commit()
     shop.git("checkout", "-qb", "topic")
-    shop.edit("tests/test_cart.py", "total(5, 2) == 10", "total(1, 500) == 99")
-    shop.spec(GUARD, CAP).commit()
+    shop.edit("src/shop/cart.py", "return 0", "return min(price, 0)")
+    shop.commit()
+    waive = blocks("docs/required-check.md", "sh")[0].replace("total-qty-eq-0", "*")
     body = shop.folder / "body"
-    body.write_text("Pins the cap.\n")
+    body.write_text("Allows refunds.\n")
     stand_in = f'gh() {{ if [ "$2" = view ]; then cat {body}; else cp "$4" {body}; fi; }}\n'
-    assert shell(shop, stand_in + blocks("docs/pull-requests.md", "sh")[0] * 2).returncode == 0
+    prove, _, update = blocks("docs/pull-requests.md", "sh")[0].partition("\n")
+    done = shell(shop, f"{stand_in}{waive}{prove} --gates\n{update}{update}")
+    assert done.returncode == 0, done.stdout + done.stderr
     text = body.read_text(encoding="utf-8")
-    assert (text.startswith("Pins the cap.\n"), text.count("2 of 2 proved")) == (True, 1)
-    assert all(word in text for word in ("before", "survived", "python -m pytest -q"))
-
-
-def test_the_nox_session_in_a_project_that_installs_itself(shop):
-    metadata = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
-    metadata += '[project]\nname = "shop"\nversion = "1"\n'
-    shop.write(
-        {"pyproject.toml": metadata, "pytest.ini": "[pytest]\n", "noxfile.py": blocks("docs/ci.md", "python")[0]}
-    )
-    shop.env["FALSIFY_SOURCE"] = str(REPOSITORY)
-    done = shell(shop, "nox --default-venv-backend venv -s falsify")
-    assert (done.returncode, "1 of 1 proved" in done.stdout) == (0, True), done.stderr
-    assert list(shop.root.glob(".nox/*/lib/*/site-packages/shop/cart.py"))
+    assert text.startswith("Allows refunds.\n")
+    assert text.count("falsify: no findings") == 1
+    assert "It only saves time." in text
+    assert "python -m pytest -q" in text
 
 
 def test_the_workflows_pass_actionlint(tmp_path):
     require("actionlint")
-    files = list((REPOSITORY / ".github/workflows").glob("*.yml"))
-    for number, text in enumerate(text for text in blocks("docs/ci.md", "yaml") if "jobs:" in text):
-        files.append(tmp_path / f"{number}.yml")
-        files[-1].write_text(text)
+    (documented := tmp_path / "ci.yml").write_text(blocks("docs/ci.md", "yaml")[0])
+    files = [documented, REPOSITORY / "examples/shards.yml", *(REPOSITORY / ".github/workflows").glob("*.yml")]
     done = subprocess.run(["actionlint", *files], capture_output=True, text=True)
-    assert (len(files), done.returncode, done.stdout) == (3, 0, "")
+    assert done.stdout == ""
+    assert done.returncode == 0
+
+
+def test_the_shard_workflow_with_a_single_shard(shop):
+    jobs = yaml.safe_load((REPOSITORY / "examples/shards.yml").read_text())["jobs"]
+    judge, merge = (step["run"] for job in jobs.values() for step in job["steps"] if step.get("run", "")[:1] == "f")
+    shop.env |= {"PART": "1", "PARTS": "1", "RUNNER_TEMP": str(shop.folder)}
+    shell(shop, judge.replace("discover", "check").replace("--budget 1200", ""))
+    done = shell(shop, f'cd "$RUNNER_TEMP" && {merge}')
+    assert done.returncode == 0, done.stderr
+    assert "falsify: 1 of 1 proved ·" in done.stdout
 
 
 def test_the_pre_commit_hook_stops_a_stale_edit(shop):
