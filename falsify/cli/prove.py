@@ -1,7 +1,7 @@
 """Show whether a branch's tests pin its change, with no spec.
 
-Each piece of the change is undone, each new function stubbed and each new guard deleted, and some test must notice.
-Each new test must go RED under some break. Writes the table to reports/falsify.md and the receipt to
+Each changed statement is undone, and each new condition, operand, statement and function is taken away. Some test must
+notice each time, and each new test must be able to fail. Writes the table to reports/falsify.md and the receipt to
 reports/falsify.json."""
 
 import argparse
@@ -33,15 +33,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--advisory", action="store_true", help="report findings, and exit 0 all the same")
     parser.add_argument("--gates", action="store_true", help="also run the commands in [tool.falsify.gates]")
     parser.add_argument("--repeat", type=options.whole_number, metavar="N", help="whole runs of each mutant")
+    parser.add_argument(
+        "--suite", action="append", default=[], metavar="ARG", help="an argument for the runner (default: all tests)"
+    )
+    parser.add_argument(
+        "--budget", type=options.seconds, metavar="SECONDS", help="stop then, and report what is judged"
+    )
     options.add_report_flags(parser)
     options.add_run_flags(parser)
 
 
 def run(args: argparse.Namespace) -> Exit:
-    from falsify.commands.prove.steps import (
-        Request,
-        prove,  # shell completion loads every command's module
-    )
+    # Imported late, because shell completion loads every command's module.
+    from falsify.commands.prove.steps import Request, prove
 
     request = Request(
         start=args.folder,
@@ -51,6 +55,8 @@ def run(args: argparse.Namespace) -> Exit:
         advisory=args.advisory,
         gates=args.gates,
         use_cache=not args.no_cache,
+        suite=tuple(args.suite),
+        budget=args.budget,
         command=["falsify", *args.words],
     )
     receipt = prove(request, Progress)

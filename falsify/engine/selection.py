@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from falsify import languages, spec
+from falsify.changes.files import changed_since
 from falsify.engine import cache, provenance
 from falsify.engine.inputs import PROSE, Digests, Inputs, changes, digest_of, is_pattern
 from falsify.model import Mutant, Project
@@ -14,21 +15,7 @@ from falsify.model.receipt import Row, Shard
 from falsify.model.run import INQUIRY
 from falsify.model.stored import RECEIPT_PATH, read_receipt
 from falsify.runners import registry
-from falsify.scratch.listing import OWN_OUTPUT, TOOL_CACHES, Listing
-from falsify.system import git
-
-
-def changed_since(folder: Path, revision: str) -> set[str]:
-    """The paths that differ from where this branch left `revision`, uncommitted and untracked ones included.
-
-    They are from `folder`, so those elsewhere in the repository begin with `../`. A submodule is one path.
-    """
-    fork = git.merge_base(folder, revision)
-    top, prefix = git.top_of(folder) or folder, git.ask(folder, "rev-parse", "--show-prefix")
-    tracked = git.paths(top, "diff", "--name-only", "--no-renames", "--ignore-submodules=none", "-z", fork, "--")
-    untracked = git.paths(top, "ls-files", "--others", "--exclude-standard", "-z")
-    changed = {os.path.relpath(f"/{path}", f"/{prefix}") for path in (*tracked, *untracked)} - OWN_OUTPUT
-    return {path for path in changed if TOOL_CACHES.isdisjoint(path.split("/"))}
+from falsify.scratch.listing import Listing
 
 
 def since(mutants: Sequence[Mutant], folder: Path, revision: str) -> list[Mutant]:

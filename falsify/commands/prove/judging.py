@@ -1,180 +1,186 @@
-"""Judging the mutants of a change: by the change's own tests first, and by all the tests for what those miss."""
+"""Judging a change's mutants in rounds: the outermost first, then the parts of those that were not missed."""
 
 import logging
-import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
 
-from falsify.commands.prove import runs
-from falsify.commands.prove.areas import Area
-from falsify.commands.prove.breaks import Break, undoing
-from falsify.commands.prove.new_tests import NewTests
-from falsify.commands.prove.pieces import Pieces
-from falsify.commands.prove.survivors import explain, is_unreached
+from falsify import languages
+from falsify.changes.hunks import Hunk
+from falsify.commands.prove import mutants, reads
+from falsify.commands.prove.mutants import Planned
+from falsify.commands.prove.protection.changed_tests import ChangedTests
+from falsify.commands.prove.subproject import SubProject
+from falsify.commands.prove.table import Judged, Table
 from falsify.engine.finding import Finding
-from falsify.engine.pool import Engine, Worker
-from falsify.engine.progress import Progress, ProgressFactory
-from falsify.engine.reach import Reach
-from falsify.engine.rows import examine
-from falsify.model import Claim, Mutant, Suite
-from falsify.model.run import Run
-from falsify.model.words import code
-from falsify.proof import Policy
+from falsify.engine.progress import ProgressFactory
+from falsify.engine.scheduler import Scheduler
+from falsify.engine.trial import Submission
+from falsify.model import Claim, Mutant
+from falsify.model.coverage import Tests
+from falsify.proof import Policy, findings
 
 log = logging.getLogger(__name__)
 
-_MISSED = ("survived", "not-loaded")
-_DEPENDENT = ("unviable", "extra-failures", "wrong-reason", "crashed", "timeout", "stale")
-
-
-class Judged(NamedTuple):
-    """A mutant with its row. `subject` may undo more pieces than the mutant that was asked about."""
-
-    subject: Break
-    mutant: Mutant
-    finding: Finding
-
-    @property
-    def verdict(self) -> str:
-        return self.finding.row.verdict
-
 
 class Judge:
-    """Judges one area's generated mutants."""
+    """Judges the generated mutants of one sub-project, and adds them to the table."""
 
-    def __init__(self, engine: Engine, area: Area, pieces: Pieces, tests: NewTests, track: ProgressFactory) -> None:
-        self._engine, self._area, self._pieces, self._tests, self._track = engine, area, pieces, tests, track
-        self._findings: dict[Hashable, Judged] = {}
-        self._locks: dict[Hashable, threading.Lock] = {}
-        self.whole_run: Run | None = None
-        """All the tests with no mutant, once that has been needed."""
+    def __init__(
+        self, scheduler: Scheduler, sub: SubProject, tests: ChangedTests, table: Table, track: ProgressFactory
+    ) -> None:
+        self._scheduler, self._sub, self._tests, self._table, self._track = scheduler, sub, tests, table, track
+        self._known: dict[Hashable, Judged] = {}
+        """By the files that they make, so that mutants with the same effect are one row."""
 
-    def judge(self, breaks: Sequence[Break]) -> Iterator[Judged]:
-        """Yield each mutant's last word as it comes. Pieces that must be undone together come once for each."""
-        narrow = self._tests.suite
-        missed: dict[Break, Judged | None] = dict.fromkeys([] if narrow else breaks)
-        if narrow and breaks:
-            with self._track(len(breaks), "the change's tests") as progress:
-                for _, judged in runs.in_parallel(self._engine, breaks, narrow, partial(self.settle, narrow)):
-                    progress.advance(judged.subject.id, "not caught" if judged.verdict in _MISSED else judged.verdict)
-                    if judged.verdict in _MISSED:
-                        missed[judged.subject] = judged
-                    else:
-                        yield judged
-        if missed:
-            yield from self._widen(missed)
+    def judge_change(self, outermost: Sequence[Planned]) -> None:
+        """Judge these mutants and, where that shows something, the ones inside them."""
+        self._table.expect(self._worth_judging(_with_inner(outermost)))
+        waiting = sorted(outermost, key=self._likelihood_of_catch)
+        while waiting:
+            results = self._settle(waiting)
+            waiting = [inner for judged in results for inner in self._next_after(judged)]
+        self._table.expect([])
 
-    def _widen(self, missed: dict[Break, Judged | None]) -> Iterator[Judged]:
-        """Judge by all the tests. One run with markers explains survivors, and spares those that no test reaches."""
-        engine, whole, usual = self._engine, self._area.whole, self.survey_all()
-        passing = {test for test, result in usual.results.items() if result.outcome == "passed"}
-        reach: Future[Reach] = Future()
-        # No worker waits for the markers while it could run a mutant, nor where programs run that report no markers.
-        at_once = list(missed)[: None if usual.footprint.unseen else engine.jobs - 1]
+    def _settle(self, batch: Sequence[Planned]) -> list[Judged]:
+        """Judge a round. A piece that cannot be undone alone is undone with ever more others until it can."""
+        results, dependent = [], {}
+        for judged in self.judge(batch):
+            if self._depends_on_others(judged):
+                dependent[judged.planned.hunks[0]] = judged
+            else:
+                results.append(self._table.add(judged))
+        groups = {hunk: _each_once(self._sub.pieces.wider_groups(hunk, list(dependent))) for hunk in dependent}
+        while wider := self._next_groups(groups, dependent):
+            for judged in self.judge(wider):
+                hunk = judged.planned.hunks[0]
+                if judged.outcome != "no-proof" and not self._is_stray(judged):
+                    dependent[hunk] = judged
+                    del groups[hunk]
+                elif judged.row.verdict == "timeout":  # each further try would cost the whole time limit
+                    del groups[hunk]
+        return [*results, *(self._table.add(self._as_hang(judged)) for judged in dependent.values())]
 
-        def mark(worker: Worker) -> None:
-            try:
-                reach.set_result(Reach(worker, whole, [subject.marker for subject in missed if subject.marker]))
-            except BaseException as error:
-                reach.set_exception(error)  # it ends those who wait, too
-                raise
+    def _next_groups(
+        self, groups: dict[Hunk, Iterator[frozenset[Hunk]]], dependent: dict[Hunk, Judged]
+    ) -> list[Planned]:
+        found = []
+        for hunk, wider in groups.items():
+            if group := next(wider, None):
+                alone = dependent[hunk].planned
+                found.append(replace(mutants.undoing(self._sub.pieces, [hunk], group, alone.note), inner=alone.inner))
+        return found
 
-        def work(progress: Progress, worker: Worker, subject: Break | None) -> Judged | None:
-            if subject is None:
-                mark(worker)
-                return None
-            judged = missed[subject]
-            if is_unreached(subject, usual, None if subject in at_once else reach.result()):
-                judged = judged or self.settle(self._quickest_suite(usual), worker, subject)
-            elif not (judged and passing.issubset(judged.finding.tests)):
-                judged = self.settle(whole, worker, subject)
-            progress.advance(judged.subject.id, "not caught" if judged.verdict in _MISSED else judged.verdict)
-            if judged.verdict in _MISSED:
-                place = code(f"{judged.subject.path}:{judged.subject.line}")
-                progress.say(f"No test notices: {judged.subject.label} ({place}).")
+    def _depends_on_others(self, judged: Judged) -> bool:
+        planned = judged.planned
+        is_whole_hunk = len(planned.hunks) == 1 and planned.lines is None and planned.kind != "stub"
+        if not is_whole_hunk or planned.note or self._sub.pieces.files[planned.path].file.after is None:
+            return False
+        return (judged.outcome == "no-proof" and judged.row.verdict != "proved") or self._is_stray(judged)
+
+    def _is_stray(self, judged: Judged) -> bool:
+        """Whether a test fails with an error that it does not have on the base, as under code that is half undone."""
+        is_undo = judged.planned.kind == "undo" and judged.outcome == "caught"
+        return is_undo and any(self._tests.is_stray(note.test, note.message) for note in judged.row.failures)
+
+    def _as_hang(self, judged: Judged) -> Judged:
+        """A change may mend a hang, and then its test is one that overruns without it."""
+        if judged.row.verdict != "timeout" or not self._tests.may_hang():
             return judged
+        submission = self._submission(judged.planned, Claim("hang"))
+        hung = self._judged(judged.planned, submission.mutant, self._scheduler.judge(submission))
+        return hung if hung.outcome == "caught" else judged
 
-        with self._track(len(missed), "all the tests") as progress:
-            for _, judged in runs.in_parallel(engine, [None, *missed], whole, partial(work, progress)):
-                if judged and judged.verdict in _MISSED:
-                    explain(judged.finding.row, judged.subject, usual, reach.result())
-                if judged:
-                    yield judged
+    def _next_after(self, judged: Judged) -> list[Planned]:
+        planned = judged.planned
+        if planned.kind == "undo" and planned.note and len(planned.hunks) > 1 and judged.outcome == "caught":
+            self._table.remove(judged)  # it does not say which of its hunks the tests notice
+            return [mutants.undoing(self._sub.pieces, [hunk], note=planned.note) for hunk in planned.hunks]
+        if judged.outcome in ("missed", "blocked"):
+            self._table.forget(_with_inner(planned.inner))
+            return []
+        return self._worth_judging(planned.inner)
 
-    def survey_all(self) -> Run:
-        """All the tests with no mutant. A second worker, which any mutant will need, gets ready meanwhile."""
-        whole = self._area.whole
-        steps: list[Callable[[Worker], Run | None]] = [partial(runs.baseline, suite=whole)]
-        if self._engine.jobs > 1 and not self.whole_run:
-            steps.append(partial(runs.get_ready, suite=whole))
-        self.whole_run = runs.together(self._engine, whole, steps)[0]
-        assert self.whole_run
-        return self.whole_run
+    def _worth_judging(self, planned: Iterable[Planned]) -> list[Planned]:
+        """A part of code that no test runs is not tried: the condition that keeps the tests out is the finding."""
+        return [each for each in planned if each.kind in ("stub", "case") or self._reaching(each) != frozenset()]
 
-    def _quickest_suite(self, usual: Run) -> Suite:
-        """A suite for a mutant that no test reaches, where any would give the same verdict."""
-        seconds: dict[str | None, float] = {}
-        for test, result in usual.results.items():
-            file = usual.ids.file_of(test)
-            seconds[file] = seconds.get(file, 0) + (result.seconds if result.outcome != "failed" else usual.seconds)
-        passing = [test for test, result in usual.results.items() if result.outcome == "passed"]
-        # Rounded, so that the choice is the same from one run to the next.
-        quickest = sorted(passing, key=lambda test: (round(seconds[usual.ids.file_of(test)]), test))[:1]
-        return self._area.suite(self._area.framework.suite_for(quickest))
+    def judge(self, batch: Sequence[Planned]) -> Iterator[Judged]:
+        """Yield each mutant's result as it comes. It is not added to the table."""
+        sharing: dict[Hashable, list[Planned]] = {}
+        submitted: dict[Submission, Hashable] = {}
+        for planned in batch:
+            sharing.setdefault(self._effect_of(planned), []).append(planned)
+        for effect, (planned, *_) in sharing.items():
+            if effect not in self._known:
+                submission = self._submission(planned)
+                if finding := self._table.known_result(submission):
+                    self._known[effect] = self._judged(planned, submission.mutant, finding)
+                else:
+                    submitted[submission] = effect
+        with self._track(len(submitted), "breaks of the change") as progress:
+            results = self._scheduler.judge_all(submitted)
+            for effect in [effect for effect in sharing if effect in self._known]:
+                yield from (replace(self._known[effect], planned=planned) for planned in sharing[effect])
+            for submission, finding in results:
+                effect = submitted[submission]
+                self._table.remember(submission, finding)
+                self._known[effect] = judged = self._judged(sharing[effect][0], submission.mutant, finding)
+                log.debug("%s: %s. %s", submission.mutant.id, judged.outcome, judged.row.cause)
+                progress.advance(submission.mutant.id, self._table.progress_word(judged))
+                yield from (replace(judged, planned=planned) for planned in sharing[effect])
 
-    def settle(self, suite: Suite, worker: Worker, subject: Break) -> Judged:
-        """Judge a mutant by one suite. A piece that depends on others is undone together with them."""
-        if subject.kind != "undo":
-            return self._examine(worker, subject, suite)
-        partners, *wider = self._pieces.wider_groups(subject.pieces)
-        groups, tried = iter([partners, *wider]), {subject.pieces}
-        if partners != subject.pieces and suite == self._tests.suite and (seeing := self._tests.may_fail()):
-            # A test that sees the change may fail either way, so it is how it fails that shows the dependence.
-            run = runs.glance(worker, suite, subject.edits, seeing, f"{subject.id}: whether it can be undone alone")
-            if self._tests.fails_otherwise(run):
-                subject = undoing(self._pieces, partners)
-                tried.add(partners)
-        first = judged = self._examine(worker, subject, suite)
-        while True:
-            if judged.verdict == "unviable":
-                tidier = replace(judged.subject, edits=self._pieces.undo(judged.subject.pieces, drops_imports=True))
-                judged = self._examine(worker, tidier, suite)
-            if judged.verdict not in _DEPENDENT:
-                return judged
-            log.debug("%s depends on another piece. %s", judged.subject.id, judged.finding.row.cause)
-            group = next((each for each in groups if each not in tried), None)
-            if group is None or (judged.verdict == "timeout" and judged is not first):
-                return first
-            tried.add(group)
-            judged = self._examine(worker, undoing(self._pieces, group), suite)
+    def _effect_of(self, planned: Planned) -> Hashable:
+        try:
+            files = languages.resolve(planned.edits, self._scheduler.engine.sources).files
+        except (languages.Stale, languages.BadSnippet):
+            return planned
+        lines = ((path, line) for path, (_, after) in files.items() for line in (after or b"").splitlines())
+        return tuple(files), hash(tuple(each for each in lines if each[1].strip()))
 
-    def _examine(self, worker: Worker, subject: Break, suite: Suite) -> Judged:
-        """Several pieces may lead to one group, which is judged only once."""
-        key = subject.edits, suite
-        with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._findings:
-                self._findings[key] = self._examine_anew(worker, subject, suite)
-            return self._findings[key]
+    def _submission(self, planned: Planned, claim: Claim | None = None) -> Submission:
+        sub, tests = self._sub, self._tests
+        mutant = Mutant(self._table.id_for(planned), "", planned.edits, claim or Claim(), sub.suite)
+        policy = Policy(self._scheduler.engine.project.config.repeat, skips_red=True, new_names=sub.pieces.new_names)
+        reaching = self._reaching(planned)
+        first = (sub.passing if reaching is None else reaching).intersection(tests.tests)
+        if planned.kind != "undo":
+            return Submission(mutant, policy._replace(misfits="not-alone"), reaching, first)
+        if reaching and len(sub.pieces.main) > 1:  # their neighbours show whether the piece can be undone alone
+            files = set(map(sub.baseline.ids.file_of, first))
+            first = frozenset(test for test in reaching if sub.baseline.ids.file_of(test) in files)
+        return Submission(mutant, policy._replace(misfits="never", may_fail=tests.may_fail), reaching, first)
 
-    def _examine_anew(self, worker: Worker, subject: Break, suite: Suite) -> Judged:
-        tests, mutant = self._tests, Mutant(subject.id, "", subject.edits, suite=suite)
-        policy = Policy(self._engine.project.config.repeat, skips_red=True)
-        if subject.kind == "undo":
-            policy = policy._replace(may_fail=tests.may_fail())
-        finding = examine(worker, mutant, policy, explain=False)
-        if finding.row.verdict == "extra-failures" and policy.may_fail is not None:
-            tests.ask(worker, suite, finding.row.failed)  # an old test may have been failing until this change
-            if tests.may_fail() - policy.may_fail and tests.may_fail().issuperset(finding.row.failed):
-                finding = examine(worker, mutant, policy._replace(may_fail=tests.may_fail()), explain=False)
-        if finding.row.verdict == "timeout" and suite == tests.suite and tests.may_hang(subject.kind == "undo"):
-            hung = examine(worker, Mutant(subject.id, "", subject.edits, Claim("hang"), suite), policy, explain=False)
-            finding = hung if hung.row.verdict == "proved" else finding
-        row = finding.row
-        row.label = subject.label
-        idle = [note.message for note in row.failures if tests.shows_nothing(note.message)]
-        if row.verdict == "proved" and idle and (subject.kind == "undo" or len(idle) == len(row.failures)):
-            row.verdict, row.cause = "unviable", f"Under the mutant, a name or a call no longer fits: {code(idle[0])}."
-        return Judged(subject, mutant, finding)
+    def _reaching(self, planned: Planned) -> Tests | None:
+        if planned.kind != "undo" or not planned.undone:
+            return self._sub.tests_reaching(planned.path, planned.span)
+        each = [self._sub.tests_reaching(hunk.place.path, hunk.reach_span) for hunk in planned.undone]
+        return None if None in each else frozenset().union(*filter(None, each))
+
+    def _likelihood_of_catch(self, planned: Planned) -> tuple[bool, bool]:
+        """For judging the likeliest findings first."""
+        reaching = self._reaching(planned)
+        return bool(planned.note), reaching is None or not reaching.isdisjoint(self._tests.tests)
+
+    def _judged(self, planned: Planned, mutant: Mutant, finding: Finding) -> Judged:
+        sub, path = self._sub, planned.path
+        may_read_source = sub.coverage.file(path).is_read_as_text or not path.endswith(".py")
+        listing = self._scheduler.engine.snapshot.listing
+        may_run_a_copy = finding.row.verdict == "not-loaded" and bool(
+            reads.reads_a_copy(path, sub.baseline) or reads.unbuilt_output(path, sub.baseline, listing)
+        )
+        reaching = self._reaching(planned)
+        shown = None if reaching is None else set(map(self._table.redact.test, reaching))
+        outcome = findings.outcome_of(finding.row, shown, may_read_source, may_run_a_copy)
+        return Judged(sub, planned, mutant, finding, outcome)
+
+
+def _with_inner(planned: Iterable[Planned]) -> list[Planned]:
+    return [found for each in planned for found in (each, *_with_inner(each.inner))]
+
+
+def _each_once(groups: Iterable[frozenset[Hunk]]) -> Iterator[frozenset[Hunk]]:
+    size = 1
+    for group in groups:
+        if len(group) > size:
+            size = len(group)
+            yield group

@@ -1,98 +1,189 @@
-"""Gathering what `prove` finds into a receipt."""
+"""The rows of `prove`, as they are found."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import count
-from pathlib import Path
+from typing import Literal
 
 from msgspec.structs import replace
 
 from falsify import languages
-from falsify.commands.prove.judging import Judged
+from falsify.changes.waivers import Waiver
+from falsify.commands.prove import advice
+from falsify.commands.prove.mutants import Planned
+from falsify.commands.prove.subproject import SubProject
+from falsify.drift.accepted import Accepted
+from falsify.engine.finding import Finding
+from falsify.engine.inputs import digest_of
 from falsify.engine.recorder import Recorder
 from falsify.engine.redaction import Redactor
+from falsify.engine.trial import Submission
 from falsify.model import Mutant
-from falsify.model.receipt import NewTest, Receipt, Row, Unjudged
-from falsify.pinning import accepted
+from falsify.model.notes import NOTES
+from falsify.model.receipt import NewTest, Receipt, Row
+from falsify.pinning import anchors
+from falsify.pinning.advice import accept_command
+from falsify.proof import findings
+from falsify.proof.findings import Outcome
 
-_SHOWN = ("proved", "survived", "not-loaded", "flaky")
-"""The verdicts of generated mutants that make a row. Any other says only that the mutant was a poor one."""
+
+@dataclass(eq=False)
+class Judged:
+    """A generated mutant with its result. Mutants that have the same effect share one `finding`."""
+
+    sub: SubProject
+    planned: Planned
+    mutant: Mutant
+    finding: Finding
+    outcome: Outcome
+    is_cleared: bool = False
+    """It undoes a rewrite, and the two versions agree on inputs that were shown to be sharp."""
+
+    @property
+    def row(self) -> Row:
+        return self.finding.row
 
 
 class Table:
-    """The rows so far. `start` is the folder in which the user will type the commands that rows suggest."""
+    """`declared` are all the project's specs. With `use_cache`, a row that still stands is not judged again."""
 
-    def __init__(self, recorder: Recorder, declared: Sequence[Mutant], root: Path, start: Path) -> None:
-        self._recorder, self._root, self._start = recorder, root, start
+    def __init__(
+        self, recorder: Recorder, declared: Sequence[Mutant], accepted: Accepted, redact: Redactor, use_cache: bool
+    ) -> None:
+        self._recorder, self._declared, self._accepted, self._use_cache = recorder, declared, accepted, use_cache
+        self.receipt, self.redact = recorder.receipt, redact
+        self.judged: list[Judged] = []
+        """With those that gave no proof, and so have no row."""
+        self.declared_rows: list[Row] = []
+        self.tests: list[NewTest] = []
+        self.already_red: set[str] = set()
+        self._ids: dict[Planned, str] = {}
         self._taken = {mutant.id for mutant in declared}
-        self.receipt = recorder.receipt
-        self.accepted = accepted.Accepted(declared, recorder.sources)
-        self.generated: list[Judged] = []
-        self.declared: list[Row] = []
-        self._already_red: set[str] = set()
+        self._pending: dict[Planned, None] = {}
 
-    def add(self, judged: Judged) -> None:
-        """Record a generated mutant as a row, or as code that could not be judged. A second time changes nothing."""
-        subject, mutant, finding = judged
-        row = finding.row
-        if any(each.mutant.edits == mutant.edits for each in self.generated):
-            return
-        if row.verdict not in _SHOWN:
-            if subject.kind != "other":
-                self.leave_unjudged(
-                    subject.path, f"This break shows nothing: {subject.label}. {row.cause}", subject.line
-                )
-            return
-        row.id = next(
-            name for n in count(1) if (name := f"{subject.id}-{n}" if n > 1 else subject.id) not in self._taken
-        )
-        self._taken.add(row.id)
-        row.also_failed = []  # nothing was declared, so no failure is merely allowed
+    def id_for(self, planned: Planned) -> str:
+        """An id that no other mutant has."""
+        if planned not in self._ids:
+            names = (f"{planned.id}-{n}" if n > 1 else planned.id for n in count(1))
+            self._ids[planned] = next(name for name in names if name not in self._taken)
+            self._taken.add(self._ids[planned])
+        return self._ids[planned]
+
+    def expect(self, planned: Iterable[Planned]) -> None:
+        """Say which mutants are pending until they are added."""
+        self._pending = dict.fromkeys(planned)
+        for each in self._pending:
+            self.id_for(each)
+
+    def forget(self, planned: Iterable[Planned]) -> None:
+        for each in planned:
+            self._pending.pop(each, None)
+
+    def known_result(self, submission: Submission) -> Finding | None:
+        """The result of a declared proof that makes the same change, or of an earlier run that still stands."""
+        mutant, recorder = submission.mutant, self._recorder
+        proofs = [each for each in self._declared if each.claim.falsifiers and each.id in recorder.rows]
+        twin = anchors.duplicate_of(self._files_of(mutant), proofs, recorder.sources) if proofs else None
+        if twin and recorder.rows[twin.id].verdict in ("proved", "survived"):
+            return recorder.findings[twin.id]
+        is_reused = self._use_cache and recorder.reuse(mutant, _variant(submission))
+        return recorder.findings[mutant.id] if is_reused else None
+
+    def remember(self, submission: Submission, finding: Finding) -> None:
+        """Record what a row rests on, and cache it as the engine gave it."""
+        self._recorder.add(submission.mutant, finding, _variant(submission))
+
+    def add(self, judged: Judged, origin: Literal["change", "search", "lost"] = "change") -> Judged:
+        """Make a remembered result a row, unless it shows nothing."""
+        planned, row = judged.planned, judged.row
+        is_new = not any(each.row is row for each in self.judged)
+        self.judged.append(judged)
+        self.already_red.update(judged.finding.already_red)
+        self._pending = {
+            each: None for each in self._pending if each is not planned and each.inner is not planned.inner
+        }
+        if row.spec and row not in self.declared_rows:
+            self.declared_rows.append(row)
+        if row.spec or not is_new:
+            return judged
+        row.label, row.line, row.origin, row.also_failed = planned.label, planned.line, origin, []
         row.sites = tuple(
-            sorted(row.sites, key=lambda site: (site.file != subject.path, abs(site.line - subject.line)))
+            sorted(row.sites, key=lambda site: (site.file != planned.path, abs(site.line - planned.line)))
         )
+        row.finding = False
+        if judged.outcome == "missed":
+            findings.record_miss(row, NOTES[planned.note] if planned.note else "")
         if row.verdict == "survived":
-            files = languages.resolve(mutant.edits, self._recorder.sources).files if self.accepted else None
-            if twin := files and self.accepted.find(files):
-                row.accepted, row.why = True, twin.why
-                self.declared = [each for each in self.declared if (each.id, each.verdict) != (twin.id, "proved")]
-            else:
-                row.accept_command = accepted.add_command(mutant.edits, self._root, self._start, accept=True)
-        row.origin, row.finding = "change", row.verdict == "survived" and not row.accepted
-        mutant = replace(mutant, id=row.id)
-        self.note_red(finding.already_red)
-        self._recorder.add(mutant, finding)
-        self.generated.append(Judged(subject, mutant, finding))
+            advice.explain(row, planned, judged.sub)
+            row.accept_command = accept_command(row.id)
+            if self._accepted and (spec := self._accepted.find(self._files_of(judged.mutant))):
+                findings.accept(row, spec.why)
+                self.declared_rows = [
+                    each for each in self.declared_rows if (each.id, each.verdict) != (spec.id, "proved")
+                ]
+        return judged
 
-    def note_red(self, tests: Iterable[str]) -> None:
-        self._already_red.update(tests)
+    def remove(self, judged: Judged) -> None:
+        self.judged.remove(judged)
 
-    def leave_unjudged(self, file: str, cause: str, line: int = 0, blocking: bool = False) -> None:
-        entry = Unjudged(file, cause, line, line, blocking)
-        if entry not in self.receipt.unjudged:
-            self.receipt.unjudged.append(entry)
+    def _files_of(self, mutant: Mutant) -> dict[str, languages.FileChange]:
+        try:
+            return languages.resolve(mutant.edits, self._recorder.sources).files
+        except (languages.Stale, languages.BadSnippet):
+            return {}
+
+    @staticmethod
+    def progress_word(judged: Judged) -> str:
+        words = {
+            "caught": "proved",
+            "no-proof": "shows nothing",
+            "missed": "noted" if judged.planned.note else "survived",
+        }
+        return words.get(judged.outcome, judged.row.verdict)
 
     @property
     def rows(self) -> list[Row]:
         """In the order of the code, and then of the specs."""
-        generated = sorted(self.generated, key=lambda each: (each.subject.path, each.subject.line, each.mutant.id))
-        return [*(each.finding.row for each in generated), *self.declared]
+        shown = [each for each in self.judged if each.outcome != "no-proof" and not each.row.spec]
+        shown.sort(key=lambda each: (each.planned.path, each.planned.line, each.row.id))
+        return [*{each.row.id: each.row for each in shown}.values(), *self.declared_rows]
 
     def red_under(self, test: str) -> list[str]:
-        proved = (row for row in self.rows if row.verdict == "proved")
+        """The ids of the proved rows in which a test fails."""
+        name, proved = self.redact.test(test), (row for row in self.rows if row.verdict == "proved")
         return [
-            row.id for row in proved if test in (row.claim.falsifiers if row.claim.expect == "hang" else row.failed)
+            row.id for row in proved if name in (row.claim.falsifiers if row.claim.expect == "hang" else row.failed)
         ]
 
-    def finish(self, tests: Iterable[NewTest], redact: Redactor, command: Sequence[str]) -> Receipt:
-        receipt, rows = self.receipt, self.rows
-        ran = {key: set(names) for key, names in receipt.suites.items()}
-        for test in tests:
-            name = redact.test(test.id)
-            tried = test.tried + sum(name in ran.get(row.suite_key, ()) for row in rows)
-            receipt.tests.append(
-                replace(test, id=name, base_cause=redact(test.base_cause), red_under=self.red_under(name), tried=tried)
-            )
-        receipt.already_red = sorted(set(map(redact.test, self._already_red)))
-        unjudged = (replace(entry, cause=redact(entry.cause)) for entry in receipt.unjudged)
-        receipt.unjudged = sorted(unjudged, key=lambda entry: (not entry.blocking, entry.file, entry.line))
-        return self._recorder.finish([row.id for row in rows], command)
+    def apply_waivers(self, waivers: Sequence[Waiver]) -> None:
+        """Accept the survivors, and the tests that cannot fail, that a commit's trailer names."""
+        for row in (row for row in self.rows if row.finding):
+            places = (f"{site.file}:{row.line}" for site in row.sites[:1])
+            if reason := reason_for(waivers, [row.id, *places, *row.lost_with]):
+                findings.accept(row, reason)
+        for test in self.tests:
+            if test.finding and (reason := reason_for(waivers, [test.id, test.id.rpartition("::")[2]])):
+                test.finding, test.note = False, reason
+
+    def finish(self, command: Sequence[str], pending: Iterable[str] = ()) -> Receipt:
+        receipt, redact = self.receipt, self.redact
+        receipt.tests = [
+            replace(test, id=redact.test(test.id), base_cause=redact(test.base_cause)) for test in self.tests
+        ]
+        receipt.already_red = sorted(set(map(redact.test, self.already_red)))
+        for entry in receipt.account:
+            entry.reason = redact(entry.reason)
+        waiting = [*(self._ids[each] for each in self._pending), *pending]
+        self._recorder.rows = {row.id: row for row in self.rows}
+        return self._recorder.finish([*self._recorder.rows, *waiting], command)
+
+
+def reason_for(waivers: Sequence[Waiver], names: Sequence[str]) -> str | None:
+    return next((waiver.reason for waiver in waivers if waiver.covers(names)), None)
+
+
+def _variant(submission: Submission) -> str:
+    """All that decides a row and is not in its mutant."""
+    assert submission.policy
+    parts = [*submission.policy, submission.reaching, submission.first]
+    return "prove " + digest_of(repr(sorted(part) if isinstance(part, frozenset) else part) for part in parts)

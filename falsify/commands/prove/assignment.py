@@ -1,0 +1,179 @@
+"""Giving each changed file to the suite that covers it, or else the reason for which no suite can judge it."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from falsify import languages
+from falsify.changes.comparison import Compared, compare, compare_lines
+from falsify.changes.files import File
+from falsify.commands.prove import exclusions, obstacles, reads
+from falsify.commands.prove.subproject import SubProject
+from falsify.engine import runs
+from falsify.engine.inventory import inventory_of
+from falsify.engine.scheduler import Scheduler
+from falsify.languages.source import load
+from falsify.model import Suite
+from falsify.model.receipt import AccountEntry
+from falsify.model.spec import Runner
+from falsify.model.words import code
+from falsify.runners import registry
+from falsify.spec.project import SPECS
+
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_NO_RUNNER = "No test runner was found for it. Name one under `[runners]` in `falsify.toml`."
+
+
+class Assignment:
+    """`suite_args` take the place of each built-in runner's own choice of all its tests."""
+
+    def __init__(self, scheduler: Scheduler, files: Sequence[File], suite_args: tuple[str, ...]) -> None:
+        self._scheduler, self._files, self._suite_args = scheduler, files, suite_args
+        self._project, self._listing = scheduler.engine.project, scheduler.engine.snapshot.listing
+        self._started: dict[Suite, SubProject] = {}
+        self._used: dict[SubProject, None] = {}
+        self.entries: list[AccountEntry] = []
+        """The status of each file that has one as a whole."""
+
+    def assign(self) -> list[SubProject]:
+        """Run the suites that may cover a changed file, and sort the files by what those runs show."""
+        excluded = exclusions.exclusions(self._project.root, self._files)
+        # Source comes first, so that data can go with the tests of the code beside it.
+        for file in sorted(self._files, key=lambda file: not self._own_suite(file)):
+            if file.path.startswith(f"{SPECS}/"):
+                self.entries.append(AccountEntry(file=file.path, status="test"))
+            elif reason := excluded.get(file.path):
+                self._exclude(file, reason)
+            else:
+                self._assign(file)
+        return list(self._used)
+
+    def _exclude(self, file: File, reason: str) -> None:
+        self._list(file, reason)
+        suite = self._own_suite(file)
+        if reason == exclusions.GENERATED and suite:
+            self._start(suite).generated.append(file)
+        elif reason == exclusions.CONFIGURATION and (suite := self._configured_by(file)):
+            self._used[self._start(suite)] = None  # it may have deselected a test
+
+    def _assign(self, file: File) -> None:
+        tried = []
+        for suite in dict.fromkeys(self._candidates(file)):
+            tried.append(sub := self._start(suite))
+            if self._is_test(sub, file):
+                sub.tests.append(file)
+                self.entries.append(AccountEntry(file=file.path, status="test"))
+                self._used[sub] = None
+                return
+            is_used = reads.is_read(file.origin or file.path, sub.baseline) or reads.is_read(file.path, sub.baseline)
+            if is_used and sub.inventory.role(file.path) != "left-out" and not obstacles.why_unusable(sub.baseline):
+                self._add_code(sub, file)
+                return
+        if tried:
+            self._add_unread(tried, file)
+        else:
+            is_code = file.after is not None and exclusions.is_program(file)
+            self._list(file, _NO_RUNNER if is_code else "No test reads it.", blocking=is_code)
+
+    def _add_unread(self, tried: list[SubProject], file: File) -> None:
+        """Place a file that no suite was seen to read."""
+        sub, path = tried[0], file.path
+        is_own = sub.suite == self._own_suite(file)
+        is_program = file.after is not None and exclusions.is_program(file)
+        if omission := sub.inventory.omission(path):
+            self._list(file, obstacles.not_built(omission))
+        elif is_own and sub.inventory.role(path) == "untested":
+            self._list(file, "It belongs to no tested package.")
+        elif cause := obstacles.why_unusable(sub.baseline):
+            # One language of several may just have no tests.
+            is_untested = obstacles.has_no_tests(sub.baseline) and any(each.passing for each in self._started.values())
+            could_be_judged = is_program or not obstacles.has_no_tests(sub.baseline)
+            self._list(file, cause, blocking=could_be_judged and not is_untested)
+        elif is_own or (file.after is None and not is_program):
+            self._add_code(sub, file, is_loaded=reads.is_read(path, sub.baseline) is not False)
+        elif is_program and (built := self._built_from(tried, file)):
+            cause = f"The tests load {code(built)}, which falsify cannot build anew from it."
+            self._list(
+                file, f"{cause} Name a runner with a `build` under `[runners]` in `falsify.toml`.", blocking=True
+            )
+            sub.generated.append(file)
+        elif is_program and self._has_tests_of_its_own(file):
+            self._list(file, _NO_RUNNER, blocking=True)
+        elif reads.is_read(path, sub.baseline) is None:
+            self._add_code(sub, file)
+        else:
+            self._list(file, "No test reads it.")
+
+    def _add_code(self, sub: SubProject, file: File, is_loaded: bool = True) -> None:
+        if compared := self._compared(file):
+            sub.code.append(compared)
+            sub.unloaded.update([] if is_loaded else [file.path])
+            self._used[sub] = None
+
+    def _compared(self, file: File) -> Compared | None:
+        if any(b"\0" in (data or b"") for data in (file.before, file.after)):
+            self._list(file, "It is a binary file.")
+            return None
+        try:
+            if any(_UNDECODED.search(load(file.path, data or b"").text) for data in (file.before, file.after)):
+                is_program = file.after is not None and exclusions.is_program(file)
+                self._list(file, "It is not valid UTF-8, so no edit can quote it.", blocking=is_program)
+                return None
+            compare(file._replace(before=None))
+        except languages.Stale as error:
+            self._list(file, f"{error.cause} {error.fix}".strip(), blocking=True)
+            return None
+        try:
+            return compare(file)
+        except languages.Stale:  # the base's version does not parse
+            return compare_lines(file)
+
+    def _list(self, file: File, reason: str, blocking: bool = False) -> None:
+        self.entries.append(AccountEntry(file=file.path, status="not-judged", reason=reason, blocking=blocking))
+
+    def _candidates(self, file: File) -> Iterator[Suite]:
+        """The suites that may read a file, the likeliest first."""
+        yield from filter(None, [self._own_suite(file)])
+        yield from (Suite((), runner) for runner in self._project.config.runners.values())
+        yield from [sub.suite for sub in self._used]
+        if not self._own_suite(file) and (runner := registry.find(self._project, file.path)):
+            yield self._whole_suite(runner, file.path)
+
+    def _own_suite(self, file: File) -> Suite | None:
+        """The suite of the built-in runner for a source file's language."""
+        runner = registry.detect(self._project, file.path)
+        is_its_language = runner and file.path.endswith(registry.framework(runner).suffixes)
+        return self._whole_suite(runner, file.path) if runner and is_its_language else None
+
+    def _configured_by(self, file: File) -> Suite | None:
+        runner = registry.find(self._project, file.path)
+        is_its_own = runner and posixpath.basename(file.path) in registry.framework(runner).configuration_files
+        return self._whole_suite(runner, file.path) if runner and is_its_own else None
+
+    def _whole_suite(self, runner: Runner, path: str) -> Suite:
+        return Suite(self._suite_args or registry.framework(runner).whole_suite(self._project.root, path), runner)
+
+    def _start(self, suite: Suite) -> SubProject:
+        if suite not in self._started:
+            baseline = self._scheduler.each([suite], runs.baseline)  # it starts now, beside the inventory
+            inventory = self._scheduler.call(partial(inventory_of, suite=suite))
+            self._started[suite] = SubProject(suite, inventory, dict(baseline)[suite])
+        return self._started[suite]
+
+    def _is_test(self, sub: SubProject, file: File) -> bool:
+        if file.after is None:  # only the base's inventory knows a file that is gone
+            contents = {path: data for each in self._files for path, data in each.as_on_base.items()}
+            inventory = self._scheduler.call(partial(inventory_of, suite=sub.suite, contents=contents))
+            return inventory.role(file.path) == "test"
+        return sub.inventory.role(file.path) == "test" or reads.is_snapshot(file.path, sub.inventory)
+
+    def _built_from(self, tried: list[SubProject], file: File) -> str | None:
+        return next(filter(None, (reads.unbuilt_output(file.path, sub.baseline, self._listing) for sub in tried)), None)
+
+    def _has_tests_of_its_own(self, file: File) -> bool:
+        """Whether the project seems to have tests in a file's language, which no runner here runs."""
+        suffix = posixpath.splitext(file.path)[1]
+        named = (path for path in self._listing.files() if path.endswith(suffix) and "node_modules/" not in path)
+        is_script = suffix in ("", ".sh", ".bash")  # such a test is usually a wrapper of another runner
+        return not is_script and any(re.search(r"(?i:(\b|_)(test|spec)s?(\b|_))|[a-z]Test", path) for path in named)
