@@ -6,6 +6,7 @@ from functools import partial
 from falsify.drift.review import Review
 from falsify.engine.progress import ProgressFactory, silent
 from falsify.engine.session import CheckRequest, Session
+from falsify.model import Mutant
 from falsify.model.receipt import Base, Receipt
 
 Request = CheckRequest
@@ -18,6 +19,7 @@ def check(request: CheckRequest, track: ProgressFactory = silent) -> Receipt:
         review = Review(session)
         try:
             judged = session.judge()
+            _look_for_inputs(session, judged)
             if not request.revision:
                 review.note_proofs(judged)
             review.add_hints()
@@ -31,6 +33,18 @@ def check(request: CheckRequest, track: ProgressFactory = silent) -> Receipt:
             session.receipt.complete = False
             session.hurry()
         return session.finish()
+
+
+def _look_for_inputs(session: Session, judged: list[Mutant]) -> None:
+    rows = session.recorder.rows
+    if any(rows[mutant.id].verdict == "survived" for mutant in judged):
+        from falsify.inputs.rows import add_differences
+
+        add_differences(session.scheduler, session.recorder, judged, session.track)
+    if differences := [row.difference for mutant in session.mutants if (row := rows[mutant.id]).difference]:
+        from falsify.inputs.suggestions import patch
+
+        session.receipt.patch = patch(differences, session.recorder.sources)
 
 
 def _compare_with_base(session: Session, base: Base) -> None:

@@ -46,6 +46,7 @@ class Recorder:
         self.receipt.configuration = provenance.configuration(stored)
         self.rows: dict[str, Row] = {}
         self.findings: dict[str, Finding] = {}
+        self._added: dict[str, tuple[Mutant, Finding, str, Collection[str]]] = {}
         self._input_sets: dict[str, Inputs] = {}
         self._ids: dict[str, TestIds] = {}
         """How the id of each test is read."""
@@ -64,7 +65,9 @@ class Recorder:
     def reuse(self, mutant: Mutant, variant: str = "") -> Row | None:
         """Record the mutant's cached row, if it has one that still stands. `variant` is as for `add`."""
         finding = self._cache.find(mutant, variant) if self._cache else None
-        return self._record(mutant, finding) if finding else None
+        if finding is None or (finding.row.verdict == "survived" and not finding.row.searched):
+            return None
+        return self._record(mutant, finding)
 
     def add(self, mutant: Mutant, finding: Finding, variant: str = "", keep: Collection[str] = ()) -> Row:
         """Record a row that has just been judged, and cache it if all that it rests on is known.
@@ -73,6 +76,7 @@ class Recorder:
         and for all else that decided the row and is not in `mutant`. `keep` has further verdicts to cache.
         """
         row = finding.row
+        self._added[row.id] = mutant, finding, variant, keep
         finding.inputs = inputs_of(mutant, (file.path for file in row.files), finding.footprints, self._digests)
         row.inputs = key_of(finding.inputs)
         finding.inputs = self._input_sets.setdefault(row.inputs, finding.inputs)
@@ -84,6 +88,10 @@ class Recorder:
             shown, tests, red = self._secrets.hide_in((row, finding.tests, finding.already_red))
             self._cache.add(mutant, replace(finding, row=shown, tests=tests, already_red=red), variant, keep)
         return self._record(mutant, finding)
+
+    def amend(self, name: str) -> None:
+        """Cache a row again, which has been changed since `add`."""
+        self.add(*self._added[name])
 
     def _record(self, mutant: Mutant, finding: Finding) -> Row:
         receipt, row = self.receipt, finding.row

@@ -81,6 +81,10 @@ class Difference(Struct, frozen=True):
     """The check of the suggested test, on one line. Empty where the values cannot be written as code."""
     test: str = ""
     """The id of the test that `Receipt.patch` adds for it."""
+    body: tuple[str, ...] = ()
+    """The lines of that test."""
+    imports: tuple[str, ...] = ()
+    """The imports that it needs, and that its file lacks."""
 
 
 class _Declaration(Struct, kw_only=True):
@@ -196,6 +200,8 @@ class _Generated(_Provenance, kw_only=True):
     lost_with: list[str] = []
     """For `prove`: the base's tests that caught this break, and that the change altered or removed."""
     difference: Difference | None = None
+    searched: bool = False
+    """It survived, and the search for an input on which it matters is over, or does not apply to it."""
 
 
 class Row(_Generated, kw_only=True):

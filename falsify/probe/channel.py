@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 _FORMAT = 4  # the two ends may be different versions of Python
 # Held in a tuple, out of reach of tests that patch `os` or fake the file system.
 _SYSTEM = (os.open, os.write, os.close, marshal.dumps)
+_is_muted = False
 
 
 class Settings:
@@ -38,6 +39,8 @@ settings = Settings()
 
 def emit(*event: object) -> None:
     """Append an event, in one write, so that it survives a crash and never mixes with another process's."""
+    if _is_muted:
+        return
     open_file, write, close, dumps = _SYSTEM
     try:
         # O_ASYNC does nothing to a file. It tells the filter in `system/seccomp.py` to let this call pass unasked.
@@ -48,6 +51,12 @@ def emit(*event: object) -> None:
             close(descriptor)
     except OSError:
         pass  # a missing result makes the run `crashed`, whereas an exception here would fail an innocent test
+
+
+def mute() -> None:
+    """Emit no more events, in a process whose doings are no part of the run."""
+    global _is_muted
+    _is_muted = True
 
 
 def read_job() -> dict[str, Any]:

@@ -1,0 +1,50 @@
+"""What the search for inputs decides: whether a rewrite is cleared, and whether a noted survivor is a finding."""
+
+from typing import NamedTuple
+
+from falsify.model.words import code, plural, shorten
+
+
+class RewriteEvidence(NamedTuple):
+    """What is known of two versions of some lines, on both of which the tests pass."""
+
+    differs: bool = False
+    """An input was found on which they differ."""
+    is_doubtful: bool = False
+    """They could not be compared on some input, or the search was cut short."""
+    untried: str = ""
+    """Code that only one of them has, and that no break takes away."""
+    unreached: str = ""
+    """Code that no input runs."""
+    uncaught: str = ""
+    """A break that no input catches, as a clause."""
+    breaks: int | None = None
+    """How many breaks there are. None if they have not all been tried."""
+    variations: int = 0
+    """The calls on which they agree, besides the tests."""
+
+
+class Clearance(NamedTuple):
+    """`reason` is a sentence. For a rewrite that is not cleared, it says what was never tried."""
+
+    is_cleared: bool
+    reason: str
+
+
+def clearance(evidence: RewriteEvidence) -> Clearance:
+    """A rewrite is cleared only if the inputs agree, and have been shown to be sharp."""
+    if evidence.differs:
+        return Clearance(False, "")
+    if evidence.untried:
+        doubt = f"no break can show that the inputs try {code(shorten(evidence.untried, 60))}"
+    elif evidence.unreached:
+        doubt = f"no input reaches {code(shorten(evidence.unreached, 60))}"
+    elif evidence.uncaught:
+        doubt = f"no input notices when {evidence.uncaught}"
+    elif evidence.is_doubtful or evidence.breaks is None:
+        doubt = "the two versions could not be compared on every input"
+    else:
+        inputs = "the tests" + (f" and {plural(evidence.variations, 'variation')}" if evidence.variations else "")
+        sharp = f"catch {plural(evidence.breaks, 'break')} of them" if evidence.breaks else "reach each part"
+        return Clearance(True, f"Both versions agree on {inputs}, which {sharp}.")
+    return Clearance(False, f"It cannot pass as a rewrite: {doubt}.")
