@@ -305,6 +305,7 @@ def test_unittests_tracebacks_go_to_their_own_tests():
         )
     report = read(PatternReader(Results(passed=r"^(\w+) .* ok$", failed=r"^(\w+) .* ERROR$")), text)
     assert [failure(report, name).phase for name in "ab"] == ["setup", "call"]
+    assert report.hides_phases  # nothing shows that `b` is a test's method, and not a clean-up
 
 
 @pytest.mark.parametrize(("status", "outcome"), [(0, "xfailed"), (1, "failed")])

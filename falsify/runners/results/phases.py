@@ -12,8 +12,11 @@ _HOOK = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _TEARDOWN = re.compile("teardown|destructor|afters", re.IGNORECASE)
-# A failure's text in the words of node, bats, unittest or pytest, each of which would have named a hook.
-_SHOWS_HOOKS = re.compile(r"\btestCodeFailure\b|\btestTimeoutFailure\b|in test file |^Traceback \(most|^E   ", re.M)
+# A failure's text in the words of node, bats or pytest, each of which would have named a hook. unittest names none, but
+# begins each traceback with the method that it called.
+_SHOWS_HOOKS = re.compile(
+    r"\btestCodeFailure\b|\btestTimeoutFailure\b|in test file |^E   |^Traceback \(most.*\n\s+File .*, in test", re.M
+)
 
 
 def phase_of(text: str) -> str | None:
