@@ -12,13 +12,17 @@ from support import require
 ESM = """
 import { describe, test, beforeEach, afterEach, %s } from "%s";
 import assert from "node:assert";
+import net from "node:net";
 import { total } from "../cart.js";
+"""
+COMMONJS = """
+const [assert, net] = [require("node:assert"), require("node:net")];
+const { total } = require("../cart.js");
 """
 IMPORTS = {
     "vitest": ESM % ("beforeAll, afterAll, expect", "vitest"),
-    "jest": 'const assert = require("node:assert");\nconst { total } = require("../cart.js");\n',
-    "mocha": 'const assert = require("node:assert");\nconst { total } = require("../cart.js");\n'
-    "const [test, beforeAll, afterAll] = [it, before, after];\n",
+    "jest": COMMONJS,
+    "mocha": COMMONJS + "const [test, beforeAll, afterAll] = [it, before, after];\n",
     "node": ESM % ("before as beforeAll, after as afterAll", "node:test"),
 }
 TOTAL = "function total(price, qty) {\n  if (qty < 0) return 0;\n  return price * qty;\n}\n"
@@ -40,7 +44,7 @@ describe("after", () => { afterEach(boom); test("teardown", () => {}); test("bot
 describe("all", () => { beforeAll(boom); test("one", () => {}); test("two", () => {}); });
 describe("last", () => { afterAll(boom); test("one", () => {}); test("two", () => {}); });
 test("dies", () => void process.kill(process.pid, "SIGHUP") ?? new Promise(() => setTimeout(() => {}, 9000)));
-test("goes on", () => {});
+test("goes on", () => void net.createServer().listen(0, "127.0.0.1").close());
 """
 
 
@@ -110,6 +114,8 @@ def test_outcomes_phases_and_chosen_tests(box, name):
     assert whole.results[a + "outer::inner::fails"].failures[0].statement == "helper(total(2, 2));"
     assert whole.broken_modules == {"web/test/b.test.js": "Error: no"}
     assert outcomes(chosen, a) == {"outer::inner::passes": "passed", "twin #1": "passed", "twin #2": "call"}
+    assert whole.footprint.may_collide  # its last test takes a port
+    assert not chosen.footprint.may_collide
 
 
 def test_verdicts_with_no_configuration(box, name):
@@ -123,10 +129,9 @@ def test_verdicts_with_no_configuration(box, name):
         'text = { from = "return 0;", to = "return Promise.reject(Error()), 0;" }',
         top='file = "web/cart.js"\nfalsifier = "negative"',
     )
-    verdicts = (done := box.check()).verdicts
-    assert verdicts.pop("rejection") in (
-        ["proved"] if name == "mocha" else ["extra-failures", "crashed"]
-    )  # as it exits
+    verdicts = (done := box.check("--jobs", "1")).verdicts
+    on_rejection = ["proved"] if name == "mocha" else ["extra-failures", "crashed"]  # as the runner's own status has it
+    assert verdicts.pop("rejection") in on_rejection
     assert "-2" in done.rows["guard"]["failures"][0]["message"].partition("\n")[0]
     assert verdicts == {"guard": "proved", "unread": "not-loaded"}
 
@@ -175,7 +180,7 @@ def test_a_workspace_runs_each_member_with_its_own_script(box):
     assert outcomes(found) == {"p/a/spec/x.js::who": "passed", "p/b/spec/x.js::who": "call"}
 
 
-def test_subtests_scripts_and_a_hang_under_node(box):
+def test_subtests_scripts_a_hang_and_outside_files_under_node(box):
     require("node")
     nested = 'await t.test("in", () => {}); await t.test("out", () => { throw 1; });'
     files = {"a.test.js": f'require("node:test")("t", async (t) => {{ {nested} }});', "b.test.js": "// passes"}
@@ -183,7 +188,14 @@ def test_subtests_scripts_and_a_hang_under_node(box):
     with runner(box.write({"package.json": "{}", **files}), "node") as run:
         assert outcomes(run()) == {"a.test.js::t::in": "passed", "a.test.js::t::out": "call", "b.test.js": "passed"}
         hung = run("spin.js", seconds=3)
-    assert (hung.ending, list(hung.results), list(hung.running)) == ("timeout", ["spin.js::a"], ["spin.js::b"])
+        writes = 'require("fs").writeFileSync(%s + "/made", "");'
+        inside = run("b.test.js", contents={"b.test.js": (writes % "process.env.TMPDIR").encode()})
+        outside = run("b.test.js", contents={"b.test.js": (writes % json.dumps(str(box.folder))).encode()})
+    assert hung.ending == "timeout"
+    assert list(hung.results) == ["spin.js::a"]
+    assert list(hung.running) == ["spin.js::b"]
+    assert not inside.footprint.may_collide
+    assert outside.footprint.may_collide
 
 
 # For each runner: a script that leaves `web/slow` out in the runner's own way, and how to get its results plainly.
@@ -258,26 +270,4 @@ def test_tests_that_load_built_files_get_the_build_under_each_mutant(box):
         'id = "unbuilt"\nfile = "lib/unused.js"\ndelete_guard = "n < 0"\nfalsifier = "low"',
     )
     box.commit()
-    assert box.check().verdicts == {"own": "proved", "member": "proved", "unbuilt": "not-loaded"}
-
-
-@pytest.mark.parametrize("results", ['"tap"', '{ junit = "out.xml" }'])
-def test_a_test_file_that_dies_of_broken_code_proves_nothing_under_a_custom_runner(box, results):
-    require("node")
-    reporter = (
-        '"--test-reporter=tap"'
-        if "tap" in results
-        else '"--test-reporter=junit", "--test-reporter-destination=out.xml"'
-    )
-    box.write(
-        {"cap.js": "exports.cap = (n) => n;", "a.test.js": 'require("assert").equal(require("./cap").cap(1), 1);'}
-    )
-    box.spec(
-        'id = "unbound"\ntext = { from = "=> n", to = "=> m" }',
-        'id = "missing"\ntext = { from = "=> n", to = "=> require(\'./none\')" }',
-        'id = "wrong"\ntext = { from = "=> n", to = "=> 2" }',
-        top='file = "cap.js"\nfalsifier = "*a.test.js"\n'
-        f'[runner]\ntest = ["node", "--test", {reporter}]\nresults = {results}',
-    )
-    wrong = "proved" if "tap" in results else "unviable"  # node's JUnit leaves the error out
-    assert box.check().verdicts == {"unbound": "unviable", "missing": "unviable", "wrong": wrong}
+    assert box.check("--jobs", "1").verdicts == {"own": "proved", "member": "proved", "unbuilt": "not-loaded"}

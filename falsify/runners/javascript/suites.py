@@ -170,7 +170,8 @@ class ResolvedSuite:
 
     def _script_command(self, folder: str, name: str) -> Command:
         path = self._env.get("PATH", os.defpath)
-        if shutil.which("npm", path=path):
+        # npm runs no script of a package whose `devEngines` asks for another package manager.
+        if shutil.which("npm", path=path) and "devEngines" not in packages.manifest(self._root / folder):
             return Command(folder, ("npm", "run", name))
         scripts = packages.scripts_of(self._root / folder)
         shell = " && ".join(f"({scripts[one]})" for one in (f"pre{name}", name) if one in scripts)

@@ -3,8 +3,10 @@ import { createRequire } from "node:module";
 import * as vitest from "vitest";
 
 const given = vitest.inject("falsify");
-const journal = createRequire(given.journal)(given.journal);
+const require = createRequire(given.journal);
+const journal = require("./journal.cjs");
 journal.open(given.orders);
+require("./outside.cjs").watch();
 const load = (name) => import(/* @vite-ignore */ name);
 const base = given.bases[globalThis.__vitest_worker__.config.name ?? ""];
 // vitest 4.1 has these in its main module.
