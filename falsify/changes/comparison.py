@@ -231,7 +231,7 @@ def _sort(statement: Statement, place: Place) -> str:
 def _paired(old: Block, new: Block, place: Place) -> Iterator[tuple[Block, Block]]:
     """Split a run of changed statements as finely as it can be undone, so that neighbours do not share a proof."""
     i = j = 0
-    for at, to in [*_edited(old, new), (len(old), len(new))]:
+    for at, to in [*_edited(old, new, place), (len(old), len(new))]:
         gone, come = _with_their_clauses(old[i:at]), _with_their_clauses(new[j:to])
         if len(gone) == len(come) and place.function:
             yield from zip(gone, come, strict=True)
@@ -244,9 +244,9 @@ def _paired(old: Block, new: Block, place: Place) -> Iterator[tuple[Block, Block
         i, j = at + 1, to + 1
 
 
-def _edited(old: Block, new: Block) -> Iterator[tuple[int, int]]:
+def _edited(old: Block, new: Block, place: Place) -> Iterator[tuple[int, int]]:
     """The places of the pairs that are two versions of one statement, in order."""
-    if len(old) == len(new) == 1:
+    if len(old) == len(new) == 1 and (place.function or old[0].binds == new[0].binds):
         yield 0, 0
         return
     start = 0

@@ -76,6 +76,8 @@ class Pieces:
             running = {word for each in outline if each.kind != "import" for word in WORD.findall(each.untyped)}
             named = {word for each in outline if each.kind != "import" for word in WORD.findall(each.code)}
             return "annotation" if set() < self._retargeted(hunk) <= named - running else None
+        if _essence(hunk.new) and [each.code for each in hunk.old] == [each.code for each in hunk.new]:
+            return None  # the statements moved
         if _without_types(hunk.old) == _without_types(hunk.new):
             return "annotation"
         if _essence(hunk.old) == _essence(hunk.new):

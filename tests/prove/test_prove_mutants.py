@@ -7,10 +7,16 @@ from textwrap import dedent
 import pytest
 
 from falsify import languages
+from falsify.changes.comparison import compare
 from falsify.changes.files import File
 from falsify.changes.hunks import undone
-from falsify.commands.prove import breaks
-from falsify.commands.prove.pieces import Pieces, compare, text_edits
+from falsify.changes.undo import text_edits
+from falsify.commands.prove.mutants import plan
+from falsify.commands.prove.platforms import Platforms
+from falsify.commands.prove.subproject import SubProject
+from falsify.model import Suite
+from falsify.model.inventory import Inventory
+from falsify.model.run import Run
 
 
 class Change:
@@ -21,8 +27,11 @@ class Change:
             return text if text is None or isinstance(text, bytes) else dedent(text).lstrip("\n").encode()
 
         self.files = {path: File(path, *map(data, pair)) for path, pair in files.items()}
-        self.pieces = Pieces(map(compare, self.files.values()))
-        self.main, self.minor = breaks.breaks_of(self.pieces)
+        sub = SubProject(Suite(), Inventory(), Run(), list(map(compare, self.files.values())))
+        self.pieces = sub.pieces
+        planned = plan(sub, Platforms(sub), "main")
+        self.main = [each for each in planned if not each.note]
+        self.notes = [each.note for each in planned if each.note]
         self.labels = [each.label for each in self.main]
 
     def read(self, path):
@@ -38,25 +47,52 @@ def change(old, new, path="lib.py"):
     return Change({path: (old, new)})
 
 
+def change_of_body(old, new):
+    return change(*("def f(a):\n" + "".join(f"    {line}\n" for line in body.split("\n")) for body in (old, new)))
+
+
+def tree(planned):
+    return {(each.kind, each.text.partition("\n")[0]): tree(each.inner) for each in planned}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "notes"),
+    [
+        ("def f(a):\n    return a + 1\n", '# Adds.\ndef f(a):\n    """One."""\n    return (\n  a+1)\n', []),
+        ("def f():\n    a()\ndef g():\n    b()\n", "def g():\n    b()\ndef f():\n    a()\n", []),
+        ("def f():\n    a()\ndef g():\n    f()\n", "def h():\n    a()\ndef g():\n    h()\n", []),
+        ("def f():\n    a = g()\n    return a\n", "def f():\n    b = g()\n    return b\n", []),
+        ("import a\n", "import a, b\n", []),
+        ("from pkg.a import f\nf()\n", "from .a import f\nf()\n", []),
+        ("def f(a):\n    return a\n", "def f(a: int) -> int:\n    return cast(int, a)\n", ["annotation"]),
+        ("from typing import S\nx: S\n", "from collections.abc import S\nx: S\n", ["annotation"]),
+        ('VERSION = "1.2.0"\n', 'VERSION = "1.3.0rc1"\n', ["version"]),
+        ("def f(a):\n    g(a)\n", "def f(a):\n    assert a\n    log.info(a)\n    g(a)\n", ["assert", "logging"]),
+        ("def f():\n    raise OSError('It is bad.')\n", "def f():\n    raise OSError('It is worse.')\n", ["wording"]),
+    ],
+)
+def test_what_no_test_need_notice_is_at_most_a_note(old, new, notes):
+    found = change(old, new)
+    assert found.labels == []
+    assert found.notes == notes
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("def f(a):\n    return a + 1\n", '# Adds.\ndef f(a: int) -> int:\n    """One."""\n    return (\n  a+1)\n'),
-        ("Id = Union[int, str]\ndef f(a: Id): ...\n", "Id = int | str\ndef f(a: Id): ...\n"),
-        ("def f():\n    a()\n    b()\n", "def g():\n    a()\n    b()\ndef f():\n    g()\n"),
-        ("x = []\n", "x: list[int] = []\n"),
-        ("def f(a):\n    return a\n", "def f(a):\n    return cast(int, a)\n"),
-        ("import a\n", "import a, b\nif TYPE_CHECKING:\n    from c import D\n"),
-        ("try:\n    import a\nexcept ImportError:\n    import b\n", "import a\n"),
-        ('VERSION = "1.2.0"\n', 'VERSION = "1.3.0rc1"\n'),
-        ("def f(a):\n    g(a)\n", "def f(a):\n    assert a\n    logger.info('%s', a)\n    g(a)\n"),
-        ("def f():\n    raise ValueError('bad')\n", "def f():\n    raise ValueError('worse')\n"),
-        ("def f():\n    a()\ndef g():\n    b()\n", "def g():\n    b()\ndef f():\n    a()\n"),
-        ("def f():\n    a()\ndef g():\n    f()\n", "def h():\n    a()\ndef g():\n    h()\n"),
+        ("CONVERSION_RATE = 1.5\n", "CONVERSION_RATE = 9.75\n"),
+        ("from math import ceil as whole\nwhole(1)\n", "from math import floor as whole\nwhole(1)\n"),
+        ("def f():\n    return redirect('/a')\n", "def f():\n    return redirect('/b')\n"),
+        (
+            "class A:\n    x = 1\n    y = 1\nclass B:\n    y = 1\n",
+            "class A:\n    y = 1\nclass B:\n    y = 1\n    x = 1\n",
+        ),
+        ("def f(a=1):\n    return a\n", "def f(a=2):\n    return a\n"),
+        ("@admin\ndef f():\n    return 1\n", "def f():\n    return 1\n"),
     ],
 )
-def test_what_no_test_need_notice_has_no_mutant(old, new):
-    assert change(old, new).labels == []
+def test_a_change_that_only_looks_harmless_is_undone(old, new):
+    assert change(old, new).labels
 
 
 @pytest.mark.parametrize(
@@ -68,8 +104,8 @@ def test_what_no_test_need_notice_has_no_mutant(old, new):
         ("g()\nh()", "h()", ["undo the change in `f`: put back `g()`"]),
         ("return a", "if a:\n    return 0\nreturn a", ["delete guard `a` in `f`"]),
         (
-            "g(1)\nh()\ni(1)",
-            "g(2)\nh()\ni(2)",
+            "g(1)\ni(1)",
+            "g(2)\ni(2)",
             ["undo the change in `f`: `g(2)` → `g(1)`", "undo the change in `f`: `i(2)` → `i(1)`"],
         ),
         (
@@ -80,8 +116,7 @@ def test_what_no_test_need_notice_has_no_mutant(old, new):
     ],
 )
 def test_each_piece_has_one_mutant_in_a_reviewers_words(old, new, labels):
-    found = change(*("def f(a):\n" + "".join(f"    {line}\n" for line in body.split("\n")) for body in (old, new)))
-    assert found.labels == labels
+    assert change_of_body(old, new).labels == labels
 
 
 def test_statements_that_trade_places_are_one_piece():
@@ -91,30 +126,49 @@ def test_statements_that_trade_places_are_one_piece():
 
 
 def test_a_guard_that_is_only_indented_is_not_new():
-    body = "if a:\n{0}    return 1\n{0}g()\n"
-    found = change(
-        f"def f(a):\n    {body.format('    ')}", f"def f(a):\n    with lock:\n        {body.format(' ' * 8)}"
-    )
-    assert [each.kind for each in found.main] == ["undo"]
+    found = change_of_body("if a:\n    return 1\ng()", "with lock:\n    if a:\n        return 1\n    g()")
+    assert tree(found.main) == {("undo", "with lock:"): {}}
 
 
-def test_new_functions_are_stubbed_and_their_guards_deleted():
+def test_new_code_is_taken_away_part_by_part():
     found = change(
         None,
         """
         LIMIT = 9
         class Cap:
             def apply(self, n):
-                assert n
-                if n > LIMIT:
+                if n and n > LIMIT:
+                    self.count()
                     return LIMIT
                 return n
             def hook(self):
                 raise NotImplementedError
         """,
     )
-    assert [each.id for each in found.main] == ["stub-apply", "apply-n-gt-limit"]
-    assert [found.pieces.declared_name(piece) for piece in found.pieces.main] == ["LIMIT"]
+    guard = {
+        ("always-true", "n and n > LIMIT"): {},
+        ("operand", "n"): {},
+        ("operand", "n > LIMIT"): {},
+        ("statement", "self.count()"): {},
+        ("statement", "return LIMIT"): {},
+    }
+    body = {("never-true", "n and n > LIMIT"): guard, ("statement", "return n"): {}}
+    assert tree(found.main) == {("stub", "def apply(self, n):"): body}
+    assert [hunk.new_text for hunk in found.pieces.supporting] == ["LIMIT = 9", "class Cap:"]
+
+
+def test_only_an_argument_of_a_new_call_is_a_note():
+    [old_call] = change_of_body("return g(a)", "return g(a, x=1, y=2)").main
+    [new_call] = change_of_body("return a", "return g(a, x=1, y=2)").main
+    assert {each.text: each.note for each in old_call.inner} == {"x=1": None, "y=2": None}
+    assert {each.text: each.note for each in new_call.inner} == {"x=1": "argument", "y=2": "argument"}
+
+
+def test_each_changed_line_of_a_table_is_undone_by_itself():
+    table = 'RATES = {{\n    "a": {},\n    "b": {},\n}}\n'
+    found = change(table.format(1, 2), table.format(3, 4))
+    singly = [found.result(each.edits)["lib.py"] for each in found.main[0].inner if each.kind == "lines"]
+    assert singly == [table.format(1, 4), table.format(3, 2)]
 
 
 def test_a_def_that_moves_and_changes_is_judged_by_what_changed():
@@ -127,22 +181,29 @@ def test_a_def_that_moves_and_changes_is_judged_by_what_changed():
     assert [found.result(each.edits) for each in found.main] == [{"b.py": "def f(n):\n    n += 1\n    return n\n"}]
 
 
-def test_undoing_brings_back_the_import_and_the_helper_that_the_old_code_used():
-    found = change(
-        "import math\n\ndef half(n):\n    return math.floor(n / 2)\n\ndef f(n):\n    return half(n)\n",
-        "def f(n):\n    return n >> 1\n",
+def test_a_def_that_moves_to_where_its_names_differ_is_new_code():
+    function = "def f():\n    return LIMIT\n"
+    found = Change(
+        {"a.py": (f"LIMIT = 1\n{function}", "LIMIT = 1\n"), "b.py": ("LIMIT = 2\n", f"LIMIT = 2\n{function}")}
     )
-    names = {}
-    exec(found.result(found.main[0].edits)["lib.py"], names)
-    assert names["f"](5.0) == 2
+    assert [each.id for each in found.main] == ["stub-f"]
 
 
-def test_constants_that_only_serve_a_piece_are_no_pieces_themselves():
-    found = change("OLD = 1\ndef f():\n    return OLD\n", "NEW = 2\ndef f():\n    return NEW\n")
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            "import math\ndef g(n):\n    return math.floor(n / 2)\ndef f(n):\n    return g(n)\n",
+            "def f(n):\n    return n >> 1\n",
+        ),
+        ("OLD = 2\ndef f(n):\n    return OLD\n", "NEW = 3\ndef f(n):\n    return NEW\n"),
+    ],
+)
+def test_undoing_brings_back_what_the_old_code_used(old, new):
+    found, names = change(old, new), {}
     [undo] = found.main
-    names = {}
     exec(found.result(undo.edits)["lib.py"], names)
-    assert names["f"]() == 1
+    assert names["f"](5.0) == 2
 
 
 @pytest.mark.parametrize(("signature", "count"), [("a=1, loud=False", 1), ("a=2, loud=False", 2)])
@@ -150,12 +211,7 @@ def test_a_new_parameter_is_judged_by_the_code_that_uses_it(signature, count):
     assert len(change("def f(a=1):\n    g(a)\n", f"def f({signature}):\n    g(a or loud)\n").main) == count
 
 
-def test_a_statement_that_is_slipped_into_extracted_code_is_judged():
-    found = change("def f():\n    a()\n    b()\n", "def g():\n    a()\n    b()\n    c()\ndef f():\n    g()\n")
-    assert [each.id for each in found.main] == ["undo-f"]
-
-
-def test_pieces_that_share_a_name_are_the_first_to_be_joined():
+def test_pieces_that_share_a_name_are_joined_before_others():
     found = Change(
         {
             "a.py": (
@@ -165,19 +221,9 @@ def test_pieces_that_share_a_name_are_the_first_to_be_joined():
             "b.py": ("def f():\n    return cut(1)\n", "def f():\n    return cut(1, 2)\n"),
         }
     )
-    first, *_, last = found.pieces.wider_groups(found.main[-1].pieces)
-    assert [sorted(piece.place.scope[0] for piece in group) for group in (first, last)] == [
-        ["cut", "f"],
-        ["cut", "f", "g"],
-    ]
-
-
-def test_each_thing_that_a_piece_adds_is_dropped_by_itself():
-    found = change(
-        "def f(a):\n    return isinstance(a, (int, str))\n",
-        "def f(a):\n    return isinstance(a, (int, str, set, list))\n",
-    )
-    assert [each.edits[0].args for each in breaks.drops_of(found.pieces, found.pieces.main[0])] == [("set",), ("list",)]
+    groups = found.pieces.wider_groups(found.main[-1].hunks[0], [])
+    scopes = [tuple(sorted(piece.place.scope[0] for piece in group)) for group in groups]
+    assert list(dict.fromkeys(scopes)) == [("f",), ("cut", "f"), ("cut", "f", "g")]
 
 
 def test_an_id_outlasts_changes_elsewhere():
@@ -188,7 +234,7 @@ def test_an_id_outlasts_changes_elsewhere():
 
 def test_a_file_saved_on_windows_keeps_its_bytes():
     old = "\ufeffdef f():\r\n    g('é')\r\n    return 1\r\n"
-    found = change(old.encode(), old.replace("    return 1", "    h()\r\n    return 2").encode())
+    found = change(old.encode(), old.replace("return 1", "return (\r\n        2\r\n    )").encode())
     assert found.result(found.main[0].edits) == {"lib.py": old}
 
 
@@ -209,7 +255,7 @@ def test_rust_tests_beside_the_code_are_no_pieces():
 def test_a_go_import_goes_with_the_piece_that_used_it():
     old = 'package p\n\nimport (\n\t"fmt"\n)\n\nfunc F(s string) string {\n\treturn fmt.Sprint(s)\n}\n'
     found = change(old, old.replace('"fmt"', '"fmt"\n\t"strings"').replace("(s)\n", "(strings.TrimSpace(s))\n"), "p.go")
-    assert found.result(found.pieces.undo(found.main[0].pieces, drops_imports=True)) == {"p.go": old}
+    assert [found.result(each.edits) for each in found.main] == [{"p.go": old}]
 
 
 def random_block(chance, depth):
