@@ -6,14 +6,12 @@ from falsify import languages
 from falsify.commands import counterpart
 from falsify.engine.pool import Worker
 from falsify.engine.redaction import Redactor
-from falsify.engine.trial import Trial
+from falsify.engine.trial import Submission, Trial
 from falsify.model import Claim, Mutant
 from falsify.model.receipt import OnBase
 from falsify.model.words import code, some
-from falsify.proof import Decision, Policy, claims
+from falsify.proof import ANY_CATCH, Decision, claims
 from falsify.runners import registry
-
-ANY_CATCH = Policy(exact=False, skips_red=True)
 
 
 def on_base(ours: languages.Sources, worker: Worker, mutant: Mutant) -> tuple[OnBase, str]:
@@ -30,11 +28,11 @@ def on_base(ours: languages.Sources, worker: Worker, mutant: Mutant) -> tuple[On
 def _judge(worker: Worker, mutant: Mutant) -> Decision:
     for args in registry.framework(mutant.suite.runner).suites_at(mutant.suite.args, worker.engine.snapshot.root):
         mutant = replace(mutant, suite=replace(mutant.suite, args=args))
-        decision = Trial(worker, mutant, ANY_CATCH).judge()
+        decision = Trial(worker, Submission(mutant, ANY_CATCH)).judge(worker)
         if decision.baseline.results:
             break
     if decision.judgement.verdict == "timeout":  # a test that hangs has noticed too
-        return Trial(worker, replace(mutant, claim=Claim("hang")), ANY_CATCH).judge()
+        return Trial(worker, Submission(replace(mutant, claim=Claim("hang")), ANY_CATCH)).judge(worker)
     return decision
 
 

@@ -148,7 +148,7 @@ class Worker:
         self.runner(job.suite).build(job)  # each worker needs its own, so none should wait idle for the baseline
         return self.engine.baseline(key, lambda: self.run(job, alone, why))
 
-    def run(self, job: Job, alone: bool = False, why: str = "a survey of the tests") -> Run:
+    def run(self, job: Job, alone: bool = False, why: str = "a run of the tests") -> Run:
         """Run a job in this worker's tree. `why` is for the log."""
         return self.engine.guarded_runs.run(
             job, self.context.tree.home, lambda each: self._execute(each, alone, why), self.release
@@ -161,12 +161,13 @@ class Worker:
             written_before = frozenset(engine.written)
             run = runner.run(job)
             engine.written.update(run.footprint.resources)
-        run.ids = registry.framework(job.suite.runner).ids
-        run.disk_full = is_full(self.context.tree.home)
+        ids, is_disk_full = registry.framework(job.suite.runner).ids, is_full(self.context.tree.home)
+        for each in (run, *run.turns):
+            each.ids, each.disk_full = ids, is_disk_full
         run.overlapped = turn.overlapped
         run.leftovers_read = written_before & run.footprint.outside
         tests = " ".join(job.suite.args) or "all tests" if job.only is None else plural(len(job.only), "chosen test")
-        how = ", ".join([job.route, *["alone"] * alone, *[f"from {job.resume_at}"] * bool(job.resume_at)])
+        how = ", ".join([job.route, *["alone"] * alone, *[plural(len(run.turns), "turn")] * bool(run.turns)])
         log.debug("%s [%s; %s]: %s in %.2f s, %s", why, tests, how, run.ending, run.seconds, run.counts)
         return run
 

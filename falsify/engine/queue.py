@@ -30,21 +30,24 @@ class TaskQueue(Generic[T]):
     def __init__(self) -> None:
         self._unbound: deque[T] = deque()
         self._suites: dict[Suite, _SuiteTasks[T]] = {}
-        self._current: dict[Hashable, tuple[_SuiteTasks[T], float]] = {}
-        """The suite of each worker's last task, and when the worker took that task."""
+        self._last: dict[Hashable, _SuiteTasks[T]] = {}
+        """The suite that each worker has started up."""
+        self._taken_at: dict[Hashable, float] = {}
+        """When each worker that is busy with a suite took its task."""
 
     def __len__(self) -> int:
         return len(self._unbound) + sum(len(tasks.waiting) for tasks in self._suites.values())
 
-    def add(self, task: T, suite: Suite | None) -> None:
-        (self._unbound if suite is None else self._suites.setdefault(suite, _SuiteTasks()).waiting).append(task)
-
-    def has_tasks_for(self, suite: Suite) -> bool:
-        return suite in self._suites and bool(self._suites[suite].waiting)
+    def add(self, task: T, suite: Suite | None, is_urgent: bool = False) -> None:
+        waiting = self._unbound if suite is None else self._suites.setdefault(suite, _SuiteTasks()).waiting
+        waiting.insert(0 if is_urgent else len(waiting), task)
 
     def take(self, worker: Hashable) -> T | None:
         """The worker's next task. It finishes its suite, then takes the largest untouched one, and then helps out."""
-        tasks = self.leave(worker)
+        tasks = self._last.get(worker)
+        if tasks and worker in self._taken_at:
+            tasks.workers -= 1
+            tasks.durations.append(time.monotonic() - self._taken_at.pop(worker))
         if self._unbound:
             return self._unbound.popleft()
         if not (tasks and tasks.waiting):
@@ -55,14 +58,5 @@ class TaskQueue(Generic[T]):
         if tasks is None:
             return None
         tasks.workers += 1
-        self._current[worker] = tasks, time.monotonic()
+        self._last[worker], self._taken_at[worker] = tasks, time.monotonic()
         return tasks.waiting.popleft()
-
-    def leave(self, worker: Hashable) -> _SuiteTasks[T] | None:
-        """Note that the worker has finished its task. Returns the tasks of that suite."""
-        if worker not in self._current:
-            return None
-        tasks, taken_at = self._current.pop(worker)
-        tasks.workers -= 1
-        tasks.durations.append(time.monotonic() - taken_at)
-        return tasks

@@ -2,18 +2,23 @@
 
 import os
 import re
-import time
+from collections.abc import Callable
+from functools import partial
 from typing import get_args
 
 from msgspec.structs import replace
 
 from falsify import languages
+from falsify.coverage.edits import survival
+from falsify.engine import stages
+from falsify.engine.coverage import coverage_of
 from falsify.engine.finding import Finding
 from falsify.engine.inputs import digest, digest_of
 from falsify.engine.pool import Worker
 from falsify.engine.redaction import Redactor
-from falsify.engine.trial import Trial
+from falsify.engine.trial import Submission, Trial
 from falsify.model import Mutant
+from falsify.model.explanations import explain
 from falsify.model.receipt import FailureNote, MutatedFile, Obligation, Row
 from falsify.model.run import Run
 from falsify.proof import Decision, Policy, verdict
@@ -31,28 +36,51 @@ NOTED_FAILURES = 10
 
 
 def examine(worker: Worker, mutant: Mutant, policy: Policy | None = None, explain: bool = True) -> Finding:
-    """Judge a mutant, by default as `check` does. With `explain`, one more run tells why a survivor survived."""
-    started = time.monotonic()
-    engine = worker.engine
-    redact = Redactor(engine.project.root, engine.space.path, mutant.suite.env, mutant.claim.falsifiers)
-    row = blank_row(mutant, redact)
-    if missing := _missing_test_file(worker, mutant):
-        return Finding(replace(row, cause=missing.cause, fix=missing.fix))
-    try:
-        trial = Trial(worker, mutant, policy or Policy(engine.project.config.repeat))
-    except languages.Stale as stale:
-        return Finding(replace(row, cause=stale.cause, fix=stale.fix, excerpt=stale.excerpt))
-    decision = trial.judge()
-    row.runs = trial.run_count
-    if explain and decision.judgement == verdict.survivor(None):
-        row.survival = trial.find_survival(decision)
-        row.runs += row.survival is not None
+    """Judge a mutant in this worker, by default as `check` does. It shares no run but the baseline."""
+    trial = begin(worker, Submission(mutant, policy, explain=explain))
+    return trial if isinstance(trial, Finding) else conclude(worker, trial, trial.judge(worker))
+
+
+def begin(worker: Worker, submission: Submission) -> Trial | Finding:
+    """The mutant's trial, or its finding if there is nothing to run."""
+    mutant = submission.mutant
+    if not (found := _missing_test_file(worker, mutant)):
+        try:
+            return Trial(worker, submission)
+        except languages.Stale as stale:
+            exact = not submission.policy or submission.policy.exact
+            found = verdict.unresolved(stale.cause, stale.fix, stale.excerpt, exact)
+    return Finding(_with_judgement(blank_row(mutant, _redactor(worker, mutant)), found, str))
+
+
+def conclude(worker: Worker, trial: Trial, decision: Decision) -> Finding:
+    """Describe a trial that has come to its verdict, and write its log."""
+    engine, mutant = worker.engine, trial.mutant
+    redact = _redactor(worker, mutant)
+    row = replace(blank_row(mutant, redact), runs=trial.run_count)
+    if trial.submission.explain and decision.judgement == verdict.survivor(None):
+        coverage = coverage_of(worker, mutant.suite, trial.mutation.files)
+        row.survival = survival(coverage, mutant.edits, engine.sources)
         decision = decision._replace(judgement=verdict.survivor(row.survival))
-    finding = describe(row, trial, decision, redact)
+    finding = _describe(row, trial, decision, redact)
     row, finding.protection = finding.row, engine.guard.method
-    row.seconds, row.log = round(time.monotonic() - started, 3), _log_path(mutant.id)
-    write_atomic(engine.project.root / row.log, redact.values(redact.paths(_log(trial, row))).encode(errors="replace"))
+    row.seconds = round(trial.seconds, 3)
+    if trial.policy.exact:  # otherwise there may be thousands, and the row says as much
+        row.log = _log_path(mutant.id)
+        text = redact.values(redact.paths(_log(trial, row)))
+        write_atomic(engine.project.root / row.log, text.encode(errors="replace"))
     return finding
+
+
+def _redactor(worker: Worker, mutant: Mutant) -> Redactor:
+    return Redactor(worker.engine.project.root, worker.engine.space.path, mutant.suite.env, mutant.claim.falsifiers)
+
+
+def _with_judgement(row: Row, found: Judgement, redact: Callable[[str], str]) -> Row:
+    cause, fix = explain(found.reason, has_spec=bool(row.spec)) if found.reason else (found.cause, found.fix)
+    code = found.reason.code if found.reason else ""
+    excerpt = _last_folders(found.excerpt) if code == "read-leftovers" else redact(found.excerpt)
+    return replace(row, verdict=found.verdict, cause=redact(cause), cause_code=code, fix=redact(fix), excerpt=excerpt)
 
 
 def blank_row(mutant: Mutant, redact: Redactor) -> Row:
@@ -71,20 +99,15 @@ def blank_row(mutant: Mutant, redact: Redactor) -> Row:
     )
 
 
-def describe(row: Row, trial: Trial, decision: Decision, redact: Redactor) -> Finding:
+def _describe(row: Row, trial: Trial, decision: Decision, redact: Redactor) -> Finding:
     """Fill a row in from a decision."""
-    judgement, baseline, run = decision.judgement, decision.baseline, decision.run
+    baseline, run = decision.baseline, decision.run
     shown = run or baseline
     match = FailureMatch(decision.claim, baseline, shown.failed)
     tests = {*baseline.collected, *shown.failed, *decision.claim.falsifiers}
     counted = [result.assertions for result in shown.results.values() if result.assertions]
-    names_leftovers = judgement.verdict == "survived" and shown.leftovers_read
     row = replace(
-        row,
-        verdict=judgement.verdict,
-        cause=redact(judgement.cause, tests),
-        fix=redact(judgement.fix, tests),
-        excerpt=_last_folders(judgement.excerpt) if names_leftovers else redact(judgement.excerpt, tests),
+        _with_judgement(row, decision.judgement, partial(redact, keep=tests)),
         claim=decision.claim,
         failed=sorted(map(redact.test, run.failed)) if run else [],
         also_failed=sorted(map(redact.test, match.allowed)) if run else [],
@@ -92,7 +115,6 @@ def describe(row: Row, trial: Trial, decision: Decision, redact: Redactor) -> Fi
         sites=trial.mutation.sites,
         diff=trial.mutation.diff,
         files=tuple(_mutated_file(path, change, shown, redact) for path, change in trial.mutation.files.items()),
-        baseline=baseline.counts,
         counts=run.counts if run else None,
         route=decision.route,
         unchecked=[name for name in get_args(Obligation) if name in decision.unchecked],
@@ -100,8 +122,13 @@ def describe(row: Row, trial: Trial, decision: Decision, redact: Redactor) -> Fi
         cases_new=list(map(redact.test, _cases_only_in(shown, baseline))),
         assertions=(sum(ran for ran, _ in counted), sum(failed for _, failed in counted)) if counted else None,
     )
+    if decision.whole_baseline and trial.policy.exact:
+        arguments = stages.arguments(trial.mutant.suite, baseline, by_function=trial.subject.takes_turns)
+        row.suite = tuple(map(redact.argument, arguments))
+    else:
+        baseline = decision.whole_baseline or baseline
     ran = _tests_that_ran(baseline, trial.engine.redacted_ids, redact)
-    row.suite_key = digest_of(ran)[:16]
+    row.baseline, row.suite_key = baseline.counts, digest_of(ran)[:16]
     footprints = [each.footprint for each in trial.evidence.values()]
     return Finding(row, footprints, baseline.versions, ran, sorted(map(redact.test, decision.already_red)))
 
@@ -167,6 +194,7 @@ def _log(trial: Trial, row: Row) -> str:
     for request, run in trial.evidence.items():
         ending = f"{run.ending} in {run.seconds:.2f} s, {run.counts}"
         parts.append(f"==== {PURPOSES[request.purpose]}: {ending} ({request.route})\n{run.output}")
+        parts += [f"turn {number}: {turn.counts}" for number, turn in enumerate(run.turns, 1)]
         for test in run.failed[: 5 * NOTED_FAILURES]:
             parts += [f"---- {test} ({one.phase})\n{one.detail}\n{one.output}" for one in run.results[test].failures]
     return "\n".join(parts)

@@ -1,24 +1,27 @@
 """Making the runs that the rule of proof asks for, for one mutant."""
 
 import logging
-from collections.abc import Collection, Hashable
+import os
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from falsify import languages
+from falsify.engine import stages
 from falsify.engine.pool import Worker
 from falsify.model import Mutant
-from falsify.model.receipt import Survival
 from falsify.model.run import Run
-from falsify.proof import Decision, Policy, Request, Subject, decide
+from falsify.proof import Decision, Policy, Request, Subject, decide, subsets
 from falsify.proof.breakage import Edited
 from falsify.proof.evidence import PURPOSES
 from falsify.proof.rule import allows_warm
-from falsify.runners.base import FLOOR_SECONDS, Job, time_limit
+from falsify.runners import registry
+from falsify.runners.base import Job, Turn, time_limit
 
 log = logging.getLogger(__name__)
 
-Controls = dict[Hashable, Run]
+CPU_FLOOR_TO_CATCH, CPU_FLOOR_TO_PROVE = 0.5, 2.0
+CPU_MULTIPLE = max(20, 4 * (os.cpu_count() or 1))  # a test's threads may use every core
+"""Under a generated mutant, a test counts as endless after a floor plus this many times its usual time on a CPU."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,129 +34,140 @@ class Submission:
     reaching: Collection[str] | None = None
     """The tests of the mutant's suite that reach the edit, if that is known.
 
-    The mutant is then judged by as few of them as will catch it, and its row's `suite` names the tests that ran.
+    The mutant is then judged by as few of them as will catch it, and a proof's `suite` names the tests that ran.
     It survives only if the whole suite passes too.
     """
     first: Collection[str] = ()
     """With `reaching`: tests that all run before any other, so that the row has each one of them that fails."""
     explain: bool = False
     """Ask the coverage map why a survivor survived."""
-
-
-class Shortcuts(NamedTuple):
-    """What a command knows beforehand of a mutant's run of the whole suite."""
-
-    same_run: Run | None = None
-    """A run that it would only repeat, since nothing in it reached the edit."""
-    resume_at: str | None = None
-    """A test before which nothing reaches the edit."""
-    least_seconds: float = FLOOR_SECONDS
-    """The time limit for a suite that takes no time, where the user has set none."""
+    is_unreached: bool = False
+    """It is certain that no test can tell the difference, as by `coverage.edits.tests_affected`. It needs no run."""
 
 
 class Trial:
-    """Making one resolves the edit, which may raise `languages.Stale`."""
+    """One mutant's evidence, to which any worker may add. Making one resolves the edit, and may raise `Stale`."""
 
-    def __init__(self, worker: Worker, mutant: Mutant, policy: Policy, shortcuts: Shortcuts | None = None) -> None:
-        self.mutant = mutant
-        self._worker, self.engine, self._policy = worker, worker.engine, policy
-        self._shortcuts = shortcuts or Shortcuts()
-        self._unmutated = replace(self.engine.job(mutant.suite), keep_going=policy.skips_red)
+    def __init__(self, worker: Worker, submission: Submission) -> None:
+        self.submission, self.mutant, self.engine = submission, submission.mutant, worker.engine
+        self.policy = submission.policy or Policy(self.engine.project.config.repeat)
+        self._unmutated = replace(self.engine.job(self.mutant.suite), keep_going=self.policy.skips_red)
         worker.expect(self._unmutated)
-        self.mutation = languages.resolve(mutant.edits, self.engine.sources)
-        self.edited = _summarise(self.mutation)
-        self._contents = {path: change.after for path, change in self.mutation.files.items()}
+        self.mutation = languages.resolve(self.mutant.edits, self.engine.sources)
+        self.contents = {path: change.after for path, change in self.mutation.files.items()}
         self.evidence: dict[Request, Run] = {}
-        self._is_swappable = False
-        """Whether a process has collected the suite, and seen that this runs none of the edited code."""
-        self._subject: Subject | None = None
+        self.subject = self._make_subject(worker)
 
-    def _next_step(self) -> Request | Decision:
-        self._subject = self._subject or self._make_subject()
-        return decide(self._policy, self._subject, self.evidence)
-
-    def _make_subject(self) -> Subject:
-        will_run = not (self.mutation.defect or self._shortcuts.same_run)
-        job = replace(self._unmutated, contents=self._contents if will_run else {})
-        routes = self._worker.routes(job, allows_warm(self._policy, self.mutant.claim))
-        self._is_swappable = will_run and "swap" in routes
-        return Subject(self.mutant.claim, self.edited, routes, self._worker.runner(job.suite).can_select)
-
-    def judge(self, controls: Controls | None = None) -> Decision:
-        """Make each run that the rule asks for, until it gives the verdict.
-
-        Trials that all wait for their control may be given the same `controls`, so that one run serves many.
-        """
-        while isinstance(step := self._next_step(), Request):
-            if controls is not None and step.purpose == "control":
-                key = step, self.mutant.suite, self.edited.python_files, self._is_swappable
-                controls[key] = self.evidence[step] = controls.get(key) or self._carry_out(step)
-            else:
-                self.evidence[step] = self._carry_out(step)
-                controls = None  # a control that was made before this run does not follow it
-        log.debug("%s: %s. %s", self.mutant.id, step.judgement.verdict, step.judgement.cause)
+    def next_step(self) -> Request | Decision:
+        step = decide(self.policy, self.subject, self.evidence)
+        if isinstance(step, Decision):
+            log.debug("%s: %s. %s", self.mutant.id, step.judgement.verdict, step.judgement.cause)
         return step
 
-    def run_up_to_control(self) -> bool:
-        """Make the runs that come before the control. Returns whether that is next, and can wait for other trials.
+    def judge(self, worker: Worker) -> Decision:
+        """Make each run that the rule asks for, until it gives the verdict."""
+        while isinstance(step := self.next_step(), Request):
+            self.carry_out(worker, step)
+        return step
 
-        It cannot if a run may have left something outside its tree, which another mutant's run could then remove.
-        """
-        while isinstance(step := self._next_step(), Request):
-            if step.purpose == "control":
-                return not (step.alone or any(run.footprint.may_collide for run in self.evidence.values()))
-            self.evidence[step] = self._carry_out(step)
-        return False
-
-    @property
-    def run_count(self) -> int:
-        """How many runs were made for this mutant alone, as baselines are shared."""
-        return sum(
-            asked.purpose != "baseline" and run is not self._shortcuts.same_run for asked, run in self.evidence.items()
-        )
-
-    def find_survival(self, decision: Decision) -> Survival | None:
-        """Run the unmutated code with markers where the edit goes, to tell what kind of survivor this is."""
-        marked = languages.reach_markers(self.mutant.edits, self.engine.sources)
-        if marked is None or not decision.baseline.loaded >= marked.keys():  # only the probe hears markers
-            return None
-        job = replace(self._job(decision.baseline), route=decision.route, contents=marked, stop_at_mark=True)
-        why = f"{self.mutant.id}: the unmutated code with markers, to explain a survivor"
-        run = self._worker.run(job, bool(decision.baseline.footprint.resources), why)
-        if any(what == "fired" for _, what in run.marks):
-            return "unnoticed"
-        if run.ending != "finished" or not decision.already_red.issuperset(run.failed):
-            return None
-        return "never-true" if run.marks else "not-reached"
-
-    def _carry_out(self, request: Request) -> Run:
+    def carry_out(self, worker: Worker, request: Request) -> None:
+        """Make a run for this mutant alone, or take the suite's baseline."""
         why = f"{self.mutant.id}: {PURPOSES[request.purpose]}"
         if request.purpose == "baseline":
             job = replace(self._unmutated, route=request.route, seed=request.seed)
-            return self._worker.baseline(job, request.alone, why)
-        if request.purpose == "mutant" and self._shortcuts.same_run:
-            return self._shortcuts.same_run
-        baseline = next(run for asked, run in reversed(self.evidence.items()) if asked.purpose == "baseline")
+            self.evidence[request] = worker.baseline(job, request.alone, why)
+        else:
+            self.evidence[request] = worker.run(self.job(request), request.alone, why)
+
+    def plan_stages(self, worker: Worker, catchers: Collection[str] = ()) -> None:
+        """Use what the submission knows of the tests. `catchers` are likely to fail."""
+        subject, reaching, suite = self.subject, self.submission.reaching, self.mutant.suite
+        if reaching is None or subject.claim.is_pinned or self.policy.whole_runs > 1 or subject.is_unreached:
+            return
+        self.carry_out(worker, Request("baseline", subject.routes[0]))
+        baseline = self.baseline
+        if baseline.ending != "finished":
+            return
+        tests = stages.ranked(self.mutant, baseline, frozenset(reaching), () if self.policy.exact else catchers)
+        planned: stages.Stages = ()
+        if self.policy.exact and subject.can_select:
+            planned = stages.for_proof(suite, baseline, tests, frozenset(self.submission.first), subject.takes_turns)
+        elif subject.takes_turns:  # only the turns show that a failure needs no test to be left out
+            planned = stages.for_catch(baseline, tests)
+        # A run says that code is not built here only if that holds for all of its edits.
+        may_be_unbuilt = self.policy.exact and not (tests or subject.edited.python_files)
+        may_share = frozenset().union(*planned).issuperset(tests) and not may_be_unbuilt
+        self.subject = subject._replace(stages=planned, may_share=may_share)
+
+    @property
+    def baseline(self) -> Run:
+        """The one that was last asked for."""
+        return next(run for asked, run in reversed(self.evidence.items()) if asked.purpose == "baseline")
+
+    @property
+    def run_count(self) -> int:
+        """How many runs it needed besides the baselines, some of which it may have shared."""
+        return sum(asked.purpose != "baseline" for asked in self.evidence)
+
+    @property
+    def seconds(self) -> float:
+        return sum(run.seconds for asked, run in self.evidence.items() if asked.purpose != "baseline")
+
+    def job(self, request: Request) -> Job:
+        baseline, edited = self.baseline, self.subject.edited
+        is_first = request.purpose in ("mutant", "together")
+        # If one of these overruns for want of the other tests, the rule goes on to the whole suite.
+        is_short = request.tests is not None and (request.purpose == "in-turn" or request.route == "swap")
+        tests_seconds = stages.seconds_of(baseline, request.tests or ()) if is_short else baseline.seconds
+        usual = baseline.startup_seconds + tests_seconds * (1 + request.repeats)
         job = replace(
-            self._job(baseline),
+            self._unmutated,
+            seconds=time_limit(self.mutant.suite, self.engine.project.config, usual),
+            cpu_seconds=self._cpu_limit(request) if is_first or is_short else 0.0,
+            expected=tuple(baseline.collected),
             route=request.route,
-            contents=self._contents if request.is_mutated else {},
+            contents=self.contents if request.is_mutated else {},
             only=request.tests,
-            resume_at=self._shortcuts.resume_at if request.purpose == "mutant" else None,
             seed=request.seed,
             already_red=request.already_red,
-            fail_fast=request.is_mutated and not self._policy.exact,
+            fail_fast=request.purpose == "together" or (request.purpose == "mutant" and not self.policy.exact),
             statements=bool(self.mutant.claim.fails_at),
             # Watching for errors that get caught is slow, so it is done in the short runs that every proof has.
-            watch=tuple(self.edited.python_files) if request.purpose in ("confirm", "control") else (),
-            watch_collection=not self._is_swappable,
+            watch=() if is_first or request.purpose == "after-hang" else tuple(edited.python_files),
+            watch_collection=not self.subject.takes_turns,
         )
-        return self._worker.run(job, request.alone, why)
+        if request.purpose == "in-turn":
+            originals = {path: change.before for path, change in self.mutation.files.items()}
+            return replace(job, contents=originals, turns=self._turns(request))
+        return replace(job, repeats=request.repeats)
 
-    def _job(self, baseline: Run) -> Job:
-        usual = baseline.seconds + baseline.startup_seconds
-        seconds = time_limit(self.mutant.suite, self.engine.project.config, usual, self._shortcuts.least_seconds)
-        return replace(self._unmutated, seconds=seconds, expected=tuple(baseline.collected))
+    def is_green(self, run: Run, request: Request) -> bool:
+        """Whether a run of the whole suite went as the baseline did."""
+        run, baseline = (subsets.without(each, request.already_red) for each in (run, self.baseline))
+        return run.is_green and run.counts == baseline.counts
+
+    def _turns(self, request: Request) -> tuple[Turn, ...]:
+        tests, files = request.tests or frozenset(), {path: bytes(data or b"") for path, data in self.contents.items()}
+        return (tests, {}, False), (tests, files, True), *[(tests, files, False)] * request.repeats, (tests, {}, True)
+
+    def _cpu_limit(self, request: Request) -> float:
+        is_generated = self.submission.reaching is not None or not self.policy.exact
+        if not is_generated or self.mutant.claim.is_pinned or self.mutant.claim.expect != "red":
+            return 0.0
+        if self.mutant.suite.timeout or self.engine.project.config.timeout:
+            return 0.0
+        results = self.baseline.results
+        slowest = max((results[test].seconds for test in request.tests or results if test in results), default=0.0)
+        return (CPU_FLOOR_TO_PROVE if self.policy.exact else CPU_FLOOR_TO_CATCH) + CPU_MULTIPLE * slowest
+
+    def _make_subject(self, worker: Worker) -> Subject:
+        claim, is_unreached = self.mutant.claim, self.submission.is_unreached
+        will_run = not (self.mutation.defect or is_unreached)
+        job = replace(self._unmutated, contents=self.contents if will_run else {})
+        routes = worker.routes(job, allows_warm(self.policy, claim))
+        can_select = registry.capabilities(job.suite).selects_tests
+        takes_turns = will_run and "swap" in routes
+        return Subject(claim, _summarise(self.mutation), routes, can_select, takes_turns, is_unreached=is_unreached)
 
 
 def _summarise(mutation: languages.Mutation) -> Edited:

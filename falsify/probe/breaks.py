@@ -39,6 +39,13 @@ def note(kind: str, path: str, error: BaseException, name: str = "", line: int =
             emit("break", *event)
 
 
+def start_over() -> None:
+    """Stop watching, and report each break anew."""
+    _noted.clear()
+    if sys.gettrace() is None:  # it is hidden, so it is ours
+        sys.settrace(None)
+
+
 def examine(error: BaseException | None, seen: set[int] | None = None) -> None:
     """Report the breaks in an exception, in those that it was raised from, and in the members of a group."""
     seen = set() if seen is None else seen

@@ -6,6 +6,7 @@ Under xdist it reports from the workers, where the exceptions are. PYTEST_DONT_R
 from __future__ import annotations
 
 import os
+import signal
 import sys
 import time
 from collections.abc import Callable, Generator
@@ -18,6 +19,7 @@ import pytest
 from . import boot, breaks, builtin_plugins, failures, hits
 from .channel import emit, is_within, read_job, settings
 from .tracing import Tracer
+from .turns import Turns
 
 SEED = 1
 _FORCED: dict[str, object] = {
@@ -49,15 +51,19 @@ class Warm:
 
     on_capture: Callable[[], None] | None = None
     on_collected: Callable[[list[pytest.Item]], None] | None = None  # returns in each forked child
-    pause_before: str | None = None
-    on_pause: Callable[[], None] | None = None  # likewise
     leave: Callable[[int], None] | None = None
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     # This hook comes before any other plugin or conftest can import the project.
-    pluginmanager.register(Reporter(), "falsify-reporter")
-    hits.follow_pytest(pluginmanager, lambda item: item.stash.get(_ID, item.nodeid))
+    pluginmanager.register(reporter := Reporter(), "falsify-reporter")
+    hits.follow_pytest(pluginmanager, _id_of)
+    if reporter.job["turns"] or reporter.job["repeats"]:
+        pluginmanager.register(Turns(reporter.job, _id_of), "falsify-turns")
+
+
+def _id_of(item: pytest.Item) -> str:
+    return item.stash.get(_ID, item.nodeid)
 
 
 class Reporter:
@@ -152,7 +158,7 @@ class Reporter:
         if _environment() != self.environment:
             emit("environment")
         if not Warm.on_collected:
-            self._choose(session)
+            self._choose(session, self._index(session.items))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
@@ -160,9 +166,10 @@ class Reporter:
             if session.testsfailed and not session.config.option.continue_on_collection_errors:
                 os._exit(0)
             _remember_hook_proxies(session)
+            places = self._index(session.items)
             Warm.on_collected(session.items)
             self.job = read_job()
-            self._choose(session)
+            self._choose(session, places)
         emit("begun")
         is_orderly = True
         try:
@@ -177,32 +184,38 @@ class Reporter:
                 session._setupstate.teardown_exact(None)  # the fixtures that an early stop has left
                 Warm.leave(int(session.testsfailed > 0))
 
-    def _choose(self, session: pytest.Session) -> None:
-        for item in session.items:
+    def _index(self, items: list[pytest.Item]) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, item in enumerate(items):
             if _ID not in item.stash:  # made by a plugin
                 self.pytest_itemcollected(item)
+            places.setdefault(item.stash[_ID], []).append(place)
+        return places
+
+    def _choose(self, session: pytest.Session, places: dict[str, list[int]]) -> None:
         if (only := self.job["only"]) is not None:
-            emit("deselected", [item.stash[_ID] for item in session.items if item.stash[_ID] not in only])
+            if not only:
+                emit("deselected", list(places))
             # The id of a case may come from the clock, or from the mutated source.
-            renamed = set(map(_function_of, only - {item.stash[_ID] for item in session.items}))
-            session.items[:] = [
-                item for item in session.items if item.stash[_ID] in only or _function_of(item.stash[_ID]) in renamed
-            ]
+            if renamed := {_function_of(test) for test in only if test not in places}:
+                only = only | {test for test in places if _function_of(test) in renamed}
+            chosen = sorted(place for test in only for place in places.get(test, ()))
+            session.items[:] = [session.items[place] for place in chosen]
         emit("collected", [item.stash[_ID] for item in session.items])
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        test = item.stash.get(_ID, item.nodeid)
-        if test == Warm.pause_before and Warm.on_pause:
-            Warm.on_pause()
-            self.job = read_job()
-        started = _now()
+        test, started = _id_of(item), _now()
+        if self.job["cpu_seconds"]:  # its signal ends the process, even in a loop of compiled code
+            signal.setitimer(signal.ITIMER_PROF, self.job["cpu_seconds"])
         self.reports, self.attempts, self.failed_once = [], 0, False
         if self.tracer:
             self.tracer.flush("")
         breaks.watch(self.job["watch"])  # again for each test, since a coverage plugin may take the tracer back
         emit("start", test, started)
         result = yield
+        if self.job["cpu_seconds"]:
+            signal.setitimer(signal.ITIMER_PROF, 0)
         if self.tracer:
             self.tracer.flush(test)
         outcome, reason = _outcome(self.reports)

@@ -5,7 +5,6 @@ A server answers these requests on its socket:
     ("run", (args, swap))   fork a child that runs the tests; the answer is (status, peak memory, strays)
     ("admit", files)        can the loaded code be swapped for this? The answer is the obstacle, or nothing
     ("collect", args)       start a server that has collected that suite, on the socket and pipe that follow
-    ("advance", test)       start a server that has gone on to just before that test, on the socket that follows
 
 A new server first sends (its pid, the obstacle to forking it).
 """
@@ -158,18 +157,11 @@ def _fork_server(link: int) -> int | None:
 
 
 def _collect(link: int, args: list[str]) -> NoReturn:
-    """Run pytest, and pause to serve once it has collected. A server that is asked to advance pauses again later."""
+    """Run pytest, and pause to serve once it has collected."""
     history, warm = swap.History(), import_module(PLUGIN).Warm
     known: set[object] = set()
     thresholds = gc.get_threshold()
     gc.set_threshold(*_WHILE_IMPORTING)
-
-    def serve(obstacle: str = "") -> None:
-        history.take_stock()
-        folder = os.getcwd()
-        kind, value, _ = _serve(link, obstacle or forking.obstacle(known, link), history)
-        os.chdir(folder)  # a reset may have made it anew
-        warm.pause_before = value if kind == "advance" else None
 
     def on_collected(items: list[Any]) -> None:
         if gc.get_threshold() == _WHILE_IMPORTING:
@@ -177,12 +169,11 @@ def _collect(link: int, args: list[str]) -> NoReturn:
         for item in items:
             _ = item.location  # cached, so that no fork has to work it out
         history.end_collection()
-        serve("a thread has run" if audit.threads_started else "")
-
-    def on_pause() -> None:
-        gc.collect()  # which closes the files that tests have dropped
-        serve()
+        history.take_stock()
+        folder = os.getcwd()
+        _serve(link, "a thread has run" if audit.threads_started else forking.obstacle(known, link), history)
+        os.chdir(folder)  # a reset may have made it anew
 
     warm.on_capture, warm.on_collected = lambda: known.update(forking.shared_state()), on_collected
-    warm.on_pause, warm.leave = on_pause, _leave
+    warm.leave = _leave
     _run_pytest(args)

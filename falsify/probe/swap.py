@@ -45,7 +45,7 @@ class History:
             self._modules.setdefault(path, []).append(code)
 
     def end_collection(self) -> None:
-        """Note the functions that collection has used. What tests use after that, the caller of `plan` answers for."""
+        """Note the functions that collection has used."""
         audit.stop_listening()
         self._unused = self._usage.unused()
         self._usage.close()
@@ -94,9 +94,12 @@ class History:
         plan += [(function, new) for function in self._functions.get(id(old), ())]
 
 
-def apply(plan: Plan) -> None:
+def apply(plan: Plan) -> Plan:
+    """Returns the plan that undoes this."""
+    undo = [(function, function.__code__) for function, _ in plan]
     for function, code in plan:
         function.__code__ = code
+    return undo
 
 
 def _compile(source: bytes, filename: str) -> CodeType:

@@ -9,10 +9,12 @@ from falsify.model.run import Run
 from falsify.proof.breakage import Edited
 from falsify.proof.judgement import Judgement
 
-Purpose = Literal["baseline", "mutant", "confirm", "after-hang", "control"]
+Purpose = Literal["baseline", "mutant", "together", "in-turn", "confirm", "after-hang", "control"]
 PURPOSES: dict[Purpose, str] = {
     "baseline": "the suite with no mutant, which must be green",
     "mutant": "the suite under the mutant",
+    "together": "the suite under this mutant and others, each of which has passed the tests that reach it",
+    "in-turn": "the falsifiers in a cold process, with the mutant off, on and off",
     "confirm": "the falsifiers again, in a cold process",
     "after-hang": "the tests that the hang kept from running",
     "control": "the same tests with the mutant removed",
@@ -40,6 +42,10 @@ class Policy(NamedTuple):
     new_names: frozenset[str] = frozenset()
 
 
+ANY_CATCH = Policy(exact=False, skips_red=True)
+"""For `discover` and `--base`, which ask only whether some test notices."""
+
+
 class Subject(NamedTuple):
     """A mutant, as the rule sees it. A claim with no falsifier is filled in from the tests that fail."""
 
@@ -49,6 +55,14 @@ class Subject(NamedTuple):
     """The ways in which its suite can run, the cheapest first. The last is cold."""
     can_select: bool = True
     """Its runner can run chosen tests."""
+    takes_turns: bool = False
+    """A cold process that has loaded the unmutated code can switch the mutant on and off."""
+    stages: tuple[frozenset[str], ...] = ()
+    """Sets of tests to try, one after the other, before the whole suite. Each counts as a suite of its own."""
+    may_share: bool = False
+    """The stages have all the tests that reach the edit, so other mutants may be in its run of the whole suite."""
+    is_unreached: bool = False
+    """It is certain that the edit makes no difference to any test, so that the baseline stands for its run."""
 
 
 class Request(NamedTuple):
@@ -64,6 +78,8 @@ class Request(NamedTuple):
     number: int = 1
     """Tells runs apart that are otherwise the same."""
     already_red: frozenset[str] = frozenset()
+    repeats: int = 0
+    """How often the tests are to run again under the mutant in the same process, where the runner can do that."""
 
     @property
     def is_mutated(self) -> bool:
@@ -82,9 +98,11 @@ class Decision(NamedTuple):
     route: Route
     baseline: Run
     run: Run | None = None
-    """The mutant's first run of the whole suite, if it came to that."""
+    """The mutant's first run, if it came to that."""
     unchecked: frozenset[Obligation] = frozenset()
     already_red: frozenset[str] = frozenset()
+    whole_baseline: Run | None = None
+    """Given if a stage gave the verdict. `baseline` then has only that stage's tests."""
 
 
 class MissingRun(Exception):

@@ -4,9 +4,8 @@ import re
 from collections.abc import Set
 
 from falsify.model.run import Failure, Run
-from falsify.model.words import code
 from falsify.proof.evidence import Policy
-from falsify.proof.judgement import Judgement
+from falsify.proof.judgement import Judgement, judged
 
 _MISSING_NAME = re.compile(
     r"(?:has no attribute|does not have the attribute|cannot import name|No module named|export named"
@@ -42,4 +41,4 @@ def unviable(policy: Policy, run: Run) -> Judgement | None:
     found = [failure for failure in failures if is_misfit(failure, policy.new_names)]
     if not found or (policy.misfits == "not-alone" and len(found) < len(run.failed)):
         return None
-    return Judgement("unviable", f"Under the mutant, a name or a call no longer fits: {code(found[0].headline)}.")
+    return judged("unviable", "misfit", error=found[0].headline)

@@ -6,30 +6,26 @@ a list of steps, and none can be passed over: `proved` is reached only by way of
 
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from falsify.model import Claim
 from falsify.model.receipt import Obligation, Route
 from falsify.model.run import Run
-from falsify.proof import claims, misfits, reading, verdict
+from falsify.proof import claims, misfits, reading, subsets, verdict
 from falsify.proof.baseline import obstacle
 from falsify.proof.evidence import WARM_ROUTES, Decision, Evidence, MissingRun, Policy, Purpose, Request, Subject, need
 from falsify.proof.judgement import Judgement
 
-WHOLE_CONFIRMATIONS = 2
-"""Runs of the whole suite that must outweigh one in which the falsifiers, by themselves, did not fail."""
+CONFIRMATIONS = 2
+"""How often the falsifiers must fail again. One that fails at random one time in ten then gives 9 proofs in 10,000."""
+CONFIRMATIONS_AFTER_DOUBT = 4
+"""The same where they have had an earlier chance to fail, so that further chances add little to that."""
 
 
 def decide(policy: Policy, subject: Subject, evidence: Evidence) -> Request | Decision:
     """The next run to make and add to `evidence`, or else the verdict."""
-    routes = subject.routes if allows_warm(policy, subject.claim) else _cold(subject.routes)
-    step: _Setting | Decision = _Setting(routes[0], alone=False)
     try:
-        while isinstance(step, _Setting):
-            step = _Attempt(policy, subject, evidence, step).judge()
+        return _Case(policy, subject, evidence).judge()
     except MissingRun as missing:
         return missing.request
-    return step
 
 
 def allows_warm(policy: Policy, claim: Claim) -> bool:
@@ -38,24 +34,61 @@ def allows_warm(policy: Policy, claim: Claim) -> bool:
 
 
 class _Setting(NamedTuple):
-    """How an attempt runs the suite. A later attempt is colder, or alone, so there are only a few."""
+    """How an attempt runs its tests. A later attempt is colder, or alone, so there are only a few."""
 
     route: Route
     alone: bool
 
 
-class _Attempt:
-    """Judges the mutant in one setting, or sets that setting's runs aside and names a more careful one."""
+class _Case:
+    """One pass through the rule: the stages in turn, and then the whole suite."""
 
-    def __init__(self, policy: Policy, subject: Subject, evidence: Evidence, setting: _Setting) -> None:
-        self._policy, self._subject, self._evidence, self._setting = policy, subject, evidence, setting
+    def __init__(self, policy: Policy, subject: Subject, evidence: Evidence) -> None:
+        self.policy, self.subject, self.evidence = policy, subject, evidence
+        self.mutated: list[Run] = []
+        """The runs under the mutant that this pass has looked at."""
+
+    def judge(self) -> Decision:
+        subject = self.subject
+        for tests in subject.stages:
+            attempt, found = self._settle(tests)
+            if found.run is None or attempt.is_final(found):
+                return found
+            if not found.run.is_green:
+                return self._settle()[1]
+        return self._settle(may_share=subject.may_share)[1]
+
+    def _settle(self, tests: frozenset[str] | None = None, may_share: bool = False) -> tuple["_Attempt", Decision]:
+        subject = self.subject
+        routes = subject.routes if allows_warm(self.policy, subject.claim) else _cold(subject.routes)
+        step: _Setting | Decision = _Setting(routes[0], alone=False)
+        while isinstance(step, _Setting):
+            attempt = _Attempt(self, step, tests)
+            step = attempt.judge(may_share)
+        return attempt, step
+
+
+class _Attempt:
+    """Judges the mutant in one setting, or sets that setting's runs aside and names a more careful one.
+
+    `tests` are a stage, which it takes for the suite. None stands for the whole suite.
+    """
+
+    def __init__(self, case: _Case, setting: _Setting, tests: frozenset[str] | None) -> None:
+        self._policy, self._subject, self._evidence, self._mutated = (
+            case.policy,
+            case.subject,
+            case.evidence,
+            case.mutated,
+        )
+        self._setting, self._tests = setting, tests
         self._is_warm = setting.route in WARM_ROUTES
-        self._cold_route = _cold(subject.routes)[0] if self._is_warm else setting.route
+        self._cold_route = _cold(case.subject.routes)[0] if self._is_warm else setting.route
         self._red = self._already_red()
         self._runs: list[Run] = []
         """Every run that this attempt has looked at."""
 
-    def judge(self) -> Decision | _Setting:
+    def judge(self, may_share: bool) -> Decision | _Setting:
         claim, edited, route = self._subject.claim, self._subject.edited, self._setting.route
         seeds = range(self._policy.whole_runs)
         for seed in seeds:
@@ -63,9 +96,12 @@ class _Attempt:
             if found := obstacle(claim, edited, baseline):
                 return self._after_red_baseline(baseline) or self._decision(found, claim, baseline)
 
-        baseline = self._runs[0]
+        baseline = self._runs[0] if self._tests is None else subsets.only(self._runs[0], self._tests)
+        if self._subject.is_unreached:
+            return self._decision(verdict.judge(claim, edited, baseline, [baseline]), claim, baseline, baseline)
         alone = self._setting.alone or bool(baseline.footprint.resources)
-        runs = [self._run("mutant", route, alone, seed=seed) for seed in seeds]
+        shared = self._run("together", route, alone) if may_share else None
+        runs = [shared] if shared and shared.is_green else [self._first(alone, seed) for seed in seeds]
         first = runs[0]
         if not claim.is_pinned:
             claim = claims.derive(claim, first, baseline, runs)
@@ -76,42 +112,97 @@ class _Attempt:
             return self._decision(unfit, claim, baseline, first)
         if found.verdict != "proved" or claim.expect == "green":
             return self._after_unconfirmed(found, runs) or self._decision(found, claim, baseline, first)
+        return self._confirm(found, claim, baseline, runs)
 
+    def is_final(self, found: Decision) -> bool:
+        """Whether a stage's verdict is the mutant's. A hang or a crash may be due to the tests that it leaves out."""
+        name, reason = found.judgement.verdict, found.judgement.reason
+        if name in ("timeout", "crashed"):
+            return self._run("control", self._setting.route, self._setting.alone, self._tests).is_green
+        return name == "proved" or (name == "unviable" and not (reason and reason.code == "misfit"))
+
+    def _first(self, alone: bool, seed: int) -> Run:
+        return self._run("mutant", self._setting.route, alone, self._tests, seed)
+
+    def _confirm(self, found: Judgement, claim: Claim, baseline: Run, runs: list[Run]) -> Decision | _Setting:
+        """The verdict for first runs that went as declared."""
+        first = runs[0]
         named = frozenset([*first.running, *claims.FailureMatch(claim, baseline, first.failed).named])
-        chosen = named if self._subject.can_select and not named >= baseline.results.keys() else None
-        alone = alone or any(run.footprint.may_collide for run in self._runs)
-        doubt = self._confirm(claim, baseline, first, chosen, alone)
-        if doubt and (colder := self._set_aside(self._runs[len(seeds) :])):
+        if turns := self._confirm_in_turn(claim, baseline, first, named):
+            return self._decision(self._unfounded(claim, baseline, *turns) or found, claim, baseline, first)
+        if self._subject.takes_turns and self._tests is not None:  # a test that is left out may prevent the failure
+            return self._decision(verdict.disagreement([first]), claim, baseline, first)
+        chosen = named if self._subject.can_select and not named >= baseline.results.keys() else self._tests
+        doubt = self._confirm_cold(claim, baseline, first, named, chosen)
+        if doubt and (colder := self._set_aside(self._runs[len(runs) :])):
             return colder
-        if doubt and doubt.verdict == "flaky" and chosen:  # the falsifiers may need the tests before them
-            doubt = self._confirm(claim, baseline, first, None, alone, WHOLE_CONFIRMATIONS)
+        if doubt and doubt.verdict == "flaky" and chosen != self._tests:  # they may need the tests before them
+            doubt = self._confirm_cold(claim, baseline, first, named, self._tests)
         if not self._subject.claim.is_pinned:  # only now can it be seen which ids stay the same between processes
-            mutated = [run for run in self._runs[len(seeds) : -1] if run.failed]
+            mutated = [run for run in self._runs[len(runs) : -1] if run.failed]
             claim = claims.derive(self._subject.claim, first, baseline, mutated)
         return self._decision(doubt or found, claim, baseline, first)
 
-    def _confirm(
-        self, claim: Claim, baseline: Run, first: Run, tests: frozenset[str] | None, alone: bool, times: int = 1
+    def _confirm_in_turn(
+        self, claim: Claim, baseline: Run, first: Run, named: frozenset[str]
+    ) -> tuple[Run, Run] | None:
+        """See the tests pass, fail and pass in one cold process. If they do, returns a failing turn and the last.
+
+        Other mutants may take their turns there too, so it is only for tests that keep to their own process and tree.
+        """
+        is_contained = not (first.footprint.resources or first.footprint.is_opaque or _collided(first))
+        is_possible = self._is_warm and self._subject.takes_turns and claim.expect == "red"
+        if not (is_possible and is_contained) or self._needed(first, named) > CONFIRMATIONS:
+            return None
+        run = self._run("in-turn", self._cold_route, self._setting.alone, named, repeats=CONFIRMATIONS)
+        if run.ending != "finished" or len(run.turns) != CONFIRMATIONS + 3 or _collided(run):
+            return None
+        before, *failing, after = run.turns
+        if not all(verdict.repeats(claim, baseline, first, turn, self._policy.exact) for turn in failing):
+            return None
+        is_restored = not any(verdict.unrestored(claim, baseline, first, turn) for turn in (before, after))
+        return (failing[0], after) if is_restored else None
+
+    def _confirm_cold(
+        self, claim: Claim, baseline: Run, first: Run, named: frozenset[str], tests: frozenset[str] | None
     ) -> Judgement | None:
         """See `tests` fail again in a cold process, and then pass with no mutant. Returns what speaks against that."""
-        edited, route = self._subject.edited, self._cold_route
-        repeats = []
-        for number in range(1, times + 1):
-            repeats.append(again := self._run("confirm", route, alone, tests, number=number))
-            is_whole = tests is None and self._policy.exact
-            if not verdict.repeats(claim, baseline, first, again, self._policy.exact, is_whole) or _collided(again):
-                return verdict.machine_trouble(claim, again) or verdict.disagreement([first, *repeats])
+        route, exact = self._cold_route, self._policy.exact
+        alone = self._setting.alone or any(run.footprint.resources for run in self._runs)
+        needed, seen = self._needed(first, named), list[Run]()
+        while len(seen) < needed:
+            # Where a collision could not be seen, one failure must come with nothing else running.
+            is_last_chance = len(seen) == needed - 1 and all(map(_collided, seen))
+            can_repeat = not seen and claim.expect == "red" and not first.footprint.may_collide
+            repeats = needed if can_repeat and (tests == named or named >= baseline.results.keys()) else 0
+            again = self._run("confirm", route, alone or is_last_chance, tests, number=len(seen) + 1, repeats=repeats)
+            seen.append(again)
+            if not verdict.repeats(claim, baseline, first, again, exact, is_whole=tests == self._tests and exact):
+                return verdict.machine_trouble(claim, again) or verdict.disagreement([first, *seen])
+            agreeing = [verdict.repeats(claim, baseline, first, turn, exact) for turn in again.turns]
+            if repeats and agreeing.count(True) == repeats and not _collided(again):
+                break
+            if not all(agreeing):  # a test may only be unfit to run twice in a process
+                needed = CONFIRMATIONS_AFTER_DOUBT
         held_up = frozenset(test for test in first.collected if test not in first.results and test not in first.running)
         if claim.expect == "hang" and held_up and self._subject.can_select:
             rest = self._run("after-hang", route, alone, held_up)
             if found := verdict.after_hang(claim, baseline, rest):
                 return found
-        control = self._run("control", route, alone, tests)
-        return (
-            verdict.unrestored(claim, baseline, first, control)
-            or verdict.unviable(claim, edited, [baseline, control], again)
-            or reading.unread_failure(edited, baseline, again)
-        )
+        control = self._run("control", route, alone, tests, number=len(self._mutated))
+        return verdict.unrestored(claim, baseline, first, control) or self._unfounded(claim, baseline, seen[0], control)
+
+    def _needed(self, first: Run, named: frozenset[str]) -> int:
+        """How many more failures are needed."""
+        tried = (each for run in self._mutated if run is not first for each in (run, *run.turns))
+        chances = sum(any(test in run.results or test in run.running for test in named) for run in tried)
+        return CONFIRMATIONS_AFTER_DOUBT if chances >= self._policy.whole_runs else CONFIRMATIONS
+
+    def _unfounded(self, claim: Claim, baseline: Run, failing: Run, control: Run) -> Judgement | None:
+        """The verdict if a confirmed failure comes from broken code, or not from the edit."""
+        edited = self._subject.edited
+        broken = verdict.unviable(claim, edited, [baseline, control], failing)
+        return broken or reading.unread_failure(edited, baseline, failing)
 
     def _after_red_baseline(self, baseline: Run) -> _Setting | None:
         """A baseline may be red only because of its route, or because another worker disturbed it."""
@@ -128,7 +219,8 @@ class _Attempt:
             shared_state = any(run.overlapped and run.footprint.resources for run in runs)
             return self._set_aside(runs) if shared_state else None
         claims_nothing = not self._policy.exact and found.verdict in ("unviable", "crashed", "timeout")
-        return None if claims_nothing and not any(map(_collided, runs)) else self._set_aside(runs)
+        ran_no_test = all(run.ending == "unbuilt" for run in runs) and not self._is_warm
+        return None if ran_no_test or (claims_nothing and not any(map(_collided, runs))) else self._set_aside(runs)
 
     def _set_aside(self, runs: list[Run]) -> _Setting | None:
         """The setting in which to start again, if these runs were warm or another worker may have disturbed them."""
@@ -156,17 +248,21 @@ class _Attempt:
         tests: frozenset[str] | None = None,
         seed: int = 0,
         number: int = 1,
+        repeats: int = 0,
     ) -> Run:
         red = frozenset() if purpose == "baseline" else self._red
-        run = need(self._evidence, Request(purpose, route, alone, tests, seed, number, red))
-        self._runs.append(_without(run, self._red))
-        return self._runs[-1]
+        request = Request(purpose, route, alone, tests, seed, number, red, repeats)
+        self._runs.append(run := subsets.without(need(self._evidence, request), self._red))
+        if request.is_mutated:
+            self._mutated.append(run)
+        return run
 
     def _decision(self, found: Judgement, claim: Claim, baseline: Run, run: Run | None = None) -> Decision:
         unchecked: set[Obligation] = {name for each in self._runs for name in each.unchecked}
         if run and reading.was_read(self._subject.edited, baseline, run) is None:
             unchecked.add("read")
-        return Decision(found, claim, self._setting.route, baseline, run, frozenset(unchecked), self._red)
+        whole = self._runs[0] if run and self._tests is not None else None
+        return Decision(found, claim, self._setting.route, baseline, run, frozenset(unchecked), self._red, whole)
 
 
 def _cold(routes: tuple[Route, ...]) -> tuple[Route, ...]:
@@ -176,20 +272,3 @@ def _cold(routes: tuple[Route, ...]) -> tuple[Route, ...]:
 def _collided(run: Run) -> bool:
     """Whether another worker may have been using the same port, file or service during the run."""
     return run.overlapped and run.footprint.may_collide
-
-
-def _without(run: Run, red: frozenset[str]) -> Run:
-    """The run as if the tests and files in `red` were not in the suite. Any other broken file leaves it unbuilt."""
-    broken = {path: why for path, why in run.broken_modules.items() if path not in red}
-    if broken and run.ending == "finished":
-        path, why = next(iter(broken.items()))
-        run = replace(run, ending="unbuilt", problem="\n".join([f"{path} does not load", *why.splitlines()[-12:]]))
-    if not red:
-        return run
-    return replace(
-        run,
-        collected=[test for test in run.collected if test not in red],
-        results={test: result for test, result in run.results.items() if test not in red},
-        broken_modules=broken,
-        exit_failed=None if run.exit_failed else run.exit_failed,  # the red tests would explain a failing status
-    )

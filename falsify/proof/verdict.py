@@ -17,6 +17,7 @@ from falsify.proof.breakage import Edited, broken
 from falsify.proof.claims import FailureMatch, allowance
 from falsify.proof.judgement import Judgement, judged, last_output, messages, summary
 from falsify.proof.reading import not_loaded
+from falsify.proof.same_failure import is_same_failure
 
 SURVIVALS = {kind: (explanations.SURVIVALS[kind],) for kind in get_args(Survival)}
 _NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded|\bENOSPC\b", re.IGNORECASE)
@@ -47,7 +48,8 @@ def repeats(claim: Claim, baseline: Run, first: Run, again: Run, exact: bool = T
     failed = [*renamed, *set(named).intersection(again.failed)]
     if again.ending != "finished" or again.exit_failed is False or not _same_tests(named, first, failed, again):
         return False
-    return not (exact and _wrong_reason(claim, again, failed))
+    pairs = ((first.results[test], again.results[test]) for test in failed if test in first.results)
+    return all(is_same_failure(*pair) for pair in pairs) and not (exact and _wrong_reason(claim, again, failed))
 
 
 def fails_beyond(allowed: frozenset[str] | None, run: Run) -> Judgement | None:
@@ -84,6 +86,11 @@ def survivor(kind: Survival | None, leftovers: Iterable[str] = ()) -> Judgement:
     if paths := sorted(leftovers):
         return judged("survived", "read-leftovers", "\n".join(paths[:8]))
     return judged("survived", kind or "survived")
+
+
+def unresolved(problem: str, advice: str, excerpt: str = "", exact: bool = True) -> Judgement:
+    """The verdict for an edit that does not fit its file. One that was generated for any test to catch is not stale."""
+    return judged("stale" if exact else "unviable", "edit-does-not-fit", excerpt, problem=problem, advice=advice)
 
 
 def disagreement(runs: Sequence[Run]) -> Judgement:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +27,7 @@ from falsify.scratch.listing import Listing
 
 if TYPE_CHECKING:
     from falsify.engine.pool import Engine
+    from falsify.engine.scheduler import Scheduler
 
 _CACHED_AS = "discover"
 _ALSO_CACHED = ("timeout", "crashed")
@@ -111,36 +111,33 @@ class _Search:
             self._candidates = {mutant: self._candidates[mutant] for mutant in share}
 
     def judge(self) -> None:
-        by_suite: defaultdict[Suite, list[Mutant]] = defaultdict(list)
-        for mutant in self._candidates:
+        by_suite: defaultdict[Suite, dict[Mutant, Candidate]] = defaultdict(dict)
+        for mutant, candidate in self._candidates.items():
             if not (self._request.use_cache and self._recorder.reuse(mutant, _CACHED_AS)):
-                by_suite[mutant.suite].append(mutant)
+                by_suite[mutant.suite][mutant] = candidate
         if not by_suite:
             return
-        from falsify.commands.discover.judging import Judge
-        from falsify.engine.reach import Reach
+        from falsify.commands.discover.planning import Plan
 
-        engine, deadline = self._open(), self._deadline
-        changes = {suite: [mutant.edits[0] for mutant in mutants] for suite, mutants in by_suite.items()}
+        scheduler = self._start()
+        with self._track(0, "finding which tests reach each line"):
+            plans = dict(scheduler.each(by_suite, lambda worker, suite: Plan(worker, suite, by_suite[suite]), _itself))
         with self._track(sum(map(len, by_suite.values())), "judging") as progress:
-            firsts = [mutants[0] for mutants in by_suite.values()]
-            surveys = engine.each(firsts, lambda worker, one: Reach(worker, one.suite, changes[one.suite]), deadline)
-            reach = {first.suite: found for first, found in surveys}
-            order = {edit: key for suite in reach for edit, key in reach[suite].order(changes[suite]).items()}
-            waiting = sorted((one for each in by_suite.values() for one in each), key=lambda one: order[one.edits[0]])
-            judges = {worker: Judge(worker, self._candidates, reach, deadline) for worker in engine.workers}
-            taken = engine.each(waiting, lambda worker, one: judges[worker].take(one), deadline)
-            ready = chain((found for _, found in taken), (judge.finish() for judge in judges.values()))
-            for mutant, finding in chain.from_iterable(ready):
-                row = self._recorder.add(mutant, finding, _CACHED_AS, _ALSO_CACHED)
-                place = f"{self._candidates[mutant].file}:{row.line}"
-                progress.advance(place, "caught" if row.verdict == "proved" else row.verdict)
+            for submission, finding in scheduler.judge_all(
+                each for plan in plans.values() for each in plan.submissions
+            ):
+                mutant, row = submission.mutant, finding.row
+                candidate = self._candidates[mutant]
+                row.line = candidate.line
+                row.dead_function = (
+                    plans[mutant.suite].dead_function(candidate) if row.survival == "not-reached" else ""
+                )
+                self._recorder.add(mutant, finding, _CACHED_AS, _ALSO_CACHED)
+                progress.advance(f"{candidate.file}:{row.line}", "caught" if row.verdict == "proved" else row.verdict)
 
     def save(self) -> None:
-        from falsify.commands.discover.saving import (
-            Caught,
-            save,  # only this needs tomlkit
-        )
+        from falsify.commands.discover.saving import Caught, save
+        from falsify.engine.scheduler import Scheduler
 
         findings = self._recorder.findings
         caught = [
@@ -150,10 +147,12 @@ class _Search:
         ]
         if caught:
             with self._track(len(caught), "proving") as progress:
-                self._receipt.saved = save(self._open(), caught, self._declared, progress)
+                self._receipt.saved = save(Scheduler(self._start().engine), caught, self._declared, progress)
 
-    def _open(self) -> "Engine":
+    def _start(self) -> "Scheduler":
+        from falsify.engine.coverage import allow_cached_maps
         from falsify.engine.pool import Engine
+        from falsify.engine.scheduler import Scheduler
         from falsify.scratch.scratch_dir import ScratchDir
 
         if self._engine is None:
@@ -161,7 +160,9 @@ class _Search:
             space = self._stack.enter_context(ScratchDir())
             self._engine = self._stack.enter_context(Engine(self._request.project, space, self._listing, files))
             self._recorder.read_from(self._engine.snapshot.root)
-        return self._engine
+            if self._request.use_cache:
+                allow_cached_maps(self._engine)
+        return Scheduler(self._engine, self._deadline)
 
     def stop(self, out_of_time: bool) -> None:
         self._receipt.complete, self._receipt.out_of_time = False, out_of_time
@@ -174,9 +175,8 @@ class _Search:
         candidates = {mutant.id: candidate for mutant, candidate in self._candidates.items()}
         greens = Accepted(self._request.project, self._listing, self._declared, self._recorder.sources)
         green_files = {edit.file for one in self._declared if one.claim.expect == "green" for edit in one.edits}
-        flaky_tests = {test for row in receipt.mutants if row.verdict == "flaky" for test in row.failed}
         for place, row in enumerate(receipt.mutants):
-            row = self._with_commands(_doubted(row, flaky_tests), candidates[row.id])
+            row = self._with_commands(row, candidates[row.id])
             is_near_a_green = candidates[row.id].file in green_files and row.verdict in ("survived", "proved")
             twin = greens.find(languages.resolve(row.edits, self._recorder.sources).files) if is_near_a_green else None
             if twin and row.verdict == "proved":
@@ -198,9 +198,5 @@ class _Search:
         return replace(row, command=advice.add_command(candidate, *where), accept_command=accept)
 
 
-def _doubted(row: Row, flaky_tests: set[str]) -> Row:
-    """A test that was seen to fail by chance under one mutant may have done so twice running under another."""
-    if row.verdict != "proved" or not flaky_tests.issuperset(row.failed):
-        return row
-    cause = f"{code(row.failed[0])} failed, but it has also failed and passed on the same code."
-    return replace(row, verdict="flaky", cause=cause, fix="Make that test deterministic.")
+def _itself(suite: Suite) -> Suite:
+    return suite

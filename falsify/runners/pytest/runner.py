@@ -1,5 +1,6 @@
 """Running pytest by the cheapest route that is sound: a fork of one of its servers, or else a new interpreter."""
 
+import signal
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -78,15 +79,15 @@ class PytestRunner:
         return replace(job, suite=with_fields(job.suite, args=(*options, *job.suite.args)))
 
     def _run_forked(self, job: Job, server: Server, is_warm: bool) -> Run:
-        self._servers.prepare(server, job)
+        launch.prepare(self._context, job)
         server.process.send(("run", (job.suite.args, is_warm and bool(job.contents))))
         end = server.process.finish(self._context.limits(job.seconds), self._is_done)
         run = _conclude(job, server.events.forked().gather(), end)
-        run.startup_seconds = self._servers.collection_seconds if is_warm else 0.0
+        run.startup_seconds = server.seconds if is_warm else 0.0
         if end.status is None:
             self.close()
         elif is_warm and not self._is_done():
-            self._servers.retire_warm()  # the capture files that its forks share may hold what this run left
+            self._servers.retire_collected()  # the capture files that its forks share may hold what this run left
         return run
 
     def _run_fresh(self, job: Job) -> Run:
@@ -114,6 +115,10 @@ def _require_pytest(python: str, events: Events, end: End) -> None:
 
 
 def _conclude(job: Job, events: Events, end: End) -> Run:
+    if job.cpu_seconds and end.status == -signal.SIGPROF:
+        end, job = end._replace(cause="timeout"), replace(job, seconds=job.cpu_seconds)
+    if events.turns:
+        return _conclude_turns(job, events, end)
     report = _report(job, events, end)
     is_over = not report.unfinished
     ending, problem = read_ending(report, end, keep_going=job.keep_going, has_all=is_over, may_die=is_over)
@@ -128,6 +133,18 @@ def _conclude(job: Job, events: Events, end: End) -> Run:
         limit=job.seconds,
         exit_failed=exit_failed,
     )
+
+
+def _conclude_turns(job: Job, events: Events, end: End) -> Run:
+    """With `repeats`, the run is that of the first turn. A turn that did not come to an end is left out."""
+    whole = events.to_run(running={}, output=end.output, seconds=end.seconds, limit=job.seconds)
+    turns = [with_fields(whole, results=results, breaks=frozenset(breaks)) for results, breaks in events.turns]
+    for turn in turns:
+        turn.collected, turn.output = list(turn.results), ""
+        turn.exit_failed = False if (end.cause, end.status) == ("exit", 0) else None
+    if job.turns:
+        return with_fields(whole, results={}, turns=turns)
+    return with_fields(turns[0], output=end.output, turns=turns[1:])
 
 
 def _report(job: Job, events: Events, end: End) -> Report:

@@ -3,7 +3,7 @@
 import os
 import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -24,29 +24,26 @@ class Server:
     """Why its forks would not behave as it does, or nothing."""
     seconds: float
     """How long it took to get ready."""
-    admitted: Contents | None = None
-    """The mutated files that it has ready to swap in."""
+    last_asked: tuple[Contents, str] = ({}, "")
+    """The mutated files of the last `admit`, and its answer."""
 
     def admit(self, contents: Contents, limits: Limits) -> str:
         """Have a server that has collected get this code ready to swap in. Returns why it cannot, or nothing."""
-        if not contents or contents == self.admitted:
-            return ""
-        self.process.send(("admit", {path: bytes(data or b"") for path, data in contents.items()}))
-        answer = self.process.answer(limits)[1]
-        self.admitted = contents if answer == "" else None
-        return "the server has gone" if answer is None else str(answer)
+        if contents and contents != self.last_asked[0]:
+            self.process.send(("admit", {path: bytes(data or b"") for path, data in contents.items()}))
+            answer = self.process.answer(limits)[1]
+            self.last_asked = contents, "the server has gone" if answer is None else str(answer)
+        return self.last_asked[1] if contents else ""
 
-    def fork(self, request: tuple[str, object], limits: Limits, on_ready: Callable[[], object] = bool) -> "Server":
-        """Start another server from this one. `on_ready` is called before the tree is looked at."""
+    def fork(self, request: tuple[str, object], limits: Limits) -> "Server":
+        """Start another server from this one."""
         ours, theirs = socket.socketpair()
-        # Once pytest has started it has saved its output descriptors, so its forks go on writing to the same pipe.
-        reader, *writer = os.pipe() if request[0] == "collect" else [os.dup(self.process.output.pipe)]
+        reader, writer = os.pipe()
         with theirs, suppress(OSError):
             self.process.send(request)
-            socket.send_fds(self.process.link, [b"."], [theirs.fileno(), *writer])
-        for descriptor in writer:
-            os.close(descriptor)
-        return _greet(Parent(0, ours, Output(reader)), self.events.forked(), limits, on_ready)
+            socket.send_fds(self.process.link, [b"."], [theirs.fileno(), writer])
+        os.close(writer)
+        return _greet(Parent(0, ours, Output(reader)), self.events.forked(), limits)
 
 
 class BaseServer:
@@ -71,11 +68,10 @@ class BaseServer:
         self._supervisor.close()
 
 
-def _greet(process: Parent, events: Events, limits: Limits, on_ready: Callable[[], object] = bool) -> Server:
+def _greet(process: Parent, events: Events, limits: Limits) -> Server:
     began = time.monotonic()
     process.pid, obstacle = process.answer(limits)[1] or (0, "pytest did not get as far as running a test there")
     process.output.take()
-    on_ready()
     events.gather()
     findings = {
         "a process was started": not events.flags.isdisjoint({"unseen", "child"}),

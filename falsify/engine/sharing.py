@@ -1,0 +1,201 @@
+"""Runs that several mutants share: which may share one, and making it.
+
+in-turn    One cold process switches each mutant on and off in turn.
+together   Mutants that have passed the tests that reach them meet the whole suite at once.
+control    One run with no mutant follows several confirming runs.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from msgspec.structs import replace as with_fields
+
+from falsify.engine import stages
+from falsify.engine.pool import Worker
+from falsify.engine.trial import Trial
+from falsify.model.run import Run
+from falsify.model.words import plural
+from falsify.proof import Request
+from falsify.proof.evidence import PURPOSES, WARM_ROUTES
+from falsify.runners.base import Job
+
+MOST_IN_TURN = 64
+SECONDS_IN_TURN_TO_CATCH, SECONDS_IN_TURN_TO_PROVE = 3.0, 0.5
+"""How long the tests in one process may take. A proof's must not be much older than one of its own would be."""
+
+
+class Waiting(NamedTuple):
+    trial: Trial
+    request: Request
+
+
+Group = list[Waiting]
+
+
+def kind_of(trial: Trial, request: Request) -> Hashable | None:
+    """What a request must have in common with those that share its run. None if it needs one of its own, at once."""
+    kind = request._replace(tests=None, number=1), trial.policy.skips_red, trial.policy.exact
+    if request.purpose == "in-turn":
+        return kind
+    if request.purpose == "together":
+        return kind if _splice(trial) else None
+    if request.purpose != "control" or request.alone or request.route in WARM_ROUTES:
+        return None
+    # What a run has left outside its tree, another mutant's run could remove.
+    if any(run.footprint.resources or run.footprint.is_opaque for run in trial.evidence.values()):
+        return None
+    # In a stage, a test may have failed for want of another, which a shared run could have in it.
+    return kind, request.tests if trial.subject.stages or request.tests is None else "chosen"
+
+
+def groups(waiting: Group) -> list[Group]:
+    """Divide requests of one kind among as few runs as can answer them."""
+    purpose = waiting[0].request.purpose
+    return _in_turn_groups(waiting) if purpose == "in-turn" else _apart(waiting) if purpose == "together" else [waiting]
+
+
+def is_full(waiting: Group) -> bool:
+    """Whether it is no use to wait for more requests of this kind."""
+    return waiting[0].request.purpose == "in-turn" and len(_in_turn_groups(waiting)) > 1
+
+
+def answer(worker: Worker, group: Group) -> None:
+    """Add a run to the evidence of each trial, or at least of the first."""
+    trial, request = group[0]
+    if len(group) == 1:
+        trial.carry_out(worker, request)
+    else:
+        {"in-turn": _take_turns, "together": _run_together, "control": _run_control}[request.purpose](worker, group)
+
+
+def _run(worker: Worker, group: Group, job: Job) -> Run:
+    request = group[0].request
+    return worker.run(job, request.alone, f"{plural(len(group), 'mutant')}: {PURPOSES[request.purpose]}")
+
+
+def _joined(jobs: Sequence[Job]) -> Job:
+    """One job with the tests of them all."""
+    return replace(
+        jobs[0],
+        seconds=max(job.seconds for job in jobs),
+        cpu_seconds=max(job.cpu_seconds for job in jobs),
+        only=None if jobs[0].only is None else frozenset().union(*(job.only or () for job in jobs)),
+        contents={path: data for job in jobs for path, data in job.contents.items()},
+        turns=tuple(turn for job in jobs for turn in job.turns),
+        statements=any(job.statements for job in jobs),
+        watch=tuple({path for job in jobs for path in job.watch}),
+        watch_collection=any(job.watch_collection for job in jobs),
+    )
+
+
+def _run_control(worker: Worker, group: Group) -> None:
+    run = _run(worker, group, _joined([trial.job(request) for trial, request in group]))
+    for trial, request in group:
+        if run.is_green or request.tests is None:
+            trial.evidence[request] = run
+        else:
+            trial.carry_out(worker, request)
+
+
+def _in_turn_groups(waiting: Group) -> list[Group]:
+    trial = waiting[0].trial
+    budget = SECONDS_IN_TURN_TO_PROVE if trial.policy.exact else SECONDS_IN_TURN_TO_CATCH
+    budget, spent = max(budget, trial.baseline.startup_seconds), 0.0
+    found: list[Group] = [[]]
+    for each in waiting:
+        seconds = (each.request.repeats + 3) * stages.seconds_of(each.trial.baseline, each.request.tests or ())
+        if found[-1] and (spent + seconds > budget or len(found[-1]) == MOST_IN_TURN):
+            found.append([])
+            spent = 0.0
+        found[-1].append(each)
+        spent += seconds
+    return found
+
+
+def _take_turns(worker: Worker, group: Group) -> None:
+    """If the process ends early, those whose turns had not come get no answer, and ask again."""
+    jobs = [trial.job(request) for trial, request in group]
+    run, done = _run(worker, group, _joined(jobs)), 0
+    for (trial, request), job in zip(group, jobs, strict=True):
+        turns = run.turns[done : done + len(job.turns)]
+        trial.evidence[request] = with_fields(run, turns=turns, seconds=run.seconds / len(group))
+        if len(turns) < len(job.turns) and run.turns:
+            return
+        done += len(turns)
+
+
+class _Splice(NamedTuple):
+    """What a mutant puts in place of the lines of a file from `start` up to `end`."""
+
+    path: str
+    start: int
+    end: int
+    lines: list[bytes]
+
+    def meets(self, other: "_Splice") -> bool:
+        return self.path == other.path and self.start <= other.end and other.start <= self.end
+
+
+def _splice(trial: Trial) -> _Splice | None:
+    """None unless the mutant changes the text of one file."""
+    (path, (before, after)), *others = trial.mutation.files.items()
+    if others or type(before) is not bytes or type(after) is not bytes:
+        return None
+    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    head = _shared_length(old, new)
+    tail = _shared_length(old[head:][::-1], new[head:][::-1])
+    return _Splice(path, head, len(old) - tail, new[head : len(new) - tail])
+
+
+def _shared_length(one: list[bytes], other: list[bytes]) -> int:
+    differing = (place for place, (left, right) in enumerate(zip(one, other, strict=False)) if left != right)
+    return next(differing, min(len(one), len(other)))
+
+
+class _Company:
+    """Mutants that can be in one run. Each has a test that reaches it and no other, so that none hides another."""
+
+    def __init__(self) -> None:
+        self.members: Group = []
+        self._splices: list[_Splice] = []
+        self._reaching: set[str] = set()
+        self._own_tests: list[frozenset[str]] = []
+
+    def try_adding(self, member: Waiting, splice: _Splice, reaching: frozenset[str]) -> bool:
+        if any(map(splice.meets, self._splices)):
+            return False
+        if reaching and (reaching <= self._reaching or any(own <= reaching for own in self._own_tests)):
+            return False
+        if reaching:
+            self._own_tests = [*(own - reaching for own in self._own_tests), reaching - self._reaching]
+            self._reaching |= reaching
+        self.members.append(member)
+        self._splices.append(splice)
+        return True
+
+
+def _apart(waiting: Group) -> list[Group]:
+    companies: list[_Company] = []
+    for each in waiting:
+        splice, reaching = _splice(each.trial), frozenset(each.trial.submission.reaching or ())
+        if splice and not any(company.try_adding(each, splice, reaching) for company in companies):
+            companies.append(_Company())
+            companies[-1].try_adding(each, splice, reaching)
+    return sorted((company.members for company in companies), key=len, reverse=True)
+
+
+def _run_together(worker: Worker, group: Group) -> None:
+    """If anything fails, each half of the group is tried by itself."""
+    originals = {path: change.before or b"" for trial, _ in group for path, change in trial.mutation.files.items()}
+    lines = {path: data.splitlines(keepends=True) for path, data in originals.items()}
+    for splice in sorted(filter(None, (_splice(trial) for trial, _ in group)), reverse=True):
+        lines[splice.path][splice.start : splice.end] = splice.lines
+    first, asked = group[0]
+    run = _run(worker, group, replace(first.job(asked), contents={path: b"".join(lines[path]) for path in lines}))
+    if first.is_green(run, asked):
+        for trial, request in group:
+            trial.evidence[request] = run
+    else:
+        answer(worker, group[: len(group) // 2])
+        answer(worker, group[len(group) // 2 :])

@@ -1,0 +1,91 @@
+"""Choosing the tests to try before a mutant's whole suite: those that reach it, likeliest and quickest first."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from functools import lru_cache
+
+from falsify.model import Mutant, Suite
+from falsify.model.run import Run
+from falsify.runners import registry
+
+SECONDS_TO_CATCH = (0.01, 0.1)
+"""How long the first stages may take in the baseline, where any failure will do. A last one has the rest."""
+SECONDS_TO_PROVE = (0.3,)
+"""The same for a proof, whose row should name the tests that catch it."""
+Stages = tuple[frozenset[str], ...]
+
+
+class Catchers:
+    """The tests that have caught other mutants of each function, and are likely to catch the next."""
+
+    def __init__(self) -> None:
+        self._tests: defaultdict[Hashable, set[str]] = defaultdict(set)
+
+    def add(self, mutant: Mutant, tests: Iterable[str]) -> None:
+        self.of(mutant).update(tests)
+
+    def of(self, mutant: Mutant) -> set[str]:
+        return self._tests[mutant.edits[0].file, mutant.edits[0].scope]
+
+
+def ranked(mutant: Mutant, baseline: Run, reaching: Collection[str], catchers: Collection[str] = ()) -> list[str]:
+    """Those of the tests that pass in the baseline. One case of each function comes before a second of any."""
+    names = [_letters(name) for name in (mutant.edits[0].scope or "").split(".") if not name.startswith("__")]
+    passing = [test for test, result in baseline.results.items() if test in reaching and result.outcome == "passed"]
+    cases: Counter[str] = Counter()
+    keys = {}
+    for test in passing:
+        cases[function := baseline.ids.function_of(test)] += 1
+        likeness = sum(name in _letters(function) for name in names)
+        keys[test] = test not in catchers, -likeness, cases[function], baseline.results[test].seconds
+    return sorted(passing, key=keys.__getitem__)
+
+
+def for_catch(baseline: Run, tests: Sequence[str]) -> Stages:
+    return _cut(baseline, [[test] for test in tests], 0, SECONDS_TO_CATCH)
+
+
+def for_proof(suite: Suite, baseline: Run, tests: Sequence[str], first: Collection[str], by_function: bool) -> Stages:
+    """Stages that `arguments` can name: whole test functions, or else the smallest suites that the runner has."""
+    if any(arg.startswith("-") or "::" in arg for arg in suite.args):
+        return ()  # other arguments could run tests that these leave out
+    members = defaultdict(list)
+    for test in baseline.results:
+        members[_unit(suite, baseline, test, by_function)].append(test)
+    required = dict.fromkeys(_unit(suite, baseline, test, by_function) for test in baseline.results if test in first)
+    units = required | dict.fromkeys(_unit(suite, baseline, test, by_function) for test in tests)
+    return () if () in units else _cut(baseline, [members[unit] for unit in units], len(required), SECONDS_TO_PROVE)
+
+
+def arguments(suite: Suite, baseline: Run, by_function: bool) -> tuple[str, ...]:
+    """The runner's arguments for a stage of `for_proof`, given the baseline of just that stage."""
+    return tuple(dict.fromkeys(arg for test in baseline.results for arg in _unit(suite, baseline, test, by_function)))
+
+
+def seconds_of(baseline: Run, tests: Iterable[str]) -> float:
+    return sum(baseline.results[test].seconds for test in tests if test in baseline.results)
+
+
+def _unit(suite: Suite, baseline: Run, test: str, by_function: bool) -> tuple[str, ...]:
+    return (baseline.ids.function_of(test),) if by_function else registry.framework(suite.runner).suite_for([test])
+
+
+def _cut(baseline: Run, groups: Sequence[Sequence[str]], required: int, budgets: Sequence[float]) -> Stages:
+    """Fill one stage after another with whole groups. The first has at least `required` of them."""
+    stages: list[list[str]] = [[]]
+    spent = 0.0
+    for place, group in enumerate(groups):
+        spent += (seconds := seconds_of(baseline, group))
+        if place >= max(required, 1) and len(stages) <= len(budgets) and spent > budgets[len(stages) - 1]:
+            stages.append([])
+            spent = seconds
+        stages[-1] += group
+    if seconds_of(baseline, stages[-1]) > seconds_of(baseline, baseline.results) / 2:
+        stages.pop()  # the whole suite has to follow it, and takes little longer
+    return tuple(frozenset(stage) for stage in stages if stage and len(stage) < len(baseline.results))
+
+
+@lru_cache(maxsize=1 << 16)
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())

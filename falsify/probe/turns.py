@@ -1,0 +1,78 @@
+"""Running tests several times in one pytest process: as they are, or with one mutant after another switched on.
+
+PYTEST_DONT_REWRITE
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any
+
+import pytest
+
+from . import breaks, swap
+from .channel import emit
+
+
+class Turns:
+    """A plugin that stands in for pytest's loop over the tests. Make it before the project is imported."""
+
+    def __init__(self, job: dict[str, Any], id_of: Callable[[pytest.Item], str]) -> None:
+        self._job, self._id_of = job, id_of
+        self._watched = job["watch"]
+        self._history = swap.History() if job["turns"] else None
+        self._doctest_names: dict[pytest.Item, dict[str, object]] = {}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        config = session.config
+        is_distributed = config.pluginmanager.has_plugin("dsession") or hasattr(config, "workerinput")
+        if is_distributed or (session.testsfailed and not config.option.continue_on_collection_errors):
+            return None
+        if self._history:
+            self._switch(self._history, session)
+        else:
+            for number in range(1 + self._job["repeats"]):
+                self._take_turn(number, session.items, is_watched=not number)
+        return True
+
+    def _switch(self, history: swap.History, session: pytest.Session) -> None:
+        history.end_collection()
+        history.take_stock()
+        plans: list[swap.Plan] = []
+        turns = self._job["turns"]
+        for contents, same in groupby(contents for _, contents, _ in turns):  # before a test can read the files
+            plans += [_plan(history, contents)] * len(list(same))
+        ids = [(self._id_of(item), item) for item in session.items]
+        passed: set[frozenset[str]] = set()
+        for number, (tests, contents, is_watched) in enumerate(turns):
+            undo = swap.apply(plans[number])
+            failures = session.testsfailed
+            self._take_turn(number, [item for test, item in ids if test in tests], is_watched)
+            swap.apply(undo)
+            if not contents and session.testsfailed == failures:
+                passed.add(tests)
+            elif not contents and tests in passed:
+                return  # something has been left behind, which could spoil the turns that follow
+
+    def _take_turn(self, number: int, items: list[pytest.Item], is_watched: bool) -> None:
+        breaks.start_over()
+        self._job["watch"] = self._watched if is_watched else ()
+        for item, following in zip(items, [*items[1:], None], strict=False):
+            self._renew(item)
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        emit("turn", number)
+
+    def _renew(self, item: Any) -> None:
+        """Undo what running a test does to pytest's item for it."""
+        item._report_sections.clear()
+        if doctest := getattr(item, "dtest", None):
+            doctest.globs.update(self._doctest_names.setdefault(item, dict(doctest.globs)))
+
+
+def _plan(history: swap.History, contents: dict[str, bytes]) -> swap.Plan:
+    try:
+        return history.plan(contents)
+    except swap.Unsound:
+        return []  # so the tests pass, and the mutant gets a process of its own
