@@ -22,10 +22,11 @@ class Edited(NamedTuple):
     def explains(self, error: LoadError) -> bool:
         """Whether a missing name is one that the edit brought in, or whose definition it took out."""
         versions = {path: [data or b"" for data in pair] for path, pair in self.files.items()}
-        if error.kind == "uses" and any(_undefines(error.name, *pair) for pair in versions.values()):
+        touched = {path: pair for path, pair in versions.items() if _may_touch(error.name, *pair)}  # spares a parse
+        if error.kind == "uses" and any(_undefines(error.name, *pair) for pair in touched.values()):
             return True
+        before, after = (_names(text).mentioned[error.name] for text in touched.get(error.file, (b"", b"")))
         old, new = versions.get(error.file, (b"", b""))
-        before, after = _names(old).mentioned[error.name], _names(new).mentioned[error.name]
         if error.kind == "lacks":
             return after < before
         old_lines, new_lines = ([line.strip() for line in text.splitlines()] for text in (old, new))
@@ -56,6 +57,15 @@ def _identity(error: LoadError) -> tuple[str, ...]:
 def _names_error(text: str, error: LoadError) -> bool:
     """Whether `text` picks out this very error: it has the whole of its type, or several words of its message."""
     return text in f"{error.error}: {error.message}" and (error.error in text or len(text.split()) > 1)
+
+
+def _may_touch(name: str, before: bytes, after: bytes) -> bool:
+    """Whether a name may be among the lines that differ."""
+    old, new = before.splitlines(), after.splitlines()
+    while old and new and old[-1] == new[-1]:
+        del old[-1], new[-1]
+    head = next((place for place, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), 0)
+    return not name.isascii() or any(name.encode() in line for line in (*old[head:], *new[head:]))
 
 
 def _undefines(name: str, before: bytes, after: bytes) -> bool:

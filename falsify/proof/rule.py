@@ -145,8 +145,8 @@ class _Attempt:
 
     def _confirm_in_turn(
         self, claim: Claim, baseline: Run, first: Run, named: frozenset[str]
-    ) -> tuple[Run, Run] | None:
-        """See the tests pass, fail and pass in one cold process. If they do, returns a failing turn and the last.
+    ) -> tuple[list[Run], Run] | None:
+        """See the tests pass, fail and pass in one cold process. If they do, returns the failing turns and the last.
 
         Other mutants may take their turns there too, so it is only for tests that keep to their own process and tree.
         """
@@ -161,7 +161,7 @@ class _Attempt:
         if not all(verdict.repeats(claim, baseline, first, turn, self._policy.exact) for turn in failing):
             return None
         is_restored = not any(verdict.unrestored(claim, baseline, first, turn) for turn in (before, after))
-        return (failing[0], after) if is_restored else None
+        return (failing, after) if is_restored else None
 
     def _confirm_cold(
         self, claim: Claim, baseline: Run, first: Run, named: frozenset[str], tests: frozenset[str] | None
@@ -190,7 +190,7 @@ class _Attempt:
             if found := verdict.after_hang(claim, baseline, rest):
                 return found
         control = self._run("control", route, alone, tests, number=len(self._mutated))
-        return verdict.unrestored(claim, baseline, first, control) or self._unfounded(claim, baseline, seen[0], control)
+        return verdict.unrestored(claim, baseline, first, control) or self._unfounded(claim, baseline, seen, control)
 
     def _needed(self, first: Run, named: frozenset[str]) -> int:
         """How many more failures are needed."""
@@ -198,11 +198,14 @@ class _Attempt:
         chances = sum(any(test in run.results or test in run.running for test in named) for run in tried)
         return CONFIRMATIONS_AFTER_DOUBT if chances >= self._policy.whole_runs else CONFIRMATIONS
 
-    def _unfounded(self, claim: Claim, baseline: Run, failing: Run, control: Run) -> Judgement | None:
+    def _unfounded(self, claim: Claim, baseline: Run, failing: list[Run], control: Run) -> Judgement | None:
         """The verdict if a confirmed failure comes from broken code, or not from the edit."""
         edited = self._subject.edited
-        broken = verdict.unviable(claim, edited, [baseline, control], failing)
-        return broken or reading.unread_failure(edited, baseline, failing)
+        for run in failing:
+            broken = verdict.unviable(claim, edited, [baseline, control], run)
+            if found := broken or reading.unread_failure(edited, baseline, run):
+                return found
+        return None
 
     def _after_red_baseline(self, baseline: Run) -> _Setting | None:
         """A baseline may be red only because of its route, or because another worker disturbed it."""
