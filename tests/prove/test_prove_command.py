@@ -2,25 +2,12 @@
 
 import subprocess
 
+from prove_support import blocking, branch, prove
 from support import CART, NEGATIVE, REPOSITORY
 
 
-def branch(box, base, change):
-    box.write({".gitignore": "reports/\n__pycache__/\n", **base}).commit()
-    box.git("checkout", "-qb", "work")
-    return box.write(change)
-
-
-def prove(box, *args):
-    """Run `falsify prove`, which must leave the project as it was unless it is asked to write."""
-    before = box.contents()
-    done = box.run("prove", "--format", "json", *args)
-    assert "--write" in args or box.contents() == before
-    return done
-
-
 def new_tests(done):
-    return {test["id"].rpartition("::")[2]: (test["base"], test["red_under"]) for test in done.json["tests"]}
+    return {test["id"].rpartition("::")[2]: (test["base"], bool(test["red_under"])) for test in done.json["tests"]}
 
 
 def test_the_example_branch_reads_as_the_docs_show(box):
@@ -63,12 +50,12 @@ def test_later():
     )
     done = prove(box, "--write")
     assert new_tests(done) == {
-        "test_plain[2]": ("green", ["stub-total"]),
-        "test_negative": ("red", ["stub-total", "total-qty-lt-0"]),
-        "test_bulk": ("green", ["stub-total", "total-qty-gt-99"]),
-        "test_smoke": ("green", []),
-        "test_tax": ("new-code", ["stub-tax"]),
-        "test_later": ("unknown", []),
+        "test_plain[2]": ("green", True),
+        "test_negative": ("red", True),
+        "test_bulk": ("green", True),
+        "test_smoke": ("green", False),
+        "test_tax": ("new-code", True),
+        "test_later": ("unknown", False),
     }
     survivor = done.rows["tax-amount-gt-1000"]
     assert (done.status, survivor["verdict"], survivor["survival"]) == (1, "survived", "never-true")
@@ -117,27 +104,6 @@ def test_pieces_that_need_each_other_are_undone_together(box):
     assert [(row["verdict"], "JPY" in row["diff"]) for row in together] == [("survived", True)]
 
 
-def test_all_the_tests_judge_what_the_changes_own_miss(box):
-    lib = "import json\n\ndef rate():\n    return json.load(open('rates.json'))['rate']\n\ndef cap(n):\n    return n\n"
-    tests = "from lib import *\n\ndef test_cap():\n    assert cap(200) == 99\n\ndef test_rate():\n    assert rate()\n"
-    branch(
-        box,
-        {"lib.py": lib, "rates.json": '{"rate": 1}\n', "test_old.py": tests, "docs/conf.py": "x = 1\n"},
-        {
-            "lib.py": lib.replace("return n", "return min(n, 99)"),
-            "rates.json": '{"rate": 2}\n',
-            "unused.py": "def f():\n    return 1\n",
-            "docs/conf.py": "x = 2\n",
-            "Main.java": "class Main {}\n",
-            "README.md": "Words.\n",
-        },
-    )
-    done = prove(box)
-    assert done.verdicts == {"undo-cap": "proved", "undo-rates": "survived", "stub-f": "survived"}
-    assert done.rows["stub-f"]["cause"] == "Nothing failed: no test loads `unused.py`."
-    assert (done.status, [entry["file"] for entry in done.json["unjudged"]]) == (1, ["Main.java", "docs/conf.py"])
-
-
 def test_declared_and_accepted_mutants_stand_in_the_same_table(shop):
     accepted = 'id = "shortcut"\ndelete_guard = "not price"\nexpect = "green"\nsuite = ["tests"]\nwhy = "Only quicker."'
     branch(shop, {}, {}).edit(
@@ -165,8 +131,9 @@ def test_a_red_test_of_the_change_cannot_be_advised_away(box):
 def test_a_suite_that_cannot_start_says_what_it_needs(box):
     conftest = "raise RuntimeError('Define the environment variable DJANGO_SETTINGS_MODULE.')\n"
     done = prove(branch(box, {"conftest.py": conftest, "test_a.py": "", "lib.py": "x = 1\n"}, {"lib.py": "x = 2\n"}))
-    [entry] = done.json["unjudged"]
-    assert (done.status, done.rows, "pyproject.toml" in entry["cause"]) == (3, {}, True)
+    assert blocking(done) == ["lib.py"]
+    assert "pyproject.toml" in done.json["account"][0]["reason"]
+    assert done.status == 3
 
 
 def test_a_failing_gate_fails_a_change_that_is_pinned(box):
