@@ -1,6 +1,6 @@
 """What `in` names, and how a block divides into statements."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -29,11 +29,15 @@ class Def(NamedTuple):
         return self.nodes[0].start, self.nodes[-1].end
 
 
-@lru_cache(maxsize=8)
 def defs_of(grammar: Grammar, text: str) -> list[Def]:
     """A file's defs in source order."""
+    return _defs_under(grammar, parse(grammar, text))
+
+
+@lru_cache(maxsize=4)
+def _defs_under(grammar: Grammar, root: Node) -> list[Def]:
     found = []
-    pending = [("", "", parse(grammar, text))]
+    pending = [("", "", root)]
     while pending:
         name, short, node = pending.pop()
         if node.children and (defined := grammar.definition(node)):
@@ -55,11 +59,11 @@ def _whole(grammar: Grammar, node: Node) -> list[Node]:
     return nodes
 
 
-@lru_cache(maxsize=8)
-def _by_name(grammar: Grammar, text: str) -> list[dict[str, list[Def]]]:
+@lru_cache(maxsize=4)
+def _by_name(grammar: Grammar, root: Node) -> list[dict[str, list[Def]]]:
     """The outermost defs under each dotted name: first by their full names, and then by those without namespaces."""
     tables: list[dict[str, list[Def]]] = [{}, {}]
-    for each in defs_of(grammar, text):
+    for each in _defs_under(grammar, root):
         for table, name in zip(tables, (each.name, each.short), strict=True):
             for prefix in accumulate(name.split("."), "{}.{}".format):
                 found = table.setdefault(prefix, [])
@@ -71,7 +75,7 @@ def _by_name(grammar: Grammar, text: str) -> list[dict[str, list[Def]]]:
 def find(grammar: Grammar, source: Source, scope: str) -> list[Def]:
     """The defs of a name, if any. A type has the methods that are written outside it too."""
     scope = scope.replace("::", ".")
-    return next((table[scope] for table in _by_name(grammar, source.text) if scope in table), [])
+    return next((table[scope] for table in _by_name(grammar, parse(grammar, source.text)) if scope in table), [])
 
 
 def is_named(grammar: Grammar, function: Node) -> bool:
@@ -125,7 +129,7 @@ def enclosing(grammar: Grammar, source: Source, start: int, end: int) -> str | N
 def members(block: Node) -> list[Node]:
     """A block's statements, without its header: the label of a `case`, say, or the condition of an `#if`."""
     opener = block.parent and (block.field("condition", "name") or block.token("{", ":"))
-    return [part for part in block.parts if not opener or part.start >= opener.end]
+    return block.parts[bisect_left(block.parts, opener.end, key=lambda part: part.start) :] if opener else block.parts
 
 
 def statements(grammar: Grammar, body: Node) -> list[Node]:

@@ -1,6 +1,6 @@
 """What a table says about a language. Kinds of node and names of fields are those of its tree-sitter grammar."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -111,8 +111,8 @@ class Grammar:
     """Whether a name that is never used can fail the build."""
     checks_returns: bool = False
     """Whether a function that lacks its last `return` can fail the build."""
-    tidy: Callable[[Node, Node], list[Splice] | None] = _nothing
-    """From the trees before and after an edit, further changes that the file needs in order to build."""
+    tidy: Callable[[Node, Sequence[Splice]], list[Splice] | None] = _nothing
+    """From the tree before an edit and its splices, further changes that the file needs in order to build."""
 
     reshape: Callable[[Node], None] = _nothing
     """Brings a node that has just been parsed into line with the other grammars."""

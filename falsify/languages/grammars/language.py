@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence, Set
 
 from falsify.languages.candidate import Proposal
 from falsify.languages.choosing import pick
-from falsify.languages.grammars import defs, finding, notes, outline, platforms, rewriting, snippets
+from falsify.languages.grammars import defs, finding, notes, outline, platforms, rewriting, snippets, windows
 from falsify.languages.grammars.defs import Def
 from falsify.languages.grammars.grammar import NO_VALUE, Grammar
 from falsify.languages.grammars.proposing import Proposer
@@ -17,7 +17,7 @@ from falsify.languages.language import GuardSite, Region
 from falsify.languages.model import BadSnippet, Span, Stale
 from falsify.languages.outline import Statement
 from falsify.languages.source import Source, unix
-from falsify.languages.splices import Splice, rewrite_span
+from falsify.languages.splices import Splice, compose, rewrite_span, spliced
 from falsify.languages.workspace import Draft, Workspace
 from falsify.model import Edit
 
@@ -51,26 +51,26 @@ class TableLanguage:
 
     def apply(self, edit: Edit, workspace: Workspace) -> None:
         draft = workspace.target(edit)
-        before = self._root(draft.source)
+        before = draft.source
         if edit.kind == "revert":
-            draft.apply(self._reverted(edit, draft.source, revert.former(edit, workspace)))
-        elif edit.kind == "stub":
-            draft.apply(self._stubs(edit, draft.source))
+            splices = self._reverted(edit, before, revert.former(edit, workspace))
         else:
-            self._rewrite_matches(edit, draft)
-        if further := self.grammar.tidy(before, self._root(draft.source)):
-            draft.apply(further)
+            splices = self._stubs(edit, before) if edit.kind == "stub" else self._rewritten(edit, before)
+        draft.apply([*splices, *(self.grammar.tidy(self._root(before), splices) or ())])
 
-    def _rewrite_matches(self, edit: Edit, draft: Draft) -> None:
-        """From the last to the first, since each can change what the one before it needs, such as a comma."""
-        spans: list[Span] = []
-        for start, end in map(finding.span_of, finding.choose(self.grammar, edit, draft.source)):
-            if not spans or start >= spans[-1][1]:
-                spans.append((start, end))
-        for span in reversed(spans):
-            runs = finding.search(self.grammar, edit, draft.source, None if len(spans) > 1 else edit.scope)
-            if run := next((run for run in runs if finding.span_of(run) == span), None):
-                draft.apply([rewriting.rewrite(self.grammar, edit, draft.source, run)])
+    def _rewritten(self, edit: Edit, source: Source) -> list[Splice]:
+        """From the last match to the first, since each can change what the one before it needs, such as a comma."""
+        runs: list[snippets.Run] = []
+        for run in finding.choose(self.grammar, edit, source):
+            if not runs or run[0].start >= runs[-1][-1].end:
+                runs.append(run)
+        total = [rewriting.rewrite(self.grammar, edit, source, runs.pop())]
+        for span in map(finding.span_of, reversed(runs)):
+            now = source.with_text(spliced(source.text, total))
+            found = (run for run in finding.search(self.grammar, edit, now, None) if finding.span_of(run) == span)
+            if again := next(found, None):
+                total = compose(total, now.text, [rewriting.rewrite(self.grammar, edit, now, again)])
+        return total
 
     def _functions(self, edit: Edit, source: Source) -> dict[Node, Def]:
         """The functions that `in` names."""
@@ -131,8 +131,10 @@ class TableLanguage:
 
     def examine(self, draft: Draft) -> str | None:
         """Only a file that parsed before the edit can show that the edit broke it. Otherwise the build must tell."""
-        errors = self._root(draft.source).errors
-        if not errors or self._root(draft.original).errors:
+        if self._root(draft.original).errors or not draft.splices:
+            return None
+        is_suspect = windows.after(self.grammar, draft.original.text, draft.splices).has_new_errors
+        if not (is_suspect and (errors := self._root(draft.source).errors)):
             return None
         if self.grammar.hide_macros and _brings_macro(draft.source, draft.splices, errors[0]):
             return None

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from falsify.languages.choosing import unchanged, where
-from falsify.languages.grammars import defs, finding, snippets
+from falsify.languages.grammars import defs, finding, snippets, windows
 from falsify.languages.grammars.grammar import NO_VALUE, Grammar
 from falsify.languages.grammars.snippets import Run, Snippet
 from falsify.languages.grammars.tree import LOGICAL, Node, inside, outermost, parse
@@ -75,18 +75,19 @@ def _first_sound(grammar: Grammar, edit: Edit, source: Source, run: Run, spellin
 
     If none parses, the edit is not valid code: the first is taken, and the mutant is reported as unviable.
     """
-    errors, parses = len(parse(grammar, source.text).errors), False
+    parses = False
     for splice, is_one in spellings:
-        root = parse(grammar, spliced(source.text, [splice]))
-        if len(root.errors) > errors:
+        root, shift, (first, last), has_new_errors = windows.after(grammar, source.text, [splice])
+        if has_new_errors:
             continue
-        parses, end = True, splice.start + len(splice.text)
-        starts = {node.start for node in root.walk() if finding.is_statement(grammar, node)}
+        parses, start = True, splice.start - shift
+        starts = {node.start + shift for node in root.walk() if finding.is_statement(grammar, node)}
         following = outermost(run[-1]).sibling(1)
         neighbours = [node.start for node in run[0].ancestors() if finding.is_statement(grammar, node)][:1] * is_one
         if following and following.is_named and finding.is_statement(grammar, following):
             neighbours.append(following.start + splice.growth)
-        if starts.issuperset(neighbours) and (not is_one or len(inside(root, splice.start, end)) == 1):
+        stands_apart = all(each in starts for each in neighbours if first <= each < last)
+        if stands_apart and (not is_one or len(inside(root, start, start + len(splice.text))) == 1):
             return splice
     if not parses:
         return spellings[0][0]

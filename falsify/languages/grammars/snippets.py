@@ -52,17 +52,18 @@ def required(grammar: Grammar, key: str, text: str, *, wild: bool, expression: s
 @lru_cache(maxsize=256)
 def _read(grammar: Grammar, text: str, wild: bool) -> Snippet:
     code = _WILDCARD.sub(_ANY, text) if wild else text
-    expressions = (_reading(grammar, context, code) for context in grammar.expressions)
-    expression = next((run[0] for run in expressions if len(run) == 1 and not code.endswith(";")), None)
+    expressions = () if code.endswith(";") else (_reading(grammar, context, code) for context in grammar.expressions)
+    expression = next((run[0] for run in expressions if len(run) == 1), None)
+    # An expression reads the same in a list or a class, unless it falls apart there into items or words.
+    is_whole = expression and not expression.token(",") and expression.kind != "command"
     # The last `;` is optional, and so is that of a wildcard that stands for statements.
     ended = re.sub(rf"(?<=[{{;])(\s*{_ANY})(?=\s*}})", r"\1;", code)
-    spellings = dict.fromkeys([code, f"{code};", ended, f"{ended};"])
-    runs = {
-        tuple(node.shape for node in run): run
-        for context in reversed(grammar.statements)
-        for spelling in reversed(spellings)
-        if (run := _reading(grammar, context, spelling))
-    }
+    spellings = dict.fromkeys(each for base in (code, ended) for each in (base, f"{base.removesuffix(';')};"))
+    runs: dict[tuple[Shape, ...], Run] = {}
+    for context in grammar.statements[:1] if is_whole else grammar.statements:
+        readings = (_reading(grammar, context, each) for each in spellings)
+        if run := next(filter(None, readings), None):
+            runs.setdefault(tuple(node.shape for node in run), run)
     return Snippet(text, expression, tuple(runs.values()))
 
 
@@ -70,8 +71,10 @@ def _reading(grammar: Grammar, context: str, code: str) -> Run:
     """The nodes that the code makes in a context, if it parses there and keeps to its hole."""
     start, whole = context.index(HOLE), context.replace(HOLE, code)
     root = parse_part(grammar, whole, whole)
+    if root.errors:
+        return ()
     nodes = [node for node in inside(root, start, start + len(code)) if node.shape and node.kind not in (",", ";")]
-    if root.errors or len({node.parent for node in nodes}) != 1 or not all(node.is_named for node in nodes):
+    if len({node.parent for node in nodes}) != 1 or not all(node.is_named for node in nodes):
         return ()
     return tuple(nodes)
 

@@ -1,7 +1,7 @@
 """Syntax trees, from ast-grep. No other module knows that library."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Protocol, TypeAlias
@@ -35,6 +35,7 @@ class Node:
 
     def adopt(self, children: Sequence["Node"]) -> "Node":
         self.children = list(children)
+        vars(self).pop("parts", None)
         for child in children:
             child.parent = self
         return self
@@ -47,7 +48,7 @@ class Node:
     def text(self) -> str:
         return self.whole[self.start : self.end]
 
-    @property
+    @cached_property
     def parts(self) -> list["Node"]:
         """The children that are not keywords or punctuation."""
         return [child for child in self.children if child.is_named]
@@ -87,7 +88,7 @@ class Node:
 
     def fields(self, name: str) -> list["Node"]:
         wanted = [raw.range() for raw in self.raw.field_children(name)] if self.raw else []
-        return [child for child in self.children if wanted and child.raw and child.raw.range() in wanted]
+        return [child for child in self.children if child.raw and child.raw.range() in wanted] if wanted else []
 
     def token(self, *kinds: str) -> "Node | None":
         """The first child of one of these kinds."""
@@ -95,7 +96,7 @@ class Node:
 
     def sibling(self, step: int) -> "Node | None":
         siblings = self.parent.children if self.parent else [self]
-        at = siblings.index(self) + step
+        at = siblings.index(self, bisect_left(siblings, self.start, key=lambda node: node.start)) + step
         return siblings[at] if 0 <= at < len(siblings) else None
 
     def ancestors(self) -> Iterator["Node"]:
@@ -173,8 +174,16 @@ def _token(node: Node) -> str:
 @lru_cache(maxsize=8)
 def parse(grammar: Syntax, text: str) -> Node:
     """The tree of a file. It is shared, so nothing may change it."""
-    root = parse_part(grammar, grammar.only_code(text) if grammar.only_code else text, text)
+    if not grammar.only_code:
+        return parse_code(grammar, text)
+    root = parse_part(grammar, grammar.only_code(text), text)
     grammar.add_the_rest(root)
+    return root
+
+
+def parse_code(grammar: Syntax, text: str) -> Node:
+    """The tree of a text that is all code."""
+    root = parse_part(grammar, text, text)
     if grammar.hide_macros and root.errors and (plainer := grammar.hide_macros(text)) != text:
         return min(root, parse_part(grammar, plainer, text), key=lambda each: len(each.errors))
     return root
@@ -186,13 +195,12 @@ def parse_part(grammar: Syntax, code: str, whole: str, shift: int = 0) -> Node:
     root = Node(raw.kind(), shift, shift + len(code), whole, raw)
     nodes = [root]
     for node in nodes:
-        if node.raw and node.kind not in grammar.literals:
-            children = (_wrapped(child, whole, shift) for child in node.raw.children())
-            nodes += node.adopt([child for child in children if child]).children
-    for node in reversed(nodes):
+        if node.raw and node.kind not in grammar.literals and (children := node.raw.children()):
+            nodes += node.adopt([child for raw in children if (child := _wrapped(raw, whole, shift))]).children
+    for node in (each for each in reversed(nodes) if each.children):
         grammar.reshape(node)
         # Some nodes take in the newline that ends them.
-        if node.children and node is not root:
+        if node is not root:
             node.end = node.children[-1].end
     return root
 

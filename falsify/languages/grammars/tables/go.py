@@ -1,14 +1,17 @@
 """Go."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from falsify.languages.grammars.grammar import NO_VALUE, CompiledRegion, Grammar, Guard, Label, kinds
 from falsify.languages.grammars.labels import among_several
 from falsify.languages.grammars.language import TableLanguage
-from falsify.languages.grammars.tree import Node
+from falsify.languages.grammars.tree import Node, parse_code
 from falsify.languages.grammars.variables import declared, word_counts
-from falsify.languages.splices import Splice
+from falsify.languages.model import Span
+from falsify.languages.splices import Splice, spliced
 
 _ZEROS = {
     r"bool": "false",
@@ -102,18 +105,28 @@ def _build_constraint(root: Node) -> Iterator[CompiledRegion]:
         yield CompiledRegion(root.span, found.span(), Splice(root.end, root.end, "\nvar _ = falsifyIsCompiled\n"))
 
 
-def _spare_imports(before: Node, after: Node) -> list[Splice]:
-    """Names `_` each import whose last use the edit took away, since Go refuses an unused import."""
-    lost = _qualifiers(before) - _qualifiers(after)
-    splices = []
-    for spec in (node for node in after.walk() if lost and node.kind == "import_spec"):
-        if _package(spec) in lost:
-            splices.append(Splice(spec.start, spec.parts[-1].start, "_ "))
-    return splices
+def _spare_imports(root: Node, splices: Sequence[Splice]) -> list[Splice]:
+    """Names `_` each import whose last use the edit takes away, since Go refuses an unused import."""
+
+    def is_changed(span: Span) -> bool:
+        return any(splice.start < span[1] and span[0] < splice.end for splice in splices)
+
+    lost = {name for name, uses in _qualifiers(root).items() if all(is_changed(use.span) for use in uses)}
+    specs = [node for part in root.parts if part.kind == "import_declaration" for node in part.walk()]
+    specs = [node for node in specs if node.kind == "import_spec" and _package(node) in lost]
+    kept = _qualifiers(parse_code(_GRAMMAR, spliced(root.whole, splices))) if specs else {}
+    unused = (spec for spec in specs if _package(spec) not in kept and not is_changed(spec.span))
+    return [Splice(spec.start, spec.parts[-1].start, "_ ") for spec in unused]
 
 
-def _qualifiers(root: Node) -> set[str]:
-    return {node.children[0].text for node in root.walk() if node.kind in ("selector_expression", "qualified_type")}
+@lru_cache(maxsize=2)
+def _qualifiers(root: Node) -> dict[str, list[Node]]:
+    """Each `a` of an `a.b`, by its name."""
+    found = defaultdict(list)
+    for node in root.walk():
+        if node.kind in ("selector_expression", "qualified_type") and not node.children[0].children:
+            found[node.children[0].text].append(node.children[0])
+    return dict(found)
 
 
 def _dissolve_statement_lists(node: Node) -> None:
@@ -125,36 +138,36 @@ def _spread(node: Node) -> list[Node]:
     return node.children if node.kind == "statement_list" else [node]
 
 
-GO = TableLanguage(
-    Grammar(
-        name="Go",
-        parser="go",
-        blocks=kinds(
-            "source_file block expression_switch_statement type_switch_statement select_statement "
-            "expression_case type_case communication_case default_case"
-        ),
-        literals=kinds("interpreted_string_literal raw_string_literal"),
-        definition=_definition,
-        functions=kinds("function_declaration method_declaration func_literal"),
-        wrappers=kinds("type_declaration var_declaration"),
-        imports=kinds("import_declaration"),
-        is_inert=lambda node: node.kind == "package_clause",
-        expressions=("func f() { return §\n}",),
-        statements=("func f() {\n§\n}", "§\n", "var x = T{§}", "var x = f(§)", "func f() { switch {\n§\n} }"),
-        branches=kinds("if_statement"),
-        other_guard=_case,
-        imported=_imported,
-        directives=r"^//(?:go:|export ).*\S",
-        cases=kinds("expression_case type_case default_case"),
-        drop_labels=_labels,
-        optional_members=_optional_members,
-        platform_test=r"\bruntime\.(?:GOOS|GOARCH|Version\()",
-        compiled_regions=_build_constraint,
-        checks_returns=True,
-        if_="if {} {{ {} }};",
-        stub_value=_zero_values,
-        needs_uses=True,
-        tidy=_spare_imports,
-        reshape=_dissolve_statement_lists,
-    )
+_GRAMMAR = Grammar(
+    name="Go",
+    parser="go",
+    blocks=kinds(
+        "source_file block expression_switch_statement type_switch_statement select_statement "
+        "expression_case type_case communication_case default_case"
+    ),
+    literals=kinds("interpreted_string_literal raw_string_literal"),
+    definition=_definition,
+    functions=kinds("function_declaration method_declaration func_literal"),
+    wrappers=kinds("type_declaration var_declaration"),
+    imports=kinds("import_declaration"),
+    is_inert=lambda node: node.kind == "package_clause",
+    expressions=("func f() { return §\n}",),
+    statements=("func f() {\n§\n}", "§\n", "var x = T{§}", "var x = f(§)", "func f() { switch {\n§\n} }"),
+    branches=kinds("if_statement"),
+    other_guard=_case,
+    imported=_imported,
+    directives=r"^//(?:go:|export ).*\S",
+    cases=kinds("expression_case type_case default_case"),
+    drop_labels=_labels,
+    optional_members=_optional_members,
+    platform_test=r"\bruntime\.(?:GOOS|GOARCH|Version\()",
+    compiled_regions=_build_constraint,
+    checks_returns=True,
+    if_="if {} {{ {} }};",
+    stub_value=_zero_values,
+    needs_uses=True,
+    tidy=_spare_imports,
+    reshape=_dissolve_statement_lists,
 )
+
+GO = TableLanguage(_GRAMMAR)
