@@ -8,6 +8,7 @@ from falsify.languages import BadSnippet, Sources, Stale
 from falsify.languages.model import Span
 from falsify.languages.python import effects, kinds
 from falsify.languages.source import Source, exclusively, load
+from falsify.languages.splices import shared_start
 from falsify.model import Edit
 from falsify.model.coverage import Coverage, Tests
 from falsify.model.receipt import Survival
@@ -92,12 +93,6 @@ def _spans(edit: Edit, source: Source, sources: Sources) -> list[Span]:
     if change is None or change.after is None:
         raise Stale("It is not an edit of one file.")
     old, new = source.text, load(source.path, change.after).text
-    head = _shared_length(old, new)
-    tail = _shared_length(old[head:][::-1], new[head:][::-1])
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
     return [(head, len(old) - tail)]
-
-
-def _shared_length(one: str, other: str) -> int:
-    """The length of the start that they have in common."""
-    shorter = min(len(one), len(other))
-    return next((at for at in range(shorter) if one[at] != other[at]), shorter)

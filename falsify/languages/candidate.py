@@ -15,6 +15,10 @@ SwapKind = Literal["operator", "literal", "name", "expression"]
 """What is exchanged for its counterpart. `expression` is any larger change, such as an argument that becomes `None`."""
 CandidateKind = RemovalKind | SwapKind | Literal["reroute"]
 REMOVAL_KINDS: tuple[RemovalKind, ...] = get_args(RemovalKind)
+MOST_ITEMS = 8
+"""No item is dropped from a longer collection. That is a table, of which no suite pins every row."""
+OTHER_VALUES = {"false": "true", "False": "True", "0": "1", "0.0": "1.0", '""': '"stub"'}
+"""What a stub returns in place of an empty value, if the function returns just that already."""
 
 
 class Proposal(NamedTuple):
@@ -34,7 +38,6 @@ class Proposal(NamedTuple):
     """What a `text` edit puts in place of `span`, if no snippet can name the code."""
     is_noise: bool = False
     """`generate` leaves it out, though it has no note: a version number, say."""
-    runs_with_line: bool = False
     may_spin: bool = False
 
 
@@ -73,8 +76,6 @@ class Candidate(Struct, frozen=True):
     """Which match of its snippet it is, where its line has several."""
     is_sole_guard: bool = False
     """No other guard is on its line."""
-    runs_with_line: bool = False
-    """Whatever runs its line runs this code, which an operand of `and`, say, does not."""
     may_spin: bool = False
     """It is in or near a `while` loop that waits for nothing."""
     kind: CandidateKind = "expression"

@@ -1,12 +1,11 @@
 """Picking among a snippet's matches, and saying why none can be picked."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, TypeVar
 
-from falsify.languages.language import scope_in
-from falsify.languages.model import Span as Span
-from falsify.languages.model import Stale
+from falsify.languages.language import required, scope_in
+from falsify.languages.model import Span, Stale
 from falsify.languages.source import Source, printable
 from falsify.model import Edit
 from falsify.model.errors import nearest
@@ -65,23 +64,49 @@ def not_found(source: Source, cause: str, wanted: str, spans: Iterable[Span]) ->
         text = source.text[start : min(end, start + 4 * _MOST_COMPARED)]
         if "\n" not in wanted.strip() and (opening := re.match(r"[^\r\n]*:(?=[ \t]*(#.*)?[\r\n])", text)):
             text = opening[0]
-        candidates.setdefault(_essence(text), (start, start + len(text)))
-    close = nearest(_essence(wanted), candidates, 0.5) or nearest(_essence(wanted), list(candidates)[:200], 0.2)
+        candidates.setdefault(_compacted(text), (start, start + len(text)))
+    close = nearest(_compacted(wanted), candidates, 0.5) or nearest(_compacted(wanted), list(candidates)[:200], 0.2)
     if not close:
         return Stale(cause, "Nothing there is like it: correct the edit, or remove the mutant.", missing=True)
     start, end = candidates[close]
-    if close == _essence(wanted) and source.text[start:end].strip() == wanted.strip():
+    if close == _compacted(wanted) and source.text[start:end].strip() == wanted.strip():
         fix = "That code is there, but not in a place that this edit can change: try `replace`."
     else:
         fix = f"The nearest is {quoted(printable(source.text[start:end]))}: update the edit if that is what you mean."
     return Stale(cause, fix, source.excerpt(start, end), missing=True)
 
 
-def _essence(code: str) -> str:
+def _compacted(code: str) -> str:
     return "".join(code.split()).replace('"', "'")[:_MOST_COMPARED]
 
 
 def unchanged(edit: Edit, reason: str) -> Stale:
     return Stale(
         f"This `{edit.kind}` changes nothing in {where(edit)}: {reason}.", "Make it change what the code does."
+    )
+
+
+def refusal(edit: Edit, reason: str = "", excerpt: str = "") -> Stale:
+    """The edit matches, and no text can be written for it."""
+    reason = reason or "the result would not mean what the edit says"
+    fix = "Replace the whole statement, or use a `text` edit."
+    return Stale(f"This `{edit.kind}` cannot be made in {where(edit)}: {reason}.", fix, excerpt)
+
+
+def matches_elsewhere(source: Source, cause: str, span: Span) -> Stale:
+    """The snippet matches at a span outside the edit's `in`."""
+    owner = required(source).scope_of(source, span)
+    fix = f"It matches in `{owner}`: correct `in`." if owner else "It matches outside any def: remove `in`."
+    return Stale(cause, fix, source.excerpt(*span), missing=True)
+
+
+def unknown_scope(source: Source, scope: str, lines: Mapping[str, int], noun: str) -> Stale:
+    """`in` names no def. `lines` has the first line of each def that there is."""
+    namesakes = [name for name in lines if name.rpartition(".")[2] == scope.rpartition(".")[2]]
+    close = nearest(scope, namesakes, 0) or nearest(scope, lines, 0.4)
+    return Stale(
+        f"`{source.path}` has no {noun} `{scope}`.",
+        f"The nearest is `{close}`: correct `in`." if close else "Set `in` to a dotted path such as `Class.method`.",
+        f"{close}\n{source.listing(lines[close], lines[close])}" if close else "",
+        missing=True,
     )

@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from falsify.languages.source import load, printable
+from falsify.languages.splices import shared_start
 from falsify.model.contents import WithMode
 
 Range = tuple[int, int, int, int]
@@ -34,9 +35,9 @@ def changed_ranges(old: Sequence[str], new: Sequence[str]) -> list[Range]:
     pending = [(0, len(old), 0, len(new), _MOST_CUTS)]
     while pending:
         i, old_end, j, new_end, cuts = pending.pop()
-        head = _shared(old[i:old_end], new[j:new_end])
+        head = shared_start(old[i:old_end], new[j:new_end])
         i, j = i + head, j + head
-        tail = _shared(old[i:old_end][::-1], new[j:new_end][::-1])
+        tail = shared_start(old[i:old_end][::-1], new[j:new_end][::-1])
         old_end, new_end = old_end - tail, new_end - tail
         olds, news = old[i:old_end], new[j:new_end]
         is_short = len(olds) * len(news) <= _MOST_PAIRS
@@ -77,10 +78,6 @@ def _without_lines_in_step(old: Sequence[str], new: Sequence[str], span: Range) 
     starts = [(i, j), *((i + n + 1, j + n + 1) for n in same)]
     ends = [*((i + n, j + n) for n in same), (old_end, new_end)]
     return [(a, b, c, d) for (a, c), (b, d) in zip(starts, ends, strict=True) if (a, c) != (b, d)]
-
-
-def _shared(one: Sequence[str], other: Sequence[str]) -> int:
-    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 class _Grouper(SequenceMatcher[str]):

@@ -68,7 +68,6 @@ def candidates(source: Source, proposals: Iterable[Proposal]) -> list[Candidate]
             edit,
             rank,
             is_sole_guard=edit.kind == "delete_guard" and guards_on[line] == 1,
-            runs_with_line=proposal.runs_with_line,
             may_spin=proposal.may_spin,
             kind=proposal.kind,
         )

@@ -21,7 +21,6 @@ class GuardSite(NamedTuple):
     condition: str
     span: Span
     header: range = range(0)
-    text: tuple[str, ...] = ()
 
 
 class Region(NamedTuple):

@@ -44,12 +44,10 @@ class Guard(NamedTuple):
     """Where the first snippet of its edit matches."""
     header: range = range(0)
     """The lines of the `if` or `assert` up to its body. Empty for a guard inside an expression."""
-    text: tuple[str, ...] = ()
-    """`from` and `to` of the `text` edit that deletes it, in a language that has no `delete_guard`."""
 
     def edit(self, path: str) -> Edit:
         """What deletes the guard, with no `in` or `occurrence` yet."""
-        return Edit("text", self.text, path) if self.text else Edit("delete_guard", (self.condition,), path)
+        return Edit("delete_guard", (self.condition,), path)
 
 
 def _place(source: Source, start: int, end: int) -> Place:
@@ -60,7 +58,7 @@ def guards(path: str, data: bytes) -> list[Guard]:
     """Each guard in a file, in source order."""
     with opened(path, data) as source:
         sites = required(source).guards(source)
-        return [Guard(site.condition, _place(source, *site.span), site.header, site.text) for site in sites]
+        return [Guard(site.condition, _place(source, *site.span), site.header) for site in sites]
 
 
 def matches(edit: Edit, data: bytes) -> list[Place]:

@@ -75,15 +75,14 @@ def rewrite_span(source: Source, span: tuple[int, int], code: str, focus: tuple[
     old = source.text[start:end]
     new = _with_endings(code, old, source.newline)
     first, last = focus or span
-    head = _shared(old[: max(first - start, 0)], new)
-    tail = _shared(old[max(last - start, head) :][::-1], new[head:][::-1])
+    head = shared_start(old[: max(first - start, 0)], new)
+    tail = shared_start(old[max(last - start, head) :][::-1], new[head:][::-1])
     return Splice(start + head, end - tail, new[head : len(new) - tail])
 
 
-def _shared(one: str, other: str) -> int:
-    """The length of the start that they have in common."""
-    shorter = min(len(one), len(other))
-    return next((at for at in range(shorter) if one[at] != other[at]), shorter)
+def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many characters, or lines, they have in common at the start."""
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 def _with_endings(code: str, old: str, newline: str) -> str:

@@ -96,7 +96,7 @@ TWO = "def f(): a; a\ndef g(): a\na\n"
         (TWO, edit("delete", "a", occurrence=5), "from 1 to 4"),
         (TWO, edit("text", "a", "", file="m.txt"), "Pick one"),
         ("a a\n", edit("text", "a", ""), "so pick one"),
-        ("def f(): pass\na\n", edit("delete", "a", scope="f"), "at module level: remove `in`"),
+        ("def f(): pass\na\n", edit("delete", "a", scope="f"), "outside any def: remove `in`"),
         ("n = a\n", edit("delete", "a"), "That code is there, but not in a place"),
         ("n = f( 'a' )\n", edit("delete", 'f("a")'), "The nearest is `f( 'a' )`"),
         ("n = 1\n", edit("delete", "zzzzzz"), "Nothing there is like it"),

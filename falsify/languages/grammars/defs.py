@@ -5,11 +5,11 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
+from falsify.languages.choosing import unknown_scope
 from falsify.languages.grammars.grammar import Grammar
 from falsify.languages.grammars.tree import Node, parse
-from falsify.languages.model import Span, Stale
+from falsify.languages.model import Span
 from falsify.languages.source import Source
-from falsify.model.errors import nearest
 
 ATTRIBUTES = ("attribute_item", "decorator")
 
@@ -86,16 +86,8 @@ def is_named(grammar: Grammar, function: Node) -> bool:
 def named(grammar: Grammar, source: Source, scope: str) -> list[Def]:
     if found := find(grammar, source, scope):
         return found
-    known = {each.name: each for each in reversed(defs_of(grammar, source.text))}
-    namesakes = [name for name in known if name.rpartition(".")[2] == scope.rpartition(".")[2]]
-    close = nearest(scope, namesakes, 0) or nearest(scope, known, 0.4)
-    line = source.line_at(known[close].span[0]) if close else 0
-    raise Stale(
-        f"`{source.path}` has no function or type `{scope}`.",
-        f"The nearest is `{close}`: correct `in`." if close else "Set `in` to a dotted path such as `Type.method`.",
-        f"{close}\n{source.listing(line, line)}" if close else "",
-        missing=True,
-    )
+    lines = {each.name: source.line_at(each.span[0]) for each in reversed(defs_of(grammar, source.text))}
+    raise unknown_scope(source, scope, lines, "function or type")
 
 
 def within(grammar: Grammar, source: Source, scope: str | None) -> list[Node]:

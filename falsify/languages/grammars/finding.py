@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from falsify.languages.choosing import not_found, pick, quoted, where
+from falsify.languages.choosing import matches_elsewhere, not_found, pick, quoted, where
 from falsify.languages.grammars import defs, snippets
 from falsify.languages.grammars.grammar import Grammar, Guard, kinds
 from falsify.languages.grammars.snippets import Run, Snippet
 from falsify.languages.grammars.tree import LOGICAL, Node, innermost, outermost
 from falsify.languages.grammars.variables import MEMBER_NAMES
-from falsify.languages.model import BadSnippet, Span, Stale
+from falsify.languages.model import BadSnippet, Span
 from falsify.languages.source import Source
 from falsify.model import Edit
 
@@ -128,10 +128,7 @@ def choose(grammar: Grammar, edit: Edit, source: Source) -> list[Run]:
     noun = "guard's condition" if is_guard else "use of a name" if edit.kind == "reroute" else "code"
     cause = f"No {noun} in {where(edit)} matches {quoted(snippet)}."
     if edit.scope and (elsewhere := search(grammar, edit, source, None)):
-        start, end = span_of(elsewhere[0])
-        owner = defs.enclosing(grammar, source, start, end)
-        fix = f"It matches in `{owner}`: correct `in`." if owner else "It matches outside any def: remove `in`."
-        raise Stale(cause, fix, source.listing(source.line_at(start), source.line_at(start)), missing=True)
+        raise matches_elsewhere(source, cause, span_of(elsewhere[0]))
     nodes = defs.within(grammar, source, edit.scope)
     near = [guard.condition for guard in guards(grammar, nodes)] if is_guard else nodes
     raise not_found(source, cause, snippet, [node.span for node in near if node.is_named])

@@ -116,8 +116,9 @@ class Grammar:
 
     reshape: Callable[[Node], None] = _nothing
     """Brings a node that has just been parsed into line with the other grammars."""
-    hide_macros: Callable[[str], str] | None = None
-    """For a language in which code that builds may not parse: a text of the same length that may parse better."""
+    make_plainer: Callable[[str], str] | None = None
+    """For a language in which valid code may not parse: a text of the same length that may parse better."""
+    has_preprocessor: bool = False
     only_code: Callable[[str], str] | None = None
     """For a file that holds more than code: a text of the same length with the rest blanked out."""
     add_the_rest: Callable[[Node], None] = _nothing

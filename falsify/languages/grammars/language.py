@@ -136,7 +136,7 @@ class TableLanguage:
         is_suspect = windows.after(self.grammar, draft.original.text, draft.splices).has_new_errors
         if not (is_suspect and (errors := self._root(draft.source).errors)):
             return None
-        if self.grammar.hide_macros and _brings_macro(draft.source, draft.splices, errors[0]):
+        if self.grammar.has_preprocessor and _brings_macro(draft.source, draft.splices, errors[0]):
             return None
         return f"The mutant does not parse as {self.name} (`{draft.path}:{draft.source.line_at(errors[0].start)}`)."
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from falsify.languages.candidate import Proposal, RemovalKind
-from falsify.languages.grammars import defs, finding, notes, rewriting, snippets
+from falsify.languages.candidate import MOST_ITEMS, Proposal, RemovalKind
+from falsify.languages.grammars import defs, finding, notes, rewriting, snippets, variables
 from falsify.languages.grammars.grammar import Guard, kinds
 from falsify.languages.grammars.proposing import LOOPS, Proposer, is_last
 from falsify.languages.grammars.tree import LOGICAL, Node, outermost
@@ -18,8 +18,7 @@ _PLAIN_STATEMENTS = kinds(
 _LEAVES = re.compile(r"(?:return|throw|break|continue|panic|unreachable|todo|exit|abort)\b")
 _NEEDED = re.compile(r"""super\(|(?:module\.)?exports\b|["']use\ |(?:set|source|shopt|\.|:|true)(?:\s|$)""")
 """Statements that later code cannot do without, or that do nothing."""
-_MOST_ITEMS = 8
-"""A longer collection is a table, of which no suite pins every row."""
+_MIN_OR_MAX = re.compile(r"(?:(?:[Mm]ath\.|(?:\w+::)+)?(?P<function>(?i:min|max))|.*\.(?:min|max))", re.DOTALL)
 
 
 class Remover(Proposer):
@@ -35,6 +34,8 @@ class Remover(Proposer):
             elif node.operator == "??":
                 left = snippets.written(self.grammar, node.parts[0])
                 yield self.structural("operand", node, "replace", left, span=node.parts[-1].span, enclosing=node.span)
+            elif bounds := _bounds(node):
+                yield from self._either(node, bounds)
             elif node.kind in finding.LISTS:
                 yield from self._members(node)
             elif node.kind in self.grammar.cases:
@@ -93,6 +94,8 @@ class Remover(Proposer):
         is_inner = node.kind in ("command", "pipeline", "redirected_statement") and node.within not in grammar.blocks
         if not parent or is_compound or is_inner or node.errors or (not node.parts and node.text == ";"):
             return False
+        if grammar.parser == "rust" and not node.text.endswith(";"):
+            return False  # a block, which may be the value of the one around it
         if node.within.startswith("for_") and node is not parent.field("body"):
             return False
         if _NEEDED.match(node.text) or node.token(*grammar.blocks, *LOOPS) or any(map(grammar.definition, node.parts)):
@@ -129,10 +132,18 @@ class Remover(Proposer):
 
     def _members(self, node: Node) -> Iterator[Proposal]:
         whole = node.parent if node.parent and node.kind.startswith("argument") else node
-        members = self.grammar.optional_members(node) or []
-        for member in members if len(members) <= _MOST_ITEMS else ():
+        members = [] if _bounds(whole) else self.grammar.optional_members(node) or []
+        for member in members if len(members) <= MOST_ITEMS else ():
             if self.is_wanted(member):
                 yield self.structural("argument", member.bare, "delete", enclosing=whole.span)
+
+    def _either(self, call: Node, bounds: list[Node]) -> Iterator[Proposal]:
+        """`max(x, 0)` without `0` is `x`."""
+        is_method = bounds[0].start == call.start
+        for kept, gone in (bounds,) if is_method else (bounds, bounds[::-1]):
+            if self.is_wanted(gone) and not (self.grammar.needs_uses and variables.has_only_use(self.grammar, gone)):
+                new = snippets.written(self.grammar, kept)
+                yield self.structural("argument", call, "replace", new, span=gone.span, enclosing=call.span)
 
     def _case(self, arm: Node) -> Iterator[Proposal]:
         for label, splice in self.grammar.drop_labels(arm) or ():
@@ -151,3 +162,13 @@ class Remover(Proposer):
             inner = [notes.only_reports(self.grammar, each) for each in defs.statements(self.grammar, body)]
             note = found.note or (inner[0] if inner and all(inner) else None)
             yield found._replace(span=definition.span, line=self.source.line_at(function.start), note=note)
+
+
+def _bounds(node: Node) -> list[Node]:
+    """The two values of a call such as `max(x, 0)`, or Rust's `x.max(0)`."""
+    if node.kind != "call_expression" or not (found := _MIN_OR_MAX.fullmatch(node.parts[0].text)):
+        return []
+    callee, arguments = node.parts[0], node.parts[-1].parts
+    values = arguments if found["function"] else [*callee.fields("value"), *arguments]
+    is_plain = all(each.kind not in ("spread_element", "variadic_argument") for each in values)
+    return values if len(values) == 2 and is_plain and (found["function"] or len(arguments) == 1) else []

@@ -7,19 +7,18 @@ parameter, a function or an import unused, since that fails many builds.
 import re
 from collections.abc import Iterator, Sequence
 
-from falsify.languages.choosing import unchanged, where
+from falsify.languages.candidate import OTHER_VALUES
+from falsify.languages.choosing import refusal, unchanged
 from falsify.languages.grammars import defs, finding, snippets, windows
 from falsify.languages.grammars.grammar import NO_VALUE, Grammar
 from falsify.languages.grammars.snippets import Run, Snippet
 from falsify.languages.grammars.tree import LOGICAL, Node, inside, outermost, parse
-from falsify.languages.model import Stale
 from falsify.languages.source import Source
 from falsify.languages.splices import Splice, spliced
 from falsify.model import Edit
 
 COMPARISONS = {"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "==", "===": "!==", "!==": "==="}
 """Each comparison, with the one that a generated mutant puts in its place."""
-_OTHER_VALUES = {"false": "true", "0": "1", '""': '"stub"'}
 
 
 def rewrite(grammar: Grammar, edit: Edit, source: Source, run: Run) -> Splice:
@@ -92,11 +91,7 @@ def _first_sound(grammar: Grammar, edit: Edit, source: Source, run: Run, spellin
     if not parses:
         return spellings[0][0]
     line = source.line_at(run[0].start)
-    raise Stale(
-        f"This `{edit.kind}` cannot be made in {where(edit)}: the result would not mean what the edit says.",
-        "Replace the whole statement, or use a `text` edit.",
-        source.listing(line, line),
-    )
+    raise refusal(edit, excerpt=source.listing(line, line))
 
 
 def _in_place_of(grammar: Grammar, old: Node, new: Node, code: str) -> Iterator[Spelling]:
@@ -129,7 +124,8 @@ def _replacements(grammar: Grammar, source: Source, run: Run, new: Snippet) -> I
     ends = [";", ""] if last.text.endswith(";") and not code.endswith("}") else ["", ";"]
     for text in [code] if code.endswith(";") else [code + end for end in ends]:
         # Without braces, only the first statement would belong to an `if`, and a new `if` could take its `else`.
-        is_alone = first.within in grammar.blocks or not first.kind.endswith("_statement")
+        is_clause = first.parent and first in (first.parent.field("initializer"), first.parent.field("update"))
+        is_alone = first.within in grammar.blocks or is_clause or not first.kind.endswith("_statement")
         yield Splice(first.start, last.end, text if is_alone else f"{{ {text} }}"), False
 
 
@@ -204,7 +200,7 @@ def stub(grammar: Grammar, edit: Edit, source: Source, function: Node) -> Splice
 def stub_value(grammar: Grammar, function: Node) -> str:
     """A value of the right kind with which a stub changes the function. Empty if none is known."""
     value = grammar.stub_value(function) or ""
-    return _OTHER_VALUES.get(value, "") if only_returns(grammar, function, value) else value
+    return OTHER_VALUES.get(value, "") if only_returns(grammar, function, value) else value
 
 
 def only_returns(grammar: Grammar, function: Node, value: str) -> bool:

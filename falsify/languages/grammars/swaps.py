@@ -50,7 +50,7 @@ class Swapper(Proposer):
                 if name.text in _NAMES:
                     yield from self._swap("name", node, name, _NAMES[name.text])
             elif (literal := self._other_literal(node)) and node.within not in _FIXED_PLACES:
-                yield from self._swap("literal", node, node, literal)
+                yield from self._swap("literal", node, next(iter(node.children), node), literal)
 
     def _operator(self, node: Node) -> Iterator[Proposal]:
         operator = next((child for child in node.children if not child.is_named and child.kind in _OPERATORS), None)
@@ -61,7 +61,7 @@ class Swapper(Proposer):
             yield from self._swap("operator", node, operator, _OPERATORS[operator.kind])
 
     def _other_literal(self, node: Node) -> str | None:
-        if node.kind in ("true", "false", "boolean_literal") and node.within != "boolean_literal":
+        if node.kind in ("true", "false", "boolean_literal"):
             return _BOOLEANS.get(node.text)
         if node.kind in _NUMBERS and (
             number := re.fullmatch(r"(0|[1-9]\d{0,17})(\.\d*)?([uif]\d+|[uUlLfn]*)", node.text)

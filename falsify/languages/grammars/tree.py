@@ -138,7 +138,7 @@ class Syntax(Protocol):
     @property
     def reshape(self) -> Callable[[Node], None]: ...
     @property
-    def hide_macros(self) -> Callable[[str], str] | None: ...
+    def make_plainer(self) -> Callable[[str], str] | None: ...
     @property
     def only_code(self) -> Callable[[str], str] | None: ...
     @property
@@ -184,7 +184,7 @@ def parse(grammar: Syntax, text: str) -> Node:
 def parse_code(grammar: Syntax, text: str) -> Node:
     """The tree of a text that is all code."""
     root = parse_part(grammar, text, text)
-    if grammar.hide_macros and root.errors and (plainer := grammar.hide_macros(text)) != text:
+    if grammar.make_plainer and root.errors and (plainer := grammar.make_plainer(text)) != text:
         return min(root, parse_part(grammar, plainer, text), key=lambda each: len(each.errors))
     return root
 

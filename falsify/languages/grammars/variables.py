@@ -65,6 +65,21 @@ def word_counts(node: Node) -> Counter[str]:
     return Counter(re.findall(r"[\w$]+", node.text))
 
 
+def has_only_use(grammar: Grammar, node: Node) -> bool:
+    """Whether a local might be left unused, which fails a strict build, if this code went."""
+    functions = [each for each in node.ancestors() if each.kind in grammar.functions]
+    if not functions:
+        return False
+    local = {name.text for name in _locals(functions[-1]) if not node.start <= name.start < node.end}
+    counts = word_counts(functions[-1])
+    return any(counts[name] - count < 2 for name, count in word_counts(node).items() if name in local)
+
+
+@lru_cache(maxsize=4)
+def _locals(function: Node) -> list[Node]:
+    return [name for node in function.walk() for name in declared(node)]
+
+
 def is_unused(grammar: Grammar, statement: Node) -> bool:
     """Whether it only declares locals that nothing reads, from an expression that has no effect."""
     if statement.kind not in _EFFECT_FREE or not (function := function_around(grammar, statement)):

@@ -2,9 +2,9 @@
 
 import re
 
-from falsify.languages.choosing import Span, not_found, pick, quoted, unchanged, where
+from falsify.languages.choosing import not_found, pick, quoted, unchanged, where
 from falsify.languages.language import required
-from falsify.languages.model import BadSnippet
+from falsify.languages.model import BadSnippet, Span
 from falsify.languages.source import NEWLINE, Source
 from falsify.languages.splices import Splice
 from falsify.languages.workspace import Workspace

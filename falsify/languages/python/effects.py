@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from falsify.languages.python.trees import DEFS, FUNCTIONS, Substitutions, children, is_string
+from falsify.languages.python.variables import bound_name
 from falsify.languages.source import Source
 
 # These only look at their arguments.
@@ -85,7 +86,8 @@ def _traits(nodes: Sequence[ast.AST]) -> Traits:
     found: Traits = Counter()
     pending = [(node, True) for node in nodes]
     for node, is_own in pending:
-        name, binds = _name(node)
+        binds = node.arg if isinstance(node, ast.arg) else bound_name(node)
+        name = binds or getattr(node, "id", "")
         if name:
             found["mentions", name] += 1
         if isinstance(node, ast.Global | ast.Nonlocal):
@@ -107,15 +109,3 @@ def _is_inner(node: ast.AST, field: str, child: ast.AST) -> bool:
     if isinstance(node, ast.comprehension):
         return field == "target"
     return isinstance(child, ast.arg) or (field == "body" and isinstance(node, _SCOPES))
-
-
-def _name(node: ast.AST) -> tuple[str, bool]:
-    """The variable that a node names, if any, and whether the node binds it."""
-    if isinstance(node, ast.Name):
-        return node.id, not isinstance(node.ctx, ast.Load)
-    if isinstance(node, ast.alias):
-        return node.asname or node.name.partition(".")[0], True
-    if isinstance(node, ast.arg):
-        return node.arg, True
-    name = getattr(node, "name", None) or getattr(node, "rest", None)  # a def, a handler or a pattern
-    return (name, True) if isinstance(name, str) else ("", False)

@@ -4,8 +4,7 @@ import ast
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from falsify.languages.choosing import not_found, pick, quoted, where
-from falsify.languages.model import Stale
+from falsify.languages.choosing import matches_elsewhere, not_found, pick, quoted, where
 from falsify.languages.python import scopes
 from falsify.languages.python.model import Mark, Match
 from falsify.languages.python.snippets import Item, Snippet
@@ -154,10 +153,7 @@ def choose(
 
     cause = f"No {noun} in {where(edit)} matches {quoted(snippet)}."
     if edit.scope and (elsewhere := in_order(source, search(source.index))):
-        span = source.span(*elsewhere[0].nodes)
-        owner = scopes.enclosing(source, source.line_at(span[0]))
-        fix = f"It matches in `{owner}`: correct `in`." if owner else "It matches at module level: remove `in`."
-        raise Stale(cause, fix, source.excerpt(*span), missing=True)
+        raise matches_elsewhere(source, cause, source.span(*elsewhere[0].nodes))
     nodes = pool(index) if pool else index.of(ast.stmt, ast.expr, ast.keyword, ast.excepthandler)
     spans = [source.span(node) for node in nodes if index.is_code(node)]
     raise not_found(source, cause, snippet, spans)

@@ -3,10 +3,9 @@
 import ast
 from collections.abc import Iterator
 
-from falsify.languages.model import Stale
+from falsify.languages.choosing import unknown_scope
 from falsify.languages.python.trees import BLOCKS, DEFS, Def, Index
 from falsify.languages.source import Source
-from falsify.model.errors import nearest
 
 
 def definitions(source: Source) -> dict[str, list[Def]]:
@@ -43,15 +42,7 @@ def named(source: Source, scope: str) -> list[Def]:
     known = definitions(source)
     if scope in known:
         return known[scope]
-    last = scope.rpartition(".")[2]
-    namesakes = [name for name in known if name.rpartition(".")[2] == last]
-    close = nearest(scope, namesakes, 0) or nearest(scope, known, 0.4)
-    raise Stale(
-        f"`{source.path}` has no def or class `{scope}`.",
-        f"The nearest is `{close}`: correct `in`." if close else "Set `in` to a dotted path such as `Class.method`.",
-        f"{close}\n{source.listing(known[close][0].lineno, known[close][0].lineno)}" if close else "",
-        missing=True,
-    )
+    raise unknown_scope(source, scope, {name: nodes[0].lineno for name, nodes in known.items()}, "def or class")
 
 
 def within(source: Source, scope: str | None) -> Index:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from falsify.languages.choosing import unchanged, where
-from falsify.languages.model import Stale
+from falsify.languages.choosing import refusal, unchanged
 from falsify.languages.python import syntax, windows
 from falsify.languages.python.model import Match, Rewrite, Unwritable
 from falsify.languages.python.trees import Substitutions, follow, same, substituted
@@ -40,7 +39,7 @@ def apply(edit: Edit, draft: Draft, matches: Sequence[Match], rewrite: Rewriter)
     draft.apply(splices, [mark for match in matches for mark in match.marks or (None,)])
     # Unchecked text may go on only to be reported as not compiling.
     if not parses and (draft.source.parses or not draft.source.python):
-        raise _refusal(edit, "it does not parse")
+        raise refusal(edit, "it does not parse")
 
 
 def _grouped(source: Source, matches: Sequence[Match]) -> Iterator[tuple[Window, list[Match]]]:
@@ -75,7 +74,7 @@ def _rewrite_each(edit: Edit, source: Source, matches: list[Match], rewrite: Rew
 def _write(edit: Edit, source: Source, match: Match, rewrite: Rewrite) -> _Written:
     """The first spelling that parses to the tree that was meant."""
     attempts: list[_Written] = []
-    reason = "the result would not mean what the edit says"
+    reason = ""
     for spellings in (rewrite.spellings, _reprinted_strings(source, rewrite.substitutions)):
         try:
             for splices in spellings:
@@ -90,7 +89,7 @@ def _write(edit: Edit, source: Source, match: Match, rewrite: Rewrite) -> _Writt
     if attempts and not attempts[0].source.parses and not _is_python(source, rewrite.substitutions):
         return attempts[0]
     line = source.line_at(source.start(match.nodes[0]))
-    raise _refusal(edit, reason, source.listing(line, line))
+    raise refusal(edit, reason, source.listing(line, line))
 
 
 def _suits_project(source: Source, substitutions: Substitutions, result: Source) -> bool:
@@ -124,11 +123,3 @@ def _reprinted_strings(source: Source, substitutions: Substitutions) -> Iterator
         codes = {string: syntax.unparse(substituted(string, substitutions)) for string in strings.values() if string}
         codes |= {node: f"({syntax.unparse(new[0])})" for node, new in substitutions.items() if not strings[node]}
         yield [Splice(*source.span(node), code) for node, code in codes.items()]
-
-
-def _refusal(edit: Edit, reason: str, excerpt: str = "") -> Stale:
-    return Stale(
-        f"This `{edit.kind}` cannot be made in {where(edit)}: {reason}.",
-        "Replace the whole statement, or use a `text` edit.",
-        excerpt,
-    )

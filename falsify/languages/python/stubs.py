@@ -3,6 +3,7 @@
 import ast
 from typing import Any
 
+from falsify.languages.candidate import OTHER_VALUES
 from falsify.languages.python.notes import text_of
 from falsify.languages.python.syntax import unparse
 from falsify.languages.python.trees import is_ellipsis, is_generator, is_string, last_name, own_nodes
@@ -23,7 +24,6 @@ _ALIASES = {"sequence": "list", "iterable": "list", "sorted": "list", "mapping":
 _ALIASES |= dict.fromkeys(("all", "any", "isinstance", "startswith", "endswith", "compare"), "bool")
 _ALIASES |= dict.fromkeys(("join", "lower", "upper", "strip", "format", "repr"), "str")
 _ALIASES |= {"listcomp": "list", "dictcomp": "dict", "setcomp": "set", "split": "list"}
-_OTHER = {"False": "True", "0": "1", "0.0": "1.0", '""': '"stub"'}
 
 
 def stub_value(function: Any) -> str:
@@ -37,8 +37,8 @@ def stub_value(function: Any) -> str:
     value = _of_type(function.returns) or next(filter(None, map(_of_value, returned)), "None")
     is_same = bool(returned) and all(unparse(each).replace("'", '"') == value for each in returned)
     if is_same and len(body) == 1 and isinstance(body[0], ast.Return):
-        return _OTHER.get(value, "None")
-    return _OTHER.get(value, value) if is_same else value
+        return OTHER_VALUES.get(value, "None")
+    return OTHER_VALUES.get(value, value) if is_same else value
 
 
 def _empty(name: str) -> str:

@@ -27,7 +27,7 @@ _ARITHMETIC = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.J
 _OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.unaryop, ast.boolop, ast.cmpop)
 
 
-def _bound_name(node: Any) -> str:
+def bound_name(node: Any) -> str:
     """The name that this one node binds, in whichever scope."""
     if isinstance(node, ast.Name):
         return "" if isinstance(node.ctx, ast.Load) else node.id
@@ -43,7 +43,7 @@ def _is_comprehension_target(index: Index, node: ast.AST) -> bool:
 
 def bound_by(source: Source, node: ast.AST) -> list[str]:
     """The name, if any, that this one node binds in the scope of its statement."""
-    name = _bound_name(node)
+    name = bound_name(node)
     return [name] if name and not _is_comprehension_target(source.index, node) else []
 
 
@@ -82,7 +82,7 @@ class _Scope:
         """The nodes that give each name a value, in source order."""
         binding = [each for each in own_nodes(node) if bound_by(source, each) and not _only_declares(source, each)]
         for each in sorted(binding, key=source.start):
-            self.bindings[_bound_name(each)].append(each)
+            self.bindings[bound_name(each)].append(each)
 
 
 def _only_declares(source: Source, node: ast.AST) -> bool:
@@ -172,12 +172,12 @@ def _renamable(function: Any) -> set[str]:
         return set()
     visible = _parameters(function) | {each.arg for each in index.of(ast.arg)}
     visible |= {name for each in index.nodes if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names}
-    visible |= {_bound_name(each) for each in index.of(ast.alias, *DEFS)} | {each.name for each in index.of(ast.alias)}
-    visible |= {_bound_name(each) for inner in index.of(ast.ClassDef) for each in own_nodes(inner)}
+    visible |= {bound_name(each) for each in index.of(ast.alias, *DEFS)} | {each.name for each in index.of(ast.alias)}
+    visible |= {bound_name(each) for inner in index.of(ast.ClassDef) for each in own_nodes(inner)}
     own = {
-        _bound_name(each)
+        bound_name(each)
         for each in own_nodes(function)
-        if _bound_name(each) and not _is_comprehension_target(index, each)
+        if bound_name(each) and not _is_comprehension_target(index, each)
     }
     names = index.of(ast.Name)
     outer = {name.id for name in names if name.id not in own and not _is_comprehension_variable(index, name)}
@@ -187,7 +187,7 @@ def _renamable(function: Any) -> set[str]:
 def _is_comprehension_variable(index: Index, name: ast.Name) -> bool:
     below = [name, *(above for above, _ in index.ancestry(name))]
     return any(
-        name.id in {_bound_name(each) for clause in above.generators for each in ast.walk(clause.target)}
+        name.id in {bound_name(each) for clause in above.generators for each in ast.walk(clause.target)}
         and above.generators[0].iter not in below
         for above in below
         if isinstance(above, COMPREHENSIONS)

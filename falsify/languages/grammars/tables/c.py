@@ -162,7 +162,8 @@ _C = Grammar(
     drop_labels=falling_through,
     optional_members=_optional_members,
     compiled_regions=_preprocessor_regions,
-    hide_macros=_hide_macros,
+    make_plainer=_hide_macros,
+    has_preprocessor=True,
 )
 _CPP = replace(_C, name="C++", parser="cpp", stub_value=lambda function: _zero(function, "{}"))
 

@@ -9,7 +9,7 @@ from falsify.languages.grammars.grammar import NO_VALUE, CompiledRegion, Grammar
 from falsify.languages.grammars.labels import among_several
 from falsify.languages.grammars.language import TableLanguage
 from falsify.languages.grammars.tree import Node, parse_code
-from falsify.languages.grammars.variables import declared, word_counts
+from falsify.languages.grammars.variables import has_only_use
 from falsify.languages.model import Span
 from falsify.languages.splices import Splice, spliced
 
@@ -64,21 +64,8 @@ def _labels(arm: Node) -> Iterator[Label]:
     yield from among_several(labels)
     # Without its `default`, a `switch` that ends a function leaves it with no `return`.
     is_needed = arm.kind == "default_case" and (not arm.parts or arm.parts[-1].text.startswith(("return", "panic")))
-    if len(labels) < 2 and switch and not is_needed and not _case(arm) and not _has_only_use(arm):
+    if len(labels) < 2 and switch and not is_needed and not _case(arm) and not has_only_use(_GRAMMAR, arm):
         yield Label(labels[0] if labels else arm.children[0], None)
-
-
-def _has_only_use(node: Node) -> bool:
-    """Whether a variable might be left unused, which fails the build, if this code went."""
-    function = next(
-        (each for each in node.ancestors() if each.kind.endswith("_declaration") and each.field("body")), None
-    )
-    if not function:
-        return False
-    local = {
-        name.text for each in function.walk() if not node.start <= each.start < node.end for name in declared(each)
-    }
-    return any(word_counts(function)[name] - count < 2 for name, count in word_counts(node).items() if name in local)
 
 
 def _optional_members(node: Node) -> list[Node]:
@@ -86,7 +73,7 @@ def _optional_members(node: Node) -> list[Node]:
     type_ = node.parent and node.parent.field("type")
     is_slice = type_ is not None and type_.kind == "slice_type"
     parts = node.parts if node.kind == "literal_value" and len(node.parts) > 1 else []
-    return [part for part in parts if (is_slice or part.kind == "keyed_element") and not _has_only_use(part)]
+    return [part for part in parts if (is_slice or part.kind == "keyed_element") and not has_only_use(_GRAMMAR, part)]
 
 
 def _package(spec: Node) -> str:

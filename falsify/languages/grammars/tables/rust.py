@@ -84,7 +84,7 @@ def _labels(arm: Node) -> Iterator[Label]:
     """A `match` must cover every value, so a label can go only if the last arm takes whatever is left."""
     pattern, last = arm.field("pattern"), arm.parent and arm.parent.parts[-1]
     rest = last and last.field("pattern")
-    if not (pattern and rest) or arm is last or not re.fullmatch(r"[a-z_]\w*", rest.text):
+    if not (pattern and rest) or arm is last or not re.fullmatch(r"(?!true|false)[a-z_]\w*", rest.text):
         return
     labels = _alternatives(pattern.children[0])
     yield from among_several(labels)

@@ -45,6 +45,12 @@ def _labels(arm: Node) -> Iterator[Label]:
         yield Label(patterns[0], None)
 
 
+def _make_plainer(text: str) -> str:
+    """The parser trips over `for arg do`, and over a lone sign that is compared, as in `[ "$1" = - ]`."""
+    text = re.sub(r"(\bfor +\w+) (?= *do\b)", r"\1;", text)
+    return re.sub(r"(?<== )[-~+](?=\s)", "_", text)
+
+
 def _reshape(node: Node) -> None:
     if node.kind == "redirected_statement" and (chain := node.children[0]).kind == "list":
         # The parser gives the redirection in `a || b >&2` to the whole list, and the shell gives it to `b`.
@@ -84,5 +90,6 @@ SHELL = TableLanguage(
         empty_statement=":",
         stub_value=lambda function: "0",
         reshape=_reshape,
+        make_plainer=_make_plainer,
     )
 )

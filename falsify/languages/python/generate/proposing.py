@@ -13,7 +13,6 @@ from falsify.languages.source import Source
 from falsify.model import Edit
 
 _WAITING = re.compile(r"sleep|wait|poll|select|recv|timeout|deadline|monotonic|time\(", re.IGNORECASE)
-_UNCONDITIONAL = (ast.BinOp, ast.UnaryOp, ast.Attribute, ast.Call, ast.keyword, ast.Subscript, ast.Tuple, ast.List)
 _METADATA = {f"__{name}__" for name in ("all", "author", "email", "lazy_modules", "license", "slots", "version")}
 _SENTENCE = re.compile(r"(?=.*[a-z]{2})[A-Z`]\S*(?: \S+){2,}(?<=[a-zX`)])[.?!:]")
 # Callers act on what these hold.
@@ -30,17 +29,8 @@ def propose(source: Source, kind: CandidateKind, node: Any, edit: Edit, **more: 
         edit,
         note=notes_of(source).get(node),
         is_noise=node in noise_of(source),
-        runs_with_line=edit.kind in ("replace", "delete") and _runs_with_line(source, above),
         may_spin=source.fact(("spins", outermost), lambda: _has_busy_loop(source, outermost)),
     )._replace(**more)
-
-
-def _runs_with_line(source: Source, above: list[Any]) -> bool:
-    depth = next(place for place, each in enumerate(above) if isinstance(each, ast.stmt))
-    statement = above[depth]
-    is_first = statement.lineno == above[0].lineno and not source.before(source.start(statement)).strip()
-    is_plain = all(isinstance(each, _UNCONDITIONAL) for each in above[1:depth])
-    return is_first and is_plain and not isinstance(statement, ast.Match)
 
 
 def _has_busy_loop(source: Source, owner: ast.AST) -> bool:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Set
 from typing import Any
 
-from falsify.languages.candidate import Proposal, RemovalKind, text_edit
+from falsify.languages.candidate import MOST_ITEMS, Proposal, RemovalKind, text_edit
 from falsify.languages.python import scopes, variables
 from falsify.languages.python.generate.changes import STRICT_CALLS, snippet
 from falsify.languages.python.generate.proposing import propose
@@ -28,12 +28,15 @@ _DROPPED = (
     ast.Continue,
 )
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
-_MOST_ITEMS = 8
-"""A longer collection is a table, of which no suite pins every row."""
 
 
 def removals(source: Source, lines: Set[int] | None) -> Iterator[Proposal]:
     return _Remover(source, lines).all()
+
+
+def _is_min_or_max_of_two(call: ast.Call) -> bool:
+    is_plain = len(call.args) == 2 and not call.keywords and not any(isinstance(a, ast.Starred) for a in call.args)
+    return is_plain and getattr(call.func, "id", None) in ("min", "max")
 
 
 class _Remover:
@@ -62,11 +65,13 @@ class _Remover:
             while isinstance(above := self._index.parents[whole][0], ast.BoolOp | ast.UnaryOp):
                 whole = above
             yield from self._members("operand", whole, node.values)
+        elif isinstance(node, ast.Call) and _is_min_or_max_of_two(node):
+            yield from self._either(node)
         elif isinstance(node, ast.Call):
             yield from self._members("argument", node, self._optional_arguments(node))
         elif isinstance(node, ast.Tuple | ast.List | ast.Set) and self._is_open_ended(node):
             yield from self._members("argument", node, node.elts)
-        elif isinstance(node, ast.Dict) and 1 < len(node.keys) <= _MOST_ITEMS:
+        elif isinstance(node, ast.Dict) and 1 < len(node.keys) <= MOST_ITEMS:
             yield from self._items(node)
         elif isinstance(node, ast.ExceptHandler) and self._has_line(node.lineno):
             edit = Edit("delete", (f"except {unparse(node.type)}" if node.type else "except",))
@@ -87,6 +92,14 @@ class _Remover:
         for member in filter(self._is_wanted, members):
             if not variables.is_needed(self._source, member):
                 yield self._deleted(kind, member, enclosing=self._source.span(whole))
+
+    def _either(self, call: ast.Call) -> Iterator[Proposal]:
+        """`max(x, 0)` without `0` is `x`, since `max(x)` would only raise TypeError."""
+        source, whole = self._source, self._source.span(call)
+        for kept, gone in (call.args, call.args[::-1]):
+            if self._is_wanted(gone) and not variables.is_needed(source, gone):
+                edit = Edit("replace", (snippet(source, call), snippet(source, kept)))
+                yield propose(source, "argument", gone, edit, match=whole, enclosing=whole)
 
     def _items(self, node: ast.Dict) -> Iterator[Proposal]:
         source = self._source
@@ -182,7 +195,7 @@ class _Remover:
         """Whether a collection can do with fewer items. A tuple often cannot, as when it is unpacked or formatted."""
         parent, field = self._index.parents[node]
         is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
-        if not is_read or field == "slice" or not 1 < len(node.elts) <= _MOST_ITEMS:
+        if not is_read or field == "slice" or not 1 < len(node.elts) <= MOST_ITEMS:
             return False
         if not isinstance(node, ast.Tuple) or field in ("type", "comparators", "iter"):
             return True
