@@ -5,8 +5,8 @@ A record is `PROCESS KIND VALUE`:
 
 | kind | value | meaning |
 | `+`, `-` | a test | It starts, or ends, in this process. The process then logs each slot anew. |
-| `h` | a slot | It was hit. |
-| `s` | a slot | It was hit during an import or a shared fixture. |
+| `h` | slots | They were hit. |
+| `s` | slots | They were hit during an import or a shared fixture. |
 | `t` | a slot and a test | It was hit in the thread of that test. |
 | `(`, `)` | | A shared fixture starts, or ends. |
 | `x` | | The process will not pass over a hit for having logged it before: it has ended, or it logs each test's. |
@@ -74,8 +74,9 @@ class Hits:
             self.own[int(slot)] |= self._mask_of(test) or self._ran
         elif kind in "hs":
             own, inherited = self._credit(place, process, kind == "s")
-            self.own[int(value)] |= own
-            self.inherited[int(value)] |= inherited if own or inherited else self._ran
+            for found, tests in ((self.own, own), (self.inherited, inherited if own or inherited else self._ran)):
+                for number in map(int, value.split()) if tests else ():
+                    found[number] |= tests
 
     def _credit(self, place: int, process: str, is_shared: bool) -> tuple[int, int]:
         """The tests that may have made a hit, and those that may depend on it."""
@@ -94,7 +95,7 @@ class Hits:
 
 
 def logged_numbers(log: bytes) -> set[int]:
-    """The slots that were hit at all."""
+    """The slots that were hit at all, in a log that has one to a record."""
     return set(map(int, re.findall(rb"^\S+ [hst] (\d+)", log, re.MULTILINE)))
 
 

@@ -12,7 +12,7 @@ from falsify.coverage.dialect import Dialect, Switching
 from falsify.coverage.probes import Probes
 from falsify.languages.grammars import finding
 from falsify.languages.grammars.grammar import HOLE, Grammar
-from falsify.languages.grammars.tree import Node, holding, inside, parse, parse_part
+from falsify.languages.grammars.tree import Node, holding, inside, parse, parse_code
 from falsify.languages.model import Span
 from falsify.languages.splices import Splice, spliced
 
@@ -106,7 +106,7 @@ class Switcher:
             return None
         context = (self._grammar.expressions if site.is_condition else self._grammar.statements)[0]
         whole, start = context.replace(HOLE, code), context.index(HOLE)
-        root = parse_part(self._grammar, whole, whole)
+        root = parse_code(self._grammar, whole)
         nodes = inside(root, start, start + len(code))
         if root.errors or len({node.parent for node in nodes}) > 1 or any(node.kind in ("{", "}") for node in nodes):
             return None

@@ -29,13 +29,35 @@ class _Hits(dict[int, None]):
     shared_depth = 0
     """How many imports and shared fixtures are under way."""
     is_active = False
+    unwritten: list[int] | None = None
+    """While it collects or runs a test, a process saves its hits up, since each write is slow."""
 
     def __missing__(self, slot: int) -> None:
         self[slot] = None
-        _write("s" if self.shared_depth else "h", slot)
+        if self.unwritten is None:
+            _write("s" if self.shared_depth else "h", slot)
+        else:
+            self.unwritten.append(slot)
+
+    def flush(self) -> None:
+        """Write the hits that were saved up. Another thread may add more meanwhile."""
+        if self.unwritten and (slots := self.unwritten[:]):
+            del self.unwritten[: len(slots)]
+            _write("s" if self.shared_depth else "h", " ".join(map(str, slots)))
+
+    def mark(self, kind: str, value: str = "") -> None:
+        """Write a record after the hits so far, and then log each slot anew."""
+        self.flush()
+        _write(kind, value.replace("\n", " "))
+        self.clear()
 
     def share(self, step: int) -> None:
+        self.flush()
         self.shared_depth += step
+        self.clear()
+
+    def after_fork(self) -> None:
+        self.unwritten = None
         self.clear()
 
 
@@ -50,14 +72,14 @@ def install() -> None:
 def start(test: str) -> None:
     """Credit hits to this test, until `end`."""
     if _activate():
-        _write("+", test.replace("\n", " "))
-        _hits.clear()
+        _hits.mark("+", test)
+        _hits.unwritten = _hits.unwritten or []
 
 
 def end(test: str) -> None:
     if _hits.is_active:
-        _write("-", test.replace("\n", " "))
-        _hits.clear()
+        _hits.mark("-", test)
+        _hits.unwritten = None  # after the last test, it may be killed
 
 
 def follow_pytest(plugins: Any, id_of: Callable[[Any], str]) -> None:
@@ -65,6 +87,8 @@ def follow_pytest(plugins: Any, id_of: Callable[[Any], str]) -> None:
     if not _activate():
         return
     import pytest
+
+    _hits.unwritten = _hits.unwritten or []
 
     class Boundaries:
         @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -80,12 +104,12 @@ def follow_pytest(plugins: Any, id_of: Callable[[Any], str]) -> None:
             if request.scope == "function":
                 return (yield)
             _hits.share(1)
-            _write("(", "")
+            _hits.mark("(")
             try:
                 return (yield)
             finally:
                 _hits.share(-1)
-                _write(")", "")
+                _hits.mark(")")
 
     plugins.register(Boundaries(), "falsify-coverage")
 
@@ -99,8 +123,8 @@ def _activate() -> bool:
         # Warnings pass over the import system's frames, which they know by this file name.
         _load_shared.__code__ = _load_shared.__code__.replace(co_filename="<frozen importlib._bootstrap_falsify>")
         _bootstrap._load_unlocked = _load_shared
-        os.register_at_fork(after_in_child=_hits.clear)
-        atexit.register(_write, "x", "")
+        os.register_at_fork(before=_hits.flush, after_in_child=_hits.after_fork)
+        atexit.register(_finish)
         vars(os)["_exit"] = _exit
     return _hits.is_active
 
@@ -113,8 +137,13 @@ def _load_shared(spec: Any) -> Any:
         _hits.share(-1)
 
 
+def _finish() -> None:
+    _hits.mark("x")
+    _hits.unwritten = None  # other exit handlers may yet run
+
+
 def _exit(status: int) -> None:
-    _write("x", "")
+    _finish()
     _SYSTEM[-1](status)
 
 

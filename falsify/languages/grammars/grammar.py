@@ -111,6 +111,8 @@ class Grammar:
     """Whether a name that is never used can fail the build."""
     checks_returns: bool = False
     """Whether a function that lacks its last `return` can fail the build."""
+    declares_first: bool = False
+    """Whether a statement ahead of a block's declarations can fail the build, as in C90."""
     tidy: Callable[[Node, Sequence[Splice]], list[Splice] | None] = _nothing
     """From the tree before an edit and its splices, further changes that the file needs in order to build."""
 

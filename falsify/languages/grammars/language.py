@@ -83,7 +83,7 @@ class TableLanguage:
         if not functions:
             raise Stale(f"`{edit.scope}` is a type, and `stub` needs a function.", "Name one of its methods in `in`.")
         chosen = pick(edit, source, f"`{edit.scope}`", functions, lambda node: node.start, hint_in=False)
-        return [rewriting.stub(self.grammar, edit, source, function) for function in chosen]
+        return [splice for function in chosen for splice in rewriting.stub(self.grammar, edit, source, function)]
 
     def _reverted(self, edit: Edit, source: Source, then: Source) -> list[Splice]:
         def shapes(each: Def) -> list[Shape]:

@@ -184,7 +184,7 @@ def _removal(source: Source, start: int, end: int) -> Splice:
     return Splice(start - len(source.before(start)), line_end, "")
 
 
-def stub(grammar: Grammar, edit: Edit, source: Source, function: Node) -> Splice:
+def stub(grammar: Grammar, edit: Edit, source: Source, function: Node) -> list[Splice]:
     """Makes a function return before the rest of its body."""
     body, value = function.field("body"), edit.args[0].strip().replace("\n", source.newline)
     assert body
@@ -192,9 +192,11 @@ def stub(grammar: Grammar, edit: Edit, source: Source, function: Node) -> Splice
         raise unchanged(edit, "the function does only that already")
     early = grammar.if_.format(grammar.true, "return;" if value in ("", NO_VALUE) else f"return {value};")
     if body.kind not in grammar.blocks:
-        return Splice(*body.span, f"{{ {early} return {body.text}; }}")
-    opening = body.start + 1
-    return Splice(opening, opening, f" {early}")
+        return [Splice(*body.span, f"{{ {early} return {body.text}; }}")]
+    opening, closing = body.start + 1, body.end - 1
+    if grammar.declares_first and body.token("declaration"):
+        return [Splice(opening, opening, f" {early} {{"), Splice(closing, closing, "} ")]
+    return [Splice(opening, opening, f" {early}")]
 
 
 def stub_value(grammar: Grammar, function: Node) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from falsify.languages.choosing import quoted
 from falsify.languages.grammars.grammar import HOLE, Grammar
-from falsify.languages.grammars.tree import LOGICAL, Node, Shape, innermost, inside, outermost, parse_part
+from falsify.languages.grammars.tree import LOGICAL, Node, Shape, innermost, inside, outermost, parse_code
 from falsify.languages.model import BadSnippet
 from falsify.languages.source import unix
 
@@ -70,7 +70,7 @@ def _read(grammar: Grammar, text: str, wild: bool) -> Snippet:
 def _reading(grammar: Grammar, context: str, code: str) -> Run:
     """The nodes that the code makes in a context, if it parses there and keeps to its hole."""
     start, whole = context.index(HOLE), context.replace(HOLE, code)
-    root = parse_part(grammar, whole, whole)
+    root = parse_code(grammar, whole)
     if root.errors:
         return ()
     nodes = [node for node in inside(root, start, start + len(code)) if node.shape and node.kind not in (",", ";")]

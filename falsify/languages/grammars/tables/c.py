@@ -84,6 +84,9 @@ def _zero(function: Node, other: str) -> str | None:
     result, declarators = function.field("type"), _declarators(function)
     trailing = next((arrow for each in declarators if (arrow := each.token("trailing_return_type"))), None)
     written = trailing.parts[-1].text if trailing else result.text if result else "auto"
+    if result and result.kind == "macro_type_specifier":  # as in `PUBLIC(int) f()`
+        result = result.parts[-1].parts[0]
+        written = result.parent.text if result.parent else written
     if any(each.kind == "pointer_declarator" for each in declarators) or written.endswith("*"):
         return "{}" if other == "{}" else "0"
     if any(each.kind == "reference_declarator" for each in declarators) or re.search(r"auto|&$", written):
@@ -92,6 +95,8 @@ def _zero(function: Node, other: str) -> str | None:
         return NO_VALUE
     if result and result.kind in ("primitive_type", "sized_type_specifier"):
         return "false" if written == "bool" else "0"
+    if other != "{}" and re.search(r"\breturn\s+(?:-?\d|true\b|false\b|NULL\b)", function.text):
+        return "0"  # a scalar under another name. C90 has no compound literals.
     return other.replace("TYPE", written)
 
 
@@ -152,6 +157,7 @@ _C = Grammar(
     branches=kinds("if_statement conditional_expression"),
     other_guard=_assertion,
     skip_binding=_skip_declaration,
+    declares_first=True,
     true="1",
     false="0",
     stub_value=lambda function: _zero(function, "(TYPE){0}"),
@@ -165,7 +171,7 @@ _C = Grammar(
     make_plainer=_hide_macros,
     has_preprocessor=True,
 )
-_CPP = replace(_C, name="C++", parser="cpp", stub_value=lambda function: _zero(function, "{}"))
+_CPP = replace(_C, name="C++", parser="cpp", declares_first=False, stub_value=lambda function: _zero(function, "{}"))
 
 C = TableLanguage(_C)
 CPP = TableLanguage(replace(_CPP, true="true", false="false"))
