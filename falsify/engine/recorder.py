@@ -65,7 +65,9 @@ class Recorder:
     def reuse(self, mutant: Mutant, variant: str = "") -> Row | None:
         """Record the mutant's cached row, if it has one that still stands. `variant` is as for `add`."""
         finding = self._cache.find(mutant, variant) if self._cache else None
-        if finding is None or (finding.row.verdict == "survived" and not finding.row.searched):
+        # `prove` caches a row before the search for inputs, and makes that search every time.
+        is_unsearched = finding and finding.row.verdict == "survived" and not finding.row.searched
+        if finding is None or (is_unsearched and self.receipt.kind != "prove"):
             return None
         return self._record(mutant, finding)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from itertools import pairwise
+from typing import NamedTuple
 
 from falsify import languages
 from falsify.engine import runs
@@ -13,42 +14,46 @@ from falsify.model.coverage import Coverage
 from falsify.proof.differences import RewriteEvidence
 
 
-def evidence(
-    worker: Worker,
-    suite: Suite,
-    path: str,
-    demands: Demands,
-    answer: Answer,
-    coverage: Coverage,
-    tests: Collection[str],
-) -> RewriteEvidence:
-    """`tests` are those that reach the code. They run under each break that the variations have not caught."""
-    found = RewriteEvidence(bool(answer.call), answer.is_doubtful, demands.untried, variations=answer.agreed)
-    if answer.call or answer.is_doubtful or demands.untried:
-        return found
-    text = languages.decode(path, worker.engine.sources.read(path) or b"")
-    if unreached := _unreached(path, text, demands, coverage, set(answer.reached)):
-        return found._replace(unreached=unreached)
-    for place, broken in enumerate(demands.breaks):
-        if place not in answer.caught and not _is_noticed(worker, suite, {path: broken.data}, tests):
-            return found._replace(uncaught=broken.label)
-    return found._replace(breaks=len(demands.breaks))
+class Inputs(NamedTuple):
+    """The inputs of a rewrite in the file `path`: the tests that reach it, and the variations of the probe's answer."""
 
+    worker: Worker
+    suite: Suite
+    path: str
+    tests: Collection[str]
+    answer: Answer
 
-def _unreached(path: str, text: str, demands: Demands, coverage: Coverage, reached: set[int]) -> str:
-    layout = coverage.file(path).layout
-    for start, end in demands.spans:
-        cuts = [start, *(offset for offset in layout.starts if start < offset < end), end]
-        for first, last in pairwise(cuts):
-            is_reached = coverage.tests_reaching_span(path, first, last) or reached & layout.slots_at(first, last)
-            if text[first:last].strip() and not is_reached:
-                return text[first:last].strip().partition("\n")[0]
-    return ""
+    def evidence(self, demands: Demands, coverage: Coverage, unrun: bytes | None) -> RewriteEvidence:
+        """`unrun` is the old version, if the tests have yet to pass on it."""
+        answer = self.answer
+        found = RewriteEvidence(bool(answer.call), answer.is_doubtful, demands.untried, variations=answer.agreed)
+        if answer.call or answer.is_doubtful or demands.untried:
+            return found
+        if unreached := self._unreached(demands, coverage):
+            return found._replace(unreached=unreached)
+        if unrun is not None and self._tests_notice(unrun):
+            return found._replace(differs=True)
+        for place, broken in enumerate(demands.breaks):
+            if place not in answer.caught and not self._tests_notice(broken.data):
+                return found._replace(uncaught=broken.label)
+        return found._replace(breaks=len(demands.breaks))
 
+    def _unreached(self, demands: Demands, coverage: Coverage) -> str:
+        text = languages.decode(self.path, self.worker.engine.sources.read(self.path) or b"")
+        layout, varied = coverage.file(self.path).layout, set(self.answer.reached)
+        for start, end in demands.spans:
+            for first, last in pairwise([start, *(offset for offset in layout.starts if start < offset < end), end]):
+                is_reached = coverage.tests_reaching_span(self.path, first, last) or varied & layout.slots_at(
+                    first, last
+                )
+                if text[first:last].strip() and not is_reached:
+                    return text[first:last].strip().partition("\n")[0]
+        return ""
 
-def _is_noticed(worker: Worker, suite: Suite, contents: dict[str, bytes], tests: Collection[str]) -> bool:
-    """A break that does not build, or that ends the run, asks nothing more of the inputs."""
-    baseline = runs.baseline(worker, suite)
-    run = runs.unconfirmed_run(worker, suite, "a break of a rewrite", contents, tests, baseline)
-    is_unbuilt = run.broken_modules.keys() - baseline.broken_modules.keys()
-    return run.ending != "finished" or bool(is_unbuilt or set(run.failed) - set(baseline.failed))
+    def _tests_notice(self, data: bytes) -> bool:
+        """A version that does not build, or that ends the run, asks nothing more of the inputs."""
+        baseline = runs.baseline(self.worker, self.suite)
+        why = "a break of a rewrite"
+        run = runs.unconfirmed_run(self.worker, self.suite, why, {self.path: data}, self.tests, baseline)
+        is_unbuilt = run.broken_modules.keys() - baseline.broken_modules.keys()
+        return run.ending != "finished" or bool(is_unbuilt or set(run.failed) - set(baseline.failed))

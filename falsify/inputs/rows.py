@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 
-from falsify import languages
 from falsify.engine.progress import ProgressFactory
 from falsify.engine.recorder import Recorder
 from falsify.engine.scheduler import Scheduler
-from falsify.inputs.survivors import Explanation, Survivor, explain
+from falsify.inputs.survivors import Explanation, explain, survivor_of
 from falsify.model import Mutant
 
 
@@ -16,9 +15,8 @@ def add_differences(
     """Look for an input for each of these mutants that survived. Running out of time here is no error."""
     survivors, found = [], {}
     for mutant in (each for each in mutants if recorder.rows[each.id].verdict == "survived"):
-        (path, (before, after)), *others = languages.resolve(mutant.edits, scheduler.engine.sources).files.items()
-        if before and after is not None and not others:
-            survivors.append(Survivor(mutant.id, mutant.suite, path, after))
+        if survivor := survivor_of(mutant.id, mutant.suite, mutant.edits, scheduler.engine.sources):
+            survivors.append(survivor)
         else:
             found[mutant.id] = Explanation()
     for name, explanation in (found | explain(scheduler, survivors, track)).items():

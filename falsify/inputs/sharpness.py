@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from falsify import languages
-from falsify.inputs.tokens import Token, counterparts, surplus, tokens_of
+from falsify.inputs.tokens import Token, counterparts, surplus, tokens_of, unwrappings
 from falsify.languages import Removal, Statement
 from falsify.languages.diff import changed_ranges, split_lines
 from falsify.languages.source import load
@@ -18,14 +18,16 @@ from falsify.model.words import code, shorten
 MOST_TOKENS = 1500
 """A larger change is not taken for a rewrite."""
 _JUMP = re.compile(r"(return|raise|throw|continue|break)\b")
+_LOOP = re.compile(r"(async )?(for|while|loop)\b")
 _REMOVED = {"never-true": "{} is never true", "always-true": "{} is always true", "stub": "{} is stubbed"}
 
 
 class Break(NamedTuple):
-    """`data` is a version of the file with one thing broken, which `label` tells."""
+    """`data` is a version of the file with one thing broken, which `label` tells, at `offset`."""
 
     label: str
     data: bytes
+    offset: int
 
 
 class Demands(NamedTuple):
@@ -51,6 +53,7 @@ class _Version:
         self.path, self.data, self.name = path, data, name
         self.source = load(path, data)
         self.language = language.name if (language := languages.language_of(path, data)) else ""
+        self.statements = list(_in_context(languages.outline(path, data), ()))
         self.lines: set[int] = set()
         self.spans: list[tuple[int, int]] = []
         self.tokens: list[Token] = []
@@ -66,10 +69,9 @@ class _Version:
         return tokens_of(text, (0, len(text)), self.language)
 
     def parts(self) -> list[_Part]:
-        statements = list(_in_context(languages.outline(self.path, self.data), ()))
         found = []
         for removal in languages.removals(self.path, self.data, self.lines) if self.lines else ():
-            around = [each for each in statements if each[0].start <= removal.start < each[0].end]
+            around = [each for each in self.statements if each[0].start <= removal.start < each[0].end]
             statement, context = around[-1] if around else (None, ())
             block = statement.blocks[0] if statement and statement.blocks and removal.kind == "never-true" else ()
             # Deleting a guard is also the one way in which the sole statement under it is dropped.
@@ -80,11 +82,15 @@ class _Version:
             found.append(_Part((removal.kind, context, *words), removal, end))
         return found
 
-    def edited(self, edit: Edit, label: str) -> Iterator[Break]:
+    def without(self, removal: Removal) -> Iterator[Break]:
+        label = _REMOVED.get(removal.kind, "{} is dropped").format(_quoted(removal.text))
+        return self.edited(removal.edit, label, removal.start)
+
+    def edited(self, edit: Edit, label: str, offset: int) -> Iterator[Break]:
         with suppress(languages.Stale, languages.BadSnippet):
             mutation = languages.resolve([edit], self)
             if not mutation.defect and (data := mutation.files[self.path].after):
-                yield Break(f"{label} in the {self.name} code", data)
+                yield Break(f"{label} in the {self.name} code", data, offset)
 
     def spliced(self, start: int, end: int, new: str) -> Iterator[Break]:
         text = self.source.text
@@ -92,7 +98,7 @@ class _Version:
         if self.language != "Python" or changed.parses:
             label = f"{_quoted(text[start:end])} {f'becomes {_quoted(new)}' if new else 'is dropped'}"
             yield Break(
-                f"{label} in the {self.name} code", changed.text.encode(self.source.encoding, "surrogateescape")
+                f"{label} in the {self.name} code", changed.text.encode(self.source.encoding, "surrogateescape"), start
             )
 
     def read(self, path: str) -> bytes | None:
@@ -119,25 +125,30 @@ def demands(path: str, now: bytes, before: bytes) -> Demands | None:
     for side, (ours, theirs) in enumerate([(new, old), (old, new)]):
         kept = {block[side] + offset for block in matcher.get_matching_blocks() for offset in range(block.size)}
         changed = [part for place, part in enumerate(parts[ours]) if place not in kept]
-        if untried := _untried(ours, theirs, changed):
+        own = [each for part in changed if not part.removal.note for each in ours.without(part.removal)]
+        own += _swaps(ours, theirs)
+        if untried := _untried(ours, theirs, changed, own):
             return Demands(new.spans, [], untried)
-        for removal in (part.removal for part in changed if not part.removal.note):
-            breaks += ours.edited(
-                removal.edit, _REMOVED.get(removal.kind, "{} is dropped").format(_quoted(removal.text))
-            )
-        breaks += _swaps(ours, theirs)
-    return Demands(new.spans, list({each.data: each for each in breaks}.values()))
+        breaks += own
+    # A break that gives the other version cannot be caught, and then no other need be tried.
+    hopeless = [each for each in breaks if each.data in (now, before)]
+    return Demands(new.spans, hopeless[:1] or list({each.data: each for each in breaks}.values()))
 
 
-def _untried(ours: _Version, theirs: _Version, changed: Sequence[_Part]) -> str:
-    """A word that the other version lacks, and that is in none of the parts, as the lock of a new `with` is."""
-    shared = {token.key for token in theirs.tokens}
-    own = [token for token in ours.tokens if token.kind in ("word", "literal") and token.key not in shared]
-    tried = {token.key for token in own for part in changed if part.removal.start <= token.start < part.end}
-    lines = (ours.source.line_at(token.start) for token in own if token.key not in tried)
-    return next(
-        (ours.source.text[ours.source.line_start(n) : ours.source.line_start(n + 1)].strip() for n in lines), ""
-    )
+def _untried(ours: _Version, theirs: _Version, changed: Sequence[_Part], breaks: Sequence[Break]) -> str:
+    """The line of a word that the other version lacks and that no break is about, as the lock of a new `with`."""
+    tried = [(part.removal.start, part.end) for part in changed]
+    for statement, _ in ours.statements:
+        if _LOOP.match(statement.head):  # what runs under it has changed with it, and has breaks
+            tried += [(statement.start, block[0].start) for block in statement.blocks[:1] if block]
+        elif not statement.blocks and any(statement.start <= each.offset < statement.end for each in breaks):
+            tried.append((statement.start, statement.end))
+    known = {token.key for token in theirs.tokens}
+    known |= {token.key for token in ours.tokens if any(start <= token.start < end for start, end in tried)}
+    source = ours.source
+    own = (token for token in ours.tokens if token.kind in ("word", "literal") and token.key not in known)
+    lines = (source.line_at(token.start) for token in own)
+    return next((source.text[source.line_start(line) : source.line_start(line + 1)].strip() for line in lines), "")
 
 
 def _swaps(ours: _Version, theirs: _Version) -> Iterator[Break]:
@@ -145,6 +156,8 @@ def _swaps(ours: _Version, theirs: _Version) -> Iterator[Break]:
     lost, gained = surplus(ours.tokens, theirs.tokens), surplus(theirs.tokens, ours.tokens)
     for token, other in counterparts(ours.tokens, theirs.tokens):
         yield from ours.spliced(token.start, token.end, theirs.source.text[other.start : other.end])
+    for start, end, inner in unwrappings(ours.tokens, theirs.tokens):
+        yield from ours.spliced(start, end, ours.source.text[slice(*inner)])
     for pair in pairwise(ours.tokens):
         kinds = {token.kind for token in pair}
         if "operator" in kinds and not kinds.isdisjoint(("word", "literal")) and all(each.key in lost for each in pair):
@@ -158,7 +171,8 @@ def _swaps(ours: _Version, theirs: _Version) -> Iterator[Break]:
                 {key for key in each if key not in "()"} for each in (surplus(before, after), surplus(after, before))
             )
             if added <= gained.keys() and (added or removed <= lost.keys()):
-                yield from ours.edited(candidate.edit, " becomes ".join(map(_quoted, candidate.edit.args)))
+                offset = ours.source.line_start(candidate.start[0]) + candidate.start[1] - 1
+                yield from ours.edited(candidate.edit, " becomes ".join(map(_quoted, candidate.edit.args)), offset)
 
 
 def _in_context(block: Sequence[Statement], context: tuple[str, ...]) -> Iterator[tuple[Statement, tuple[str, ...]]]:

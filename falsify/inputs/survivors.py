@@ -23,7 +23,7 @@ from falsify.engine.scheduler import Scheduler
 from falsify.inputs import asking, rewrites, sharpness, suggestions
 from falsify.inputs.asking import Answer, Question
 from falsify.languages.source import load
-from falsify.model import Suite
+from falsify.model import Edit, Suite
 from falsify.model.coverage import Coverage
 from falsify.model.receipt import Difference
 from falsify.model.words import shorten
@@ -49,12 +49,23 @@ class Survivor(NamedTuple):
     """It puts back older code, so the change may be a rewrite."""
     may_enter: bool = True
     """See `Question`. It suits a survivor that is a finding whatever the search shows."""
+    has_run: bool = True
+    """If not, it is still to be seen that the tests pass with it."""
 
 
 class Explanation(NamedTuple):
     difference: Difference | None = None
     clearance: Clearance | None = None
     """For a survivor that undoes what may be a rewrite."""
+
+
+def survivor_of(name: str, suite: Suite, edits: Sequence[Edit], sources: languages.Sources) -> Survivor | None:
+    """None unless the edits change one file, which exists with and without them."""
+    with suppress(languages.Stale, languages.BadSnippet):
+        (path, (before, after)), *others = languages.resolve(edits, sources).files.items()
+        if before and after is not None and not others:
+            return Survivor(name, suite, path, after)
+    return None
 
 
 def explain(scheduler: Scheduler, survivors: Sequence[Survivor], track: ProgressFactory) -> dict[str, Explanation]:
@@ -131,10 +142,8 @@ class _Batch:
         for survivor in self._survivors:
             answer, verdict = answers.get(survivor.id, Answer()), None
             if wanted := demands.get(survivor.id):
-                reaching = places[survivor.id].tests
-                evidence = rewrites.evidence(
-                    self._worker, self._suite, survivor.path, wanted, answer, self._coverage, reaching
-                )
+                inputs = rewrites.Inputs(self._worker, self._suite, survivor.path, places[survivor.id].tests, answer)
+                evidence = inputs.evidence(wanted, self._coverage, None if survivor.has_run else survivor.data)
                 verdict = clearance(evidence)
             if not (is_late and answer.is_doubtful):
                 found[survivor.id] = Explanation(differences.get(survivor.id), verdict)

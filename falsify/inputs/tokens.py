@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 CONNECTIVES = frozenset({"if", "elif", "else", "then", "fi", "for", "in", "return", "pass"})
@@ -56,6 +57,30 @@ def counterparts(ours: Sequence[Token], theirs: Sequence[Token]) -> Iterator[tup
             is_moved = (before, token.key, after) not in their_triples and (before, other.key, after) not in our_triples
             if is_exchanged or (shared == 2 and is_moved):
                 yield token, other
+
+
+def unwrappings(ours: Sequence[Token], theirs: Sequence[Token]) -> Iterator[tuple[int, int, tuple[int, int]]]:
+    """Each call that the other version has less often, with the span of an argument that could stand in its place.
+
+    For a method, the call without its object is given too, with an empty span.
+    """
+    lost = surplus(ours, theirs)
+    for place, (name, bracket) in enumerate(pairwise(ours)):
+        if name.kind != "word" or name.key not in lost or bracket.key != "(":
+            continue
+        first, depth, cuts = place, 0, [bracket]
+        while first > 1 and ours[first - 1].key == "." and ours[first - 2].kind == "word":
+            first -= 2
+        for token in ours[place + 1 :]:
+            depth += (token.key in ("(", "[", "{")) - (token.key in (")", "]", "}"))
+            cuts += [token] if depth == 0 or (depth == 1 and token.key == ",") else []
+            if depth == 0:
+                if not first or ours[first - 1].key != ".":
+                    inner = ((a.end, b.start) for a, b in pairwise(cuts) if a.end < b.start)
+                    yield from ((ours[first].start, token.end, span) for span in inner)
+                if place and ours[place - 1].key == ".":
+                    yield ours[place - 1].start, token.end, (0, 0)
+                break
 
 
 def _in_context(tokens: Sequence[Token]) -> list[tuple[str, Token, str]]:

@@ -49,6 +49,11 @@ class Reporter:
         self._current: dict[str, Any] = {}
         """The result so far of the running test."""
         self._last = ""
+        self._search = None
+        if os.path.exists(settings.home + "/questions"):
+            from .inputs.session import Session
+
+            self._search = Session()
         if self._tracer:
             self._tracer.start()
 
@@ -97,6 +102,8 @@ class Reporter:
             for method in ("startTest", "stopTest", "addSubTest", *_OUTCOMES):
                 setattr(result, method, self._listening(method, getattr(result, method)))
             run(suite, result, debug)
+            if self._search:
+                self._search.answer()
             self.write("end")
             return result
 
@@ -151,8 +158,12 @@ class Reporter:
             self._running = test
             self.write("start", test=self._waiting[id(test)][0])
             hits.start(self._waiting[id(test)][0])
+            if self._search:
+                self._search.start(self._waiting[id(test)][0], sys.modules.get(type(test).__module__), test)
 
     def _stop(self, test: Any) -> None:
+        if self._search:
+            self._search.stop()
         fields, self._current, self._running = self._current, {}, None
         if id(test) in self._waiting:
             self._last = self._waiting.pop(id(test))[0]

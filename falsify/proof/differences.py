@@ -2,7 +2,11 @@
 
 from typing import NamedTuple
 
+from falsify.model.receipt import Difference, Row
 from falsify.model.words import code, plural, shorten
+
+_OPEN_NOTES = ("argument", "annotation")
+"""The notes that only guess that nothing depends on the code, and that a difference therefore refutes."""
 
 
 class RewriteEvidence(NamedTuple):
@@ -48,3 +52,31 @@ def clearance(evidence: RewriteEvidence) -> Clearance:
         sharp = f"catch {plural(evidence.breaks, 'break')} of them" if evidence.breaks else "reach each part"
         return Clearance(True, f"Both versions agree on {inputs}, which {sharp}.")
     return Clearance(False, f"It cannot pass as a rewrite: {doubt}.")
+
+
+def is_worth_searching(row: Row, note: str | None) -> bool:
+    """Whether a survivor of `prove` is a finding, or would be one if it had a difference."""
+    return not row.accepted and (bool(row.finding) or note in _OPEN_NOTES)
+
+
+def record_difference(row: Row, difference: Difference | None) -> None:
+    """For a row that `is_worth_searching`."""
+    row.searched = True
+    if difference:
+        row.difference, row.finding, row.note = difference, True, ""
+
+
+def record_clearance(row: Row, verdict: Clearance) -> bool:
+    """Return whether the row, which undoes a rewrite, is cleared."""
+    if row.difference:
+        return False
+    if verdict.is_cleared:
+        row.finding, row.note = False, verdict.reason
+    elif verdict.reason not in row.cause:
+        row.cause = f"{row.cause} {verdict.reason}"
+    return verdict.is_cleared
+
+
+def record_older_gap(row: Row, note: str) -> None:
+    """A survivor on cleared lines shows a gap that the tests had before the change."""
+    row.finding, row.note = False, note

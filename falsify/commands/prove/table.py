@@ -165,6 +165,13 @@ class Table:
             if test.finding and (reason := reason_for(waivers, [test.id, test.id.rpartition("::")[2]])):
                 test.finding, test.note = False, reason
 
+    def add_patch(self) -> None:
+        """Offer the suggested tests of the findings."""
+        if differences := [row.difference for row in self.rows if row.difference and not row.accepted]:
+            from falsify.inputs.suggestions import patch
+
+            self.receipt.patch = patch(differences, self._recorder.sources)
+
     def finish(self, command: Sequence[str], pending: Iterable[str] = ()) -> Receipt:
         receipt, redact = self.receipt, self.redact
         receipt.tests = [

@@ -90,8 +90,8 @@ def _attempt(call: Node) -> Outcome:
     try:
         owner = build(callee.parts[0] if callee.kind == "attribute" else callee)
         values = [None if each.kind == "default" else build(each) for each in arguments]
-        how = "raises"
         function = getattr(owner, callee.head) if callee.kind == "attribute" else owner
+        how = "raises"
         result = _exhausted(apply(function, arguments, values), wrappers)
     except sandbox.Stopped:
         raise

@@ -194,6 +194,8 @@ class Search:
         if each.outcome.is_stopped or other.is_stopped:
             self.is_doubtful |= each.outcome != other
             return
+        if other.how == "unbuilt" and other.error == ("builtins", "AttributeError"):  # it has no such function
+            return
         candidates = self._better(each, other)
         if found := self._confirmed(candidates):
             self._budget.effort = min(self._budget.effort, MORE_EFFORT)
