@@ -63,6 +63,14 @@ def lowest(session: nox.Session) -> None:
 
 
 @nox.session
+def firefox(session: nox.Session) -> None:
+    """Run the page's tests in the Firefox that FALSIFY_FIREFOX names."""
+    session.install(".", *TEST_TOOLS, "playwright==1.60.*")  # 1.66 sends a command that Firefox 153 lacks
+    browser = os.environ.get("FALSIFY_FIREFOX", "firefox-esr")
+    session.run("pytest", "-q", "tests/report/test_report_html.py", env={"FALSIFY_FIREFOX": browser})
+
+
+@nox.session
 def bench(session: nox.Session) -> None:
     """Measure the figures in docs/performance.md. It downloads packages, and wants a quiet machine."""
     session.install(".")

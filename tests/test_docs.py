@@ -37,14 +37,14 @@ def test_the_tutorial(box):
     commands, box.env["COLUMNS"] = 0, "80"
     for name, kind, text in BLOCK.findall((REPOSITORY / "docs/tutorial.md").read_text(encoding="utf-8")):
         if kind != "console":
-            box.write({name: text})
+            box.write({name: text.encode()})
             continue
         for command, _, shown in (step.partition("\n") for step in text.split("$ ")[1:]):
             done = shell(box, command)
             pattern = ".*".join(map(re.escape, shown.split("...\n")))
             assert re.fullmatch(pattern, done.stdout, re.DOTALL), done.stdout + done.stderr
             commands += 1
-    assert commands == 6
+    assert commands == 8
 
 
 def test_the_readme_shows_the_example_and_it_is_proved(box):

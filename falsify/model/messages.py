@@ -21,6 +21,8 @@ def useful_line(message: str) -> str:
     if len(lines) < 2:
         return message.strip()
     first, *rest = [line for line in lines if not _ONLY_A_PLACE.fullmatch(line)] or lines
+    if first.startswith("assert "):  # pytest has put the values into this line
+        return first
     taken, values = [first], 0
     for line in rest[: _MOST_LINES - 1]:
         is_value = bool(_LABELLED_VALUE.match(line))

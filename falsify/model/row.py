@@ -100,6 +100,7 @@ class _Declaration(Struct, kw_only=True):
     suite: tuple[str, ...] = ()
     """The runner's arguments."""
     runner: str = "pytest"
+    """The name of the runner that ran the tests."""
     variables: list[str] = []
     """The names of the variables that the spec's `env` sets for the run."""
     declaration: str = ""
@@ -134,6 +135,7 @@ class _Mutation(_Outcome, kw_only=True):
     """What the edit did to the source."""
 
     sites: tuple[Site, ...] = ()
+    """Where the edits fell."""
     files: tuple[MutatedFile, ...] = ()
     diff: str = ""
     """The edit, as `git apply` takes it."""
@@ -151,6 +153,7 @@ class _TestResults(_Mutation, kw_only=True):
     also_failed: list[str] = []
     """Those of `failed` that the spec's `also_fails` allows."""
     failures: list[FailureNote] = []
+    """How the first few of them failed."""
     cases_gone: list[str] = []
     """The cases of parametrised tests that ran only without the mutant."""
     cases_new: list[str] = []
@@ -167,6 +170,7 @@ class _Provenance(_TestResults, kw_only=True):
     route: Route | None = None
     """How the test process was started."""
     runs: int = 0
+    """How many runs of the tests it took."""
     seconds: float = 0.0
     log: str | None = None
     """The file with the whole output of its runs."""

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 
 from falsify.model.errors import Exit
 from falsify.model.receipt import Receipt, Row
-from falsify.model.stored import PATCH_PATH
 from falsify.model.words import code, plural, shorten, shorten_sentence
 from falsify.report import account, explanation, new_tests, rows, tables
 from falsify.report.document import Block, Bullets, Cell, Paragraph, Table, TableRow
@@ -28,15 +27,14 @@ def findings(receipt: Receipt) -> Table:
         if place.status == "unpinned"
     ]
     idle = [group for group in new_tests.groups(receipt) if group.verdict == "cannot fail"]
-    lines += [
-        TableRow("finding", group.verdict, group.name, [Cell(group.says), Cell(group.fix)], group.id_if_not_its_name)
-        for group in idle
-    ]
+    for group in idle:
+        further_id = "" if code(group.waived_as) == group.name else group.id
+        lines.append(TableRow("finding", group.verdict, group.name, [Cell(group.says), Cell(group.fix)], further_id))
     said = ["Under `--advisory`, these do not fail the run."] if receipt.advisory else []
     if receipt.patch or any(row.difference and row.difference.assertion for row in failing):
-        adds = f"{code(f'git apply {PATCH_PATH}')} adds a test for each input shown. " if receipt.patch else ""
+        adds = f"{code(explanation.APPLY)} adds a test for each input shown. " if receipt.patch else ""
         said.append(adds + explanation.PINS_WHAT_IS)
-    if names := [*(row.id for row in failing if not row.spec), *(group.id for group in idle)]:
+    if names := [*(row.id for row in failing if not row.spec), *(group.waived_as for group in idle)]:
         example = code(shorten(waiver(names[0]), 300))
         said.append(f"To waive a finding, end a commit message with a line such as {example}.")
     return Table(["where", "what no test notices", "to mend it"], lines, list(map(Paragraph, said)), is_prose=True)
@@ -58,9 +56,9 @@ def unnoticed(receipt: Receipt, row: Row) -> str:
     cause = rows.cause(receipt, row)
     if row.spec:
         return f"The saved proof in {tables.name(row.spec)} no longer holds ({row.verdict}). {cause}"
-    if receipt.account and row.verdict == "survived":
-        return cause
-    return f"The break tried: {rows.bare_edit(row)}. {cause}"
+    if row.verdict != "survived":
+        return f"The break tried: {rows.bare_edit(row)}. {cause}"
+    return cause if receipt.account else f"The tests pass if you {rows.bare_edit(row)}. {cause}"
 
 
 def remedy(row: Row) -> str:
@@ -109,7 +107,7 @@ def places(receipt: Receipt) -> Table:
 
 
 def _accepted(row: Row) -> str:
-    return f"No test notices a break here ({rows.bare_edit(row)}). Accepted" + (f": {row.why}" if row.why else ".")
+    return f"No test notices if you {rows.bare_edit(row)}. Accepted" + (f": {row.why}" if row.why else ".")
 
 
 def tests(receipt: Receipt) -> Table:
@@ -161,9 +159,12 @@ def remarks(receipt: Receipt) -> list[Block]:
         told.update(row.id for row in place.evidence if place.status == "noted" or row.note == place.says)
     noted = (row for row in receipt.mutants if row.shown_verdict == "noted" and row.note and row.id not in told)
     listed["noted"] += [(rows.where(row), row.note) for row in noted]
+    has_judged_code = any(place.wants_a_test and not place.blocking for place in all_places)
+    if has_judged_code:  # comments and layout are worth a line only where they are all that changed
+        listed["no-effect"] = []
     titles = {"noted": "Noted, and no finding", "not-judged": "Not judged", "no-effect": "Nothing to test"}
     blocks: list[Block] = [Bullets(titles[status], _reasons(found)) for status, found in listed.items() if found]
-    if any(place.wants_a_test for place in all_places):
+    if has_judged_code:
         meaning = "A place is pinned if the tests fail each time that falsify breaks it, which it does in a copy."
         blocks.append(Paragraph(meaning, tone="quiet"))
     return blocks

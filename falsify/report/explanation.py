@@ -18,6 +18,7 @@ from falsify.report.document import (
     Standing,
 )
 
+APPLY = f"git apply {PATCH_PATH}"
 PINS_WHAT_IS = "Such a test pins what the code does, right or wrong, so check the values."
 
 
@@ -73,13 +74,18 @@ def advice(receipt: Receipt, row: Row) -> Iterator[Block]:
             yield Paragraph(code(row.log), "Log", "quiet")
 
 
+def suggested_tests(receipt: Receipt) -> list[Block]:
+    """The whole of the patch that adds them."""
+    blocks: list[Block] = [Paragraph(PINS_WHAT_IS), ShellCommand("To add them", APPLY), Code(receipt.patch, "diff")]
+    return blocks if receipt.patch else []
+
+
 def _suggested_test(row: Row) -> Iterator[Block]:
-    if not (found := row.difference) or not (found.assertion or found.test):
+    if not (found := row.difference) or not (found.assertion or found.body):
         return
-    adds = f"{code(f'git apply {PATCH_PATH}')} adds it as {code(found.test)}. " if found.test else ""
+    adds = f"{code(APPLY)} adds it as {code(found.test)}. " if found.test else ""
     yield Paragraph(adds + PINS_WHAT_IS, "Suggested test")
-    if found.assertion:
-        yield Code(found.assertion)
+    yield Code("\n".join([*found.imports, *found.body]) if found.body else found.assertion)
 
 
 def _evidence(receipt: Receipt, row: Row) -> Iterator[Block]:
@@ -94,7 +100,7 @@ def _evidence(receipt: Receipt, row: Row) -> Iterator[Block]:
         yield Bullets("Failed too" if row.failures else "Failed", list(map(code, others)))
     runs = f"{row.runs} in {row.seconds:.1f} s" if row.runs else ""
     facts = {
-        "Edit": rows.edit(row),
+        "Break": rows.edit(row),
         "Must go RED": rows.expected(row) if row.spec else "",
         "With the break": "; ".join(filter(None, [rows.observed(row), *rows.reservations(row)])),
         "Without it": str(row.baseline or ""),

@@ -33,13 +33,14 @@ class NewTestGroup(NamedTuple):
 
     @property
     def id(self) -> str:
-        """What a waiver names: the test, or a pattern for its cases."""
+        """The test's id, or a pattern for its cases."""
         return f"{self.function}*" if self.tests[1:] else self.tests[0].id
 
     @property
-    def id_if_not_its_name(self) -> str:
-        """A waiver may also name a test by the last part of its id."""
-        return "" if self.name == code(self.id.rpartition("::")[2]) else self.id
+    def waived_as(self) -> str:
+        """The last part of its id, which a waiver also takes, if the table calls it that. Or else its id."""
+        last = self.id.rpartition("::")[2]
+        return last if self.name == code(last) else self.id
 
 
 def groups(receipt: Receipt) -> list[NewTestGroup]:
@@ -68,7 +69,8 @@ def _result(receipt: Receipt, tests: list[NewTest], caught: list[Row]) -> tuple[
     if first.outcome == "skipped":
         return "open", "skipped", "It is skipped, so it was not judged.", ""
     if first.outcome == "failed":
-        return "finding", "already red", "It fails with nothing broken.", "Mend the test or the code."
+        on_base = f", though it passes on {rows.base_name(receipt)}" if first.base == "green" else ""
+        return "finding", "already red", f"It fails with nothing broken{on_base}.", "Mend the test or the code."
     if first.red_under or (first.base == "red" and first.status == Exit.OK):
         return "proof", "can fail", _what_it_shows(receipt, tests, caught), ""
     if not receipt.complete and not first.finding:
@@ -89,7 +91,7 @@ def _what_it_shows(receipt: Receipt, tests: list[NewTest], caught: list[Row]) ->
     said = _ON_BASE[first.base] + (f": {cause}" if cause and first.base in ("red", "unknown") else "")
     if first.base != "red" and caught:
         gain = rows.gain(receipt, caught[0])
-        said += f". Catches a break at {rows.where(caught[0])} ({rows.bare_edit(caught[0])})"
+        said += f". It fails if you {rows.edit(caught[0])}"
         said += f": {gain}" if gain else ""
     if all(test.adds == "nothing" for test in tests):
         said += ". Older tests catch all that it does"

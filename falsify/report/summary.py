@@ -102,7 +102,7 @@ def _findings(receipt: Receipt) -> list[str]:
     parts = [
         findings and plural(findings, "finding"),
         blocked and f"{plural(blocked, 'part')} of the change could not be judged",
-        red and f"{plural(red, 'test')} {'is' if red == 1 else 'are'} already red",
+        red and f"{plural(red, 'test')} {'fails' if red == 1 else 'fail'} with nothing broken",
     ]
     return [part for part in parts if part] or ["no findings"] * has_results(receipt)
 
@@ -115,13 +115,13 @@ def _change_counts(receipt: Receipt) -> list[str]:
     pinned = f"{places['pinned']} of {plural(total, 'changed place')} {'is' if total == 1 else 'are'} pinned"
     others = {"no-difference": "rewritten with no difference", "accepted": "accepted", "not-judged": "not judged"}
     said = ", ".join([pinned, *(f"{places[status]} {words}" for status, words in others.items() if places[status])])
-    knows_the_tests = receipt.complete and not places["not-judged"]
-    return [said, *(_test_counts(receipt, has_changed_code=True) or ["no new tests"] * knows_the_tests)]
+    has_no_tests = receipt.complete and not places["not-judged"] and not receipt.tests
+    return [said, *(_test_counts(receipt, has_changed_code=True) or ["no new tests"] * has_no_tests)]
 
 
 def _test_counts(receipt: Receipt, has_changed_code: bool) -> list[str]:
     """Where only tests changed, none can fail without the change, so the count is of those that can fail at all."""
-    tests = [test for test in receipt.tests if test.outcome != "skipped"]
+    tests = [test for test in receipt.tests if test.outcome == "passed"]
     bases, of_all, is_one = Counter(test.base for test in tests), plural(len(tests), "new test"), len(tests) == 1
     if has_changed_code or bases["red"]:
         said = f"{bases['red']} of {of_all} {'fails' if is_one else 'fail'} without the change"
@@ -131,7 +131,7 @@ def _test_counts(receipt: Receipt, has_changed_code: bool) -> list[str]:
         count = sum(test.adds == "protection" for test in tests)
         one, many = "catches a break that older tests miss", "catch breaks that older tests miss"
     said += f", {count} {one if count == 1 else many}" if count else ""
-    skipped = len(receipt.tests) - len(tests)
+    skipped = sum(test.outcome == "skipped" for test in receipt.tests)
     return [said] * bool(tests) + [f"{plural(skipped, 'new test')} skipped"] * bool(skipped)
 
 
@@ -180,7 +180,8 @@ def caveats(receipt: Receipt) -> list[str]:
             f"This rests on {plural(len(receipt.carried), 'ignored file')} from the working tree, "
             f"which the commit does not have: {some(receipt.carried, MOST_NAMED)}."
         )
-    if red := receipt.already_red:
+    in_a_table = {test.id for test in receipt.tests}
+    if red := [test for test in receipt.already_red if test not in in_a_table]:
         said.append(f"Failing with nothing broken, and so left out: {some(red, MOST_NAMED)}.")
     if receipt.kind == "discover":
         verdicts = sorted({row.verdict for row in receipt.mutants if rows.standing(receipt, row) == "open"})
@@ -196,7 +197,8 @@ def incompleteness(receipt: Receipt) -> str:
     if not receipt.pending:
         return f"This run is incomplete: {cause} before it had finished. {again}"
     # `prove` chooses further breaks by the results of the first.
-    count = "at least " * (receipt.kind == "prove") + plural(len(receipt.pending), "mutant")
+    is_prove = receipt.kind == "prove"
+    count = "at least " * is_prove + plural(len(receipt.pending), "break" if is_prove else "mutant")
     left = some(receipt.pending, MOST_NAMED)
     return f"This run is incomplete: {cause}, with {count} not judged: {left}. {again}"
 

@@ -73,7 +73,9 @@ def _headline(out: Screen, document: Document) -> None:
 
 
 def _paragraphs(out: Screen, table: Table) -> None:
-    """Each row as a heading, with its cells below."""
+    """Each row as a heading, with its cells below. The title of the first cell heads them all."""
+    out.gap()
+    out.line((table.titles[1].capitalize(), "bold underline"))
     for row in table.rows:
         out.gap()
         name = (_bare(row.name), "bold"), ": ", (row.verdict, _COLOURS[row.standing])

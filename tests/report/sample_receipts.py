@@ -168,7 +168,11 @@ def filled_with(text, kind="check"):
         statuses = ("pinned", "unpinned", "no-difference", "noted", "accepted", "not-judged")
         account = [AccountEntry(file=text, status=one, lines=(1, 1), reason=text, scope=text) for one in statuses]
         more |= {"tests": tests, "change": CHANGE + text, "account": account, "patch": text}
-        shared |= {"difference": Difference(text, text, text, text, text), "lost_with": [text], "note": text}
+        shared |= {
+            "difference": Difference(text, text, text, text, text, (text,), (text,)),
+            "lost_with": [text],
+            "note": text,
+        }
     return receipt(
         proof(text, **shared),
         survivor(text + "!", verdict="wrong-test", cause=text, fix=text, excerpt=text, **shared),

@@ -99,6 +99,17 @@ def test_the_account_is_shown_on_the_change_with_each_input_and_suggested_test(v
         expect(page.locator(part)).to_contain_text("total(5, 100) then gives 500, not 495")
         expect(page.locator(part)).to_contain_text("assert total(5, 100) == 495")
     expect(page.locator("#panel")).to_contain_text("Falsify-Accept: cap REASON")
+    expect(page.locator("#suggested .diff")).to_contain_text("+def test_total():")
+    assert page.locator("#findings .results").first.locator("li").count() == 2
+    assert list(matrix(page)) == ["test_negative", "test_idle"]
+
+
+def test_filters_that_take_two_lines_do_not_cover_the_panel(visit):
+    page = visit(accounted())
+    page.set_viewport_size({"width": 1100, "height": 500})
+    page.locator("#matrix").scroll_into_view_if_needed()
+    page.wait_for_function("() => panel.getBoundingClientRect().top > filters.getBoundingClientRect().bottom")
+    assert page.locator("#filters").bounding_box()["height"] > 70
 
 
 def test_a_receipt_with_no_account_is_marked_from_its_rows(visit):
@@ -176,7 +187,7 @@ def test_after_back_from_another_page_the_ticked_boxes_still_filter(visit):
     page = visit(discovered())
     page.check("[value=caught]")
     visit("Another page.")
-    page.go_back()
+    page.evaluate("setTimeout(() => history.back())")  # `go_back` waits for a load, which Firefox's cache spares
     expect(page.locator("[value=caught]")).to_be_checked()
     expect(page.locator(".results li:visible")).to_have_count(1)
 

@@ -69,7 +69,7 @@ def test_the_answer_leads_then_each_finding_then_the_proofs():
 @pytest.mark.parametrize("format", ["text", "markdown"])
 def test_an_ordinary_change_fits_on_one_screen_and_needs_no_jargon(format):
     shown = render(accounted(), format).partition("<details>")[0]
-    assert shown.count("\n") < 35
+    assert shown.count("\n") < 36
     assert [word for word in ("mutant", "RED", "survived") if word in shown] == []
     facts = "Falsify-Accept: cap REASON", "right or wrong", "code that nothing calls", "setup.cfg", "is configuration"
     assert [fact for fact in facts if fact not in " ".join(shown.split())] == []
@@ -121,7 +121,7 @@ def test_a_receipt_with_no_account_is_counted_from_its_rows(format):
         ),
         (
             {"tests": [NewTest(id=IDLE, base="green", outcome="failed")]},
-            "1 test is already red · 1 of 1 changed place is pinned · 0 of 1 new test fails without the change",
+            "1 test fails with nothing broken · 1 of 1 changed place is pinned",
             3,
         ),
         (
@@ -178,7 +178,7 @@ def test_only_the_runner_says_which_tests_are_cases_of_one():
 
 def test_the_waiver_of_a_test_with_spaces_in_its_id_is_quoted():
     made = accounted(CAUGHT, account=[PINNED], tests=[NewTest(id='a.test.js::says "no"', base="green")])
-    assert 'Falsify-Accept: "a.test.js::says *no*" REASON' in said(made, "text")
+    assert 'Falsify-Accept: "says *no*" REASON' in said(made, "text")
 
 
 def test_what_a_test_adds_is_said():
@@ -187,7 +187,7 @@ def test_what_a_test_adds_is_said():
         NewTest(id=PLAIN, base="new-code", red_under=["guard"], adds="nothing"),
     ]
     made = accounted(CAUGHT, generated(proof("gain", base="survived"), origin="search"), account=[PINNED], tests=tests)
-    assert lines(made)[-2].endswith("(delete guard qty < 0): missed on main, caught now.")
+    assert lines(made)[-2].endswith("It fails if you delete guard qty < 0 (cart.py:2): missed on main, caught now.")
     assert lines(made)[-1].endswith("Older tests catch all that it does.")
 
 

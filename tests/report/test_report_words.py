@@ -109,6 +109,7 @@ def test_nothing_is_cut_within_a_word_or_at_its_comparison():
     ("message", "line"),
     [
         ("assert -5 == 0\n +  where -5 = total(5, -1)", "assert -5 == 0"),
+        ("assert [1] == [2]\n  At index 0 diff: 1 != 2", "assert [1] == [2]"),
         ("want:\n  [1 2]\ngot:\n  [1]", "want: [1 2] got: [1]"),
         ("Expected values to be strictly equal:\n\n7 !== null\n", "Expected values to be strictly equal: 7 !== null"),
         ("assertion failed\n  left: 1\n right: 2\nnote: run with", "assertion failed left: 1 right: 2"),

@@ -20,17 +20,17 @@ def why_unusable(baseline: Run) -> str | None:
     if baseline.ending == "finished" and baseline.counts.passed:
         is_unexplained = baseline.exit_failed and not (baseline.failed or baseline.broken_modules)
         return (
-            f"With no mutant, every test passes and the runner still reports a failure. {_MAKE_IT_RUN}"
+            f"With nothing broken, every test passes and the runner still reports a failure. {_MAKE_IT_RUN}"
             if is_unexplained
             else None
         )
     said = _errors(baseline)
     if baseline.ending != "finished":
-        cause = f"With no mutant, {baseline.trouble.partition(chr(10))[0]}."
+        cause = f"With nothing broken, {baseline.trouble.partition(chr(10))[0]}."
     elif said:
-        cause = "With no mutant, no test passes."
+        cause = "With nothing broken, no test passes."
     else:
-        return f"With no mutant, no test runs ({baseline.counts}). Add a test that the runner finds by itself."
+        return f"With nothing broken, no test runs ({baseline.counts}). Add a test that the runner finds by itself."
     lines = said.strip().split("\n")
     last = (lines[:2] if baseline.ending == "unbuilt" else lines)[-1].removeprefix("E ").strip()
     return " ".join(

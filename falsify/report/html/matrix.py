@@ -12,11 +12,12 @@ class Matrix:
 
     def __init__(self, receipt: Receipt) -> None:
         self._receipt = receipt
-        ran = (test for suite in receipt.suites.values() for test in suite)
+        # Most of a project's tests have nothing to do with a change, so `prove` shows only the new and the failing.
+        ran = (test for suite in receipt.suites.values() for test in suite if receipt.kind != "prove")
         failed = (test for row in receipt.mutants for test in row.failed)
         self._ids = sorted({*(test.id for test in receipt.tests), *ran, *failed})
         self._numbers = {test: number for number, test in enumerate(self._ids)}
-        self.suites = {key: [self._numbers[test] for test in suite] for key, suite in receipt.suites.items()}
+        self.suites = {key: self._numbered(suite) for key, suite in receipt.suites.items()}
 
     def tests(self) -> list[dict[str, object]]:
         """A test is named without its file unless another has the same name."""
@@ -37,15 +38,18 @@ class Matrix:
         ran_whole = self._ran_whole(row)
         others_passed = ran_whole and bool(row.counts and row.counts.passed) and self._receipt.kind != "discover"
         return {
-            "failed": [self._numbers[test] for test in row.failed],
+            "failed": self._numbered(row.failed),
             "suite": row.suite_key if ran_whole else None,
-            "gone": [self._numbers[test] for test in row.cases_gone if test in self._numbers],
+            "gone": self._numbered(row.cases_gone),
             "restsOnOne": others_passed and row.verdict == "proved" and len(row.failed) == 1,
         }
 
+    def _numbered(self, tests: list[str]) -> list[int]:
+        return [self._numbers[test] for test in tests if test in self._numbers]
+
     def _ran_whole(self, row: Row) -> bool:
         results = row.counts.passed + row.counts.failed - len(row.cases_new) if row.counts else 0
-        suite = self.suites.get(row.suite_key)
+        suite = self._receipt.suites.get(row.suite_key)
         return suite is not None and results + len(row.cases_gone) >= len(suite)
 
     def _never_failed(self) -> set[str]:
@@ -55,10 +59,11 @@ class Matrix:
         sound.
         """
         receipt = self._receipt
+        if receipt.kind == "prove":
+            return {test.id for test in receipt.tests if test.tried and test.base != "red" and not test.red_under}
         whole = {row.suite_key for row in receipt.mutants if self._ran_whole(row)}
         never = {test for key in whole for test in receipt.suites[key]}
         caught = (row for row in receipt.mutants if row.failed and not row.spec)
         for key in {row.suite_key if self._ran_whole(row) else None for row in caught}:
             never.intersection_update([] if key is None else receipt.suites[key])
-        never.update(test.id for test in receipt.tests if test.tried and test.base != "red" and not test.red_under)
         return never.difference(test for row in receipt.mutants for test in row.failed)

@@ -65,6 +65,8 @@ document.addEventListener("click", onClick);
 
 if (filters) {
   if (one("#matrix")) startMatrix();
+  // The bar of filters may wrap, and must not cover the panel or a line that is scrolled to.
+  new ResizeObserver(() => document.documentElement.style.setProperty("--bar", `${filters.offsetHeight}px`)).observe(filters);
   applyFilters();
   followAddress();
   filters.addEventListener("input", followFilters);
