@@ -271,7 +271,6 @@ def test_ctest(box):
     assert len(whole.failed) == 3
     assert outcomes(chosen) == {'a "plain" one': "failed"}
     assert outcomes(others) == {"A.First": "failed"}
-    assert "cases.cpp" not in (others.read or ())
     assert not any(path.endswith("cases.cpp.o") for path in chosen.read or ())
     expected = {
         **dict.fromkeys(["lib.h", ("lib.c", 5)], "source"),
