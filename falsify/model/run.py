@@ -85,8 +85,8 @@ class Footprint(Struct, frozen=True):
     network: bool = False
     native: bool = False
     """Compiled code ran in a watched process."""
-    unwatched: bool = False
-    """The tests ran outside Python, where nothing sees which ports and outside files they use."""
+    shares: bool = False
+    """For tests outside Python: they used a fixed port, a service or an outside file, or the kernel cannot say."""
 
     @property
     def is_opaque(self) -> bool:
@@ -95,38 +95,53 @@ class Footprint(Struct, frozen=True):
     @property
     def may_collide(self) -> bool:
         """Whether it used, or may have used unseen, something that a run in another tree could be using too."""
-        return bool(self.resources) or self.is_opaque or self.native or self.unwatched
+        return bool(self.resources) or self.is_opaque or self.native or self.shares
 
 
-class Run(Struct, kw_only=True, dict=True):
-    """Its `results` must not change once it is made."""
+class _Process(Struct, kw_only=True):
+    """How the run ended, and how long it took."""
 
     ending: Ending = "finished"
     problem: str = ""
     """Why it did not finish: a phrase, then perhaps lines of output."""
+    exit_failed: bool | None = None
+    """Whether the runner's own exit status reports a failure. None where the status says nothing of the tests."""
+    output: str = ""
+    seconds: float = 0.0
+    startup_seconds: float = 0.0
+    """The time that a warm process saved it, and that a cold run would take on top."""
+    limit: float = 0.0
+
+
+class _Tests(_Process, kw_only=True):
+    """What the tests said."""
+
     collected: list[str] = []
     knows_its_tests: bool = True
     """False where `collected` is only what happened to report, so that a test with no result may have been cut off."""
     results: dict[str, Result] = {}
+    running: dict[str, float] = {}
+    """The tests that had started and not ended, and the seconds for which each had run."""
+    deselected: list[str] = []
+    """Under `Job.only`: the other tests that the runner came across. With an empty `only` these are all."""
+    skipped_modules: dict[str, str] = {}
+    broken_modules: dict[str, str] = {}
+    """The test modules that could not be collected, and why."""
+    ids: TestIds = TestIds()
+    """How the runner's ids are read. The engine sets it."""
     aliases: dict[str, str] = {}
     """Shorter names that may stand for a test, to its id."""
     shared_names: dict[str, list[str]] = {}
     """Names that several unrelated tests have, to the ids that tell those apart. No falsifier may be such a name."""
-    ids: TestIds = TestIds()
-    """How the runner's ids are read. The engine sets it."""
-    exit_failed: bool | None = None
-    """Whether the runner's own exit status reports a failure. None where the status says nothing of the tests."""
+
+
+class _Code(_Tests, kw_only=True):
+    """Which of the project's code was built, read and loaded."""
+
     read: frozenset[str] | None = None
     """The project's files that the build or the tests read. None where reads could not be watched."""
     left_out: dict[str, Omission] = {}
     """For a green run whose edits are all in code that the suite does not build: why, by file. None is in `read`."""
-    unchecked: frozenset[Obligation] = frozenset()
-    """The obligations for which this runner could not gather all the evidence."""
-    skipped_modules: dict[str, str] = {}
-    broken_modules: dict[str, str] = {}
-    """The test modules that could not be collected, and why."""
-    running: dict[str, float] = {}
-    """The tests that had started and not ended, and the seconds for which each had run."""
     breaks: frozenset[LoadError] = frozenset()
     loaded: frozenset[str] = frozenset()
     """Python files that ran: from the project root if they are the scratch tree's, and otherwise absolute."""
@@ -139,26 +154,31 @@ class Run(Struct, kw_only=True, dict=True):
 
     The id is empty for one that first ran outside any test.
     """
-    deselected: list[str] = []
-    """Under `Job.only`: the other tests that the runner came across. With an empty `only` these are all."""
     lines: dict[str, frozenset[tuple[str, int]]] = {}
     """Under `Job.trace`: the files and lines that each test ran. The empty id has those run outside any test."""
-    turns: list["Run"] = []
-    """Under `Job.repeats` or `Job.turns`: those that came to an end, in order."""
-    disk_full: bool = False
+
+
+class _Surroundings(_Code, kw_only=True):
+    """What else the run depended on, and what may have disturbed it."""
+
+    footprint: Footprint = Footprint()
     leftovers_read: frozenset[str] = frozenset()
     """The outside files that it read and that an earlier run wrote."""
-    footprint: Footprint = Footprint()
+    overlapped: bool = False
+    """Another worker ran something at the same time."""
+    disk_full: bool = False
     versions: dict[str, str] = {}
     interpreter: str = ""
     """For pytest: whose Python ran it, such as "the active environment"."""
-    output: str = ""
-    seconds: float = 0.0
-    startup_seconds: float = 0.0
-    """The time that a warm process saved it, and that a cold run would take on top."""
-    limit: float = 0.0
-    overlapped: bool = False
-    """Another worker ran something at the same time."""
+
+
+class Run(_Surroundings, kw_only=True, dict=True):
+    """One run of a suite. Its `results` must not change once it is made."""
+
+    unchecked: frozenset[Obligation] = frozenset()
+    """The obligations for which this runner could not gather all the evidence."""
+    turns: list["Run"] = []
+    """Under `Job.repeats` or `Job.turns`: those that came to an end, in order."""
 
     @cached_property
     def failed(self) -> list[str]:
