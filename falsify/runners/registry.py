@@ -8,7 +8,7 @@ from falsify import model
 from falsify.runners.base import Capabilities
 from falsify.runners.cargo.framework import Cargo
 from falsify.runners.cmake.framework import CMake
-from falsify.runners.command.framework import Declared
+from falsify.runners.custom.framework import Declared
 from falsify.runners.framework import Framework, folders_of
 from falsify.runners.go.framework import Go
 from falsify.runners.javascript.framework import Jest, Mocha, Node, Vitest

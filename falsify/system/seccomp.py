@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from falsify.probe.outside import CREATE, LINK, MODE, MOVE, OPEN, REMOVE, REPLACE, WRITE, Ledger, kind_of
 from falsify.system.protection import NO_NEW_PRIVILEGES, call
+from falsify.system.sharing import BIND, CONNECT, Sharing
 
 UNKNOWN_PATH = "/(a path that falsify could not read)"
 _RENAME, _TIMES = "rename", "times"
@@ -31,7 +32,7 @@ class _Call(NamedTuple):
     """A system call. `arguments` has a letter for each of its first arguments.
 
     `d` a folder's descriptor, `p` a path, `f` a file's descriptor, `o` the flags of `open`, `h` a pointer to those,
-    `a` other flags, `-` anything else.
+    `a` other flags, `s` a socket's address, `n` its length, `-` anything else.
     """
 
     action: str
@@ -79,6 +80,8 @@ _CALLS = {
     "utimes": _Call(_TIMES, "p", 235, None, True),
     "futimesat": _Call(_TIMES, "dp", 261, None, True),
     "utimensat": _Call(_TIMES, "dp-a", 280, 88, True),
+    "bind": _Call(BIND, "-sn", 49, 200),
+    "connect": _Call(CONNECT, "-sn", 42, 203),
 }
 _MACHINES = {"x86_64": (0xC000003E, 317), "aarch64": (0xC00000B7, 277)}
 """The kernel's name for each architecture, and its number for the call `seccomp`."""
@@ -141,6 +144,7 @@ def _serve(listener: int, calls: dict[int, _Call], ledger: Ledger, worker: str) 
     """Answer the kernel's questions for as long as the supervisor lives."""
     ioctl = ctypes.CDLL(None, use_errno=True).ioctl
     ioctl(listener, ctypes.c_ulong(_SET_FLAGS), ctypes.c_ulong(_SAME_CPU))  # only quicker, from Linux 6.6
+    sharing = Sharing(worker)
     try:
         while True:
             notice = ctypes.create_string_buffer(_NOTICE.size)
@@ -148,7 +152,7 @@ def _serve(listener: int, calls: dict[int, _Call], ledger: Ledger, worker: str) 
                 continue  # the caller has been interrupted
             cookie, pid, _, number, _, _, *values = _NOTICE.unpack(notice.raw)
             try:
-                error = _decide(ledger, worker, _Request(pid, calls[number], values))
+                error = _decide(ledger, worker, sharing, _Request(pid, calls[number], values))
             except OSError as failure:  # the ledger cannot be written, as when the disk is full
                 error = failure.errno
             reply = struct.pack("=QqiI", cookie, 0, -(error or 0), _CONTINUE if error is None else 0)
@@ -158,16 +162,24 @@ def _serve(listener: int, calls: dict[int, _Call], ledger: Ledger, worker: str) 
         os.close(listener)  # from now on every such call fails
 
 
-def _decide(ledger: Ledger, worker: str, request: "_Request") -> int | None:
+def _decide(ledger: Ledger, worker: str, sharing: Sharing, request: "_Request") -> int | None:
     """None lets the call go on. A number is the error that it gives in place of that, or 0 for none."""
     try:
+        if request.is_of_socket:
+            sharing.note_address(*request.address())
+            return None
         changes = list(request.changes())
     except _Unreadable:
-        return None if ledger.permits(worker, WRITE, UNKNOWN_PATH) else errno.EROFS
+        sharing.note_unknown()
+        return None if request.is_of_socket or ledger.permits(worker, WRITE, UNKNOWN_PATH) else errno.EROFS
     except (OSError, OverflowError):
         return None  # the path leads nowhere, so the call will fail too
     for action, path, source in changes:
-        if (ledger.is_free(path) and action != MOVE) or not _is_on_disk(path):
+        if not _is_on_disk(path):
+            continue
+        is_free = ledger.is_free(path)
+        sharing.note_change(request.pid, path, is_free)
+        if is_free and action != MOVE:
             continue
         if action == _TIMES:  # caches mark what they use in this way, so it is skipped rather than refused
             return None if ledger.may_touch(worker, path) else 0
@@ -191,6 +203,12 @@ class _Request:
     def __init__(self, pid: int, kind: _Call, values: list[int]) -> None:
         self._process, self._call = f"/proc/{pid}", kind
         self._arguments = list(zip(kind.arguments, values, strict=False))
+        self.pid, self.is_of_socket = pid, "s" in kind.arguments
+
+    def address(self) -> tuple[str, bytes]:
+        """The action of a call on a socket, and the address that it names."""
+        named = dict(self._arguments)
+        return self._call.action, self._read(named["s"], min(named["n"] & 0xFFFFFFFF, 128))
 
     def changes(self) -> Iterator[tuple[str, str, str]]:
         """What it would do, as the action, the path, and the path from which that is renamed."""

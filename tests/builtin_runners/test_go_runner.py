@@ -4,6 +4,8 @@ import pytest
 from running import outcomes, runner
 from support import require
 
+from falsify.system import process
+
 ZOO = """
 package zoo
 
@@ -89,3 +91,19 @@ def test_verdicts_with_no_configuration(module):
         "main": "extra-failures",
     }
     assert "undefined: m" in done.out
+
+
+def test_a_run_may_collide_only_once_it_has_used_something_shared(module):
+    tests = """
+        package svc
+        import ("os"; "testing")
+        func TestOwn(t *testing.T) { os.WriteFile(t.TempDir()+"/a", nil, 0o600) }
+        func TestShared(t *testing.T) { os.WriteFile("%s", nil, 0o600) }
+    """
+    with runner(module.write({"svc/a_test.go": tests % (module.folder / "lock")}), "go") as run:
+        if not any(restriction.watched for restriction in process.restrictions):
+            pytest.skip("needs the seccomp filter")
+        own = run(only=frozenset({"svc::TestOwn"}))
+        shared = run(only=frozenset({"svc::TestShared"}))
+    assert not own.footprint.may_collide
+    assert shared.footprint.may_collide

@@ -54,6 +54,7 @@ _surveys = Surveys[dict[str, _Target]]()
 
 class CargoPlan(Plan):
     compiles = (".rs",)
+    builds_test_programs = True
     tools = ("cargo", "rustc")
 
     def __init__(self, kept: KeptBuilds, context: WorkerContext, job: Job) -> None:

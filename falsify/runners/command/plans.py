@@ -81,6 +81,8 @@ class Plan:
     get no syntax check of their own."""
     is_probed = False
     """The tests run in Python, where the probe sees the ports and outside files that they use."""
+    builds_test_programs = False
+    """The tests are programs that are built in the tree, so an installed program's outside writes are a tool's."""
     tools: tuple[str, ...] = ()
     """The programs on PATH on whose versions the results depend. With none, verdicts are not cached."""
 

@@ -21,6 +21,7 @@ from falsify.runners.command.steps import Steps
 from falsify.runners.command.syntax import SyntaxChecks
 from falsify.runners.events import Events
 from falsify.scratch.tree import Contents
+from falsify.system import process, sharing
 
 PROMPTNESS_TRIES = 5
 
@@ -214,6 +215,13 @@ class CommandRunner:
         # Only for the tools that a plan names can the cache tell what a run depended on.
         unseen = footprint.unseen or not plan.tools
         run.footprint = with_fields(
-            footprint, opened=opened, outside=outside, unseen=unseen, unwatched=not plan.is_probed
+            footprint, opened=opened, outside=outside, unseen=unseen, shares=self._may_share(plan)
         )
         return run
+
+    def _may_share(self, plan: Plan) -> bool:
+        if plan.is_probed:
+            return False
+        signs = [sharing.BY_TESTS] if plan.builds_test_programs else [sharing.BY_TESTS, sharing.BY_INSTALLED_PROGRAM]
+        is_watched = any(restriction.watched for restriction in process.restrictions)
+        return not is_watched or any((self._tree.home / sign).exists() for sign in signs)

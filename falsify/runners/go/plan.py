@@ -28,6 +28,7 @@ _LONGEST_PATTERN = 100_000  # Linux takes no argument of over 128 kB
 
 class GoPlan(Plan):
     tools = ("go",)
+    builds_test_programs = True
     compiles = (".go",)
 
     def __init__(self, programs: Programs, context: WorkerContext, job: Job) -> None:

@@ -1,0 +1,61 @@
+"""Noticing, from the system calls that the seccomp filter reports, that a run uses something that others could too.
+
+That is a fixed port, a service that it did not start, or a file outside its worker's folder. Two such runs could
+disturb each other. What is seen stays noted for all the worker's later runs, since a server's calls serve several.
+"""
+
+import os
+import sys
+from contextlib import suppress
+
+from falsify.probe.channel import is_within
+
+BY_TESTS = "shares"
+"""A file in a worker's folder, once such a use has been seen."""
+BY_INSTALLED_PROGRAM = "shares-if-not-a-tool"
+"""The same, for a write outside the temp folders by a program that was not built there. A compiler's cache is one."""
+BIND, CONNECT = "bind", "connect"
+_UNIX, _INTERNET = 1, (2, 10)  # Linux's numbers for the address families
+_FIRST_CHOSEN_PORT = 32768
+
+
+class Sharing:
+    def __init__(self, worker: str) -> None:
+        self._worker = worker
+        self._noted: set[str] = set()
+        self._has_own_server = False
+
+    def note_change(self, pid: int, path: str, is_temporary: bool) -> None:
+        """The process `pid` is about to change the file at `path`."""
+        is_device = path.startswith(("/dev/", "/proc/")) and not path.startswith(("/dev/shm/", "/dev/mqueue/"))
+        if not (is_device or is_within(path, self._worker) or BY_TESTS in self._noted):
+            self._note(BY_TESTS if is_temporary or self._was_built_here(pid) else BY_INSTALLED_PROGRAM)
+
+    def note_address(self, action: str, address: bytes) -> None:
+        """A socket is about to be bound or connected to a `struct sockaddr`."""
+        family, port = int.from_bytes(address[:2], sys.byteorder), int.from_bytes(address[2:4], "big")
+        if family in _INTERNET and action == BIND and not port:  # the kernel chooses a free one
+            self._has_own_server = True
+        elif (
+            family in _INTERNET and not (action == CONNECT and self._has_own_server and port >= _FIRST_CHOSEN_PORT)
+        ) or (family == _UNIX and address[2:3] == b"\0"):
+            self._note(BY_TESTS)
+        elif family == _UNIX and (path := os.fsdecode(address[2:].partition(b"\0")[0])).startswith("/"):
+            if (action == BIND or os.path.exists(path)) and not is_within(os.path.realpath(path), self._worker):
+                self._note(BY_TESTS)
+
+    def note_unknown(self) -> None:
+        """A call could not be looked into."""
+        self._note(BY_TESTS)
+
+    def _was_built_here(self, pid: int) -> bool:
+        try:
+            return is_within(os.readlink(f"/proc/{pid}/exe"), self._worker)
+        except OSError:
+            return True
+
+    def _note(self, name: str) -> None:
+        if name not in self._noted:
+            with suppress(OSError):
+                os.close(os.open(f"{self._worker}/{name}", os.O_WRONLY | os.O_CREAT))
+                self._noted.add(name)

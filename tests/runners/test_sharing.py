@@ -1,0 +1,35 @@
+"""Which addresses show that a run could disturb another. No socket is opened here."""
+
+import socket
+import struct
+
+import pytest
+
+from falsify.system.sharing import BIND, BY_TESTS, CONNECT, Sharing
+
+
+def port(number):
+    return struct.pack("=H", socket.AF_INET) + struct.pack("!H", number) + bytes(12)
+
+
+def named(name):
+    return struct.pack("=H", socket.AF_UNIX) + name.encode() + b"\0"
+
+
+@pytest.mark.parametrize(
+    ("calls", "shares"),
+    [
+        ([(BIND, port(0)), (CONNECT, port(40000))], False),
+        ([(BIND, port(8080))], True),
+        ([(CONNECT, port(40000))], True),
+        ([(BIND, port(0)), (CONNECT, port(5432))], True),
+        ([(CONNECT, named("/no/such/socket"))], False),
+        ([(BIND, named("/no/such/socket"))], True),
+        ([(BIND, named("\0abstract"))], True),
+    ],
+)
+def test_addresses(tmp_path, calls, shares):
+    sharing = Sharing(str(tmp_path))
+    for call in calls:
+        sharing.note_address(*call)
+    assert (tmp_path / BY_TESTS).exists() == shares
