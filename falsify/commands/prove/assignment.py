@@ -9,6 +9,7 @@ from falsify import languages
 from falsify.changes.comparison import Compared, compare, compare_lines
 from falsify.changes.files import File
 from falsify.commands.prove import exclusions, obstacles, reads
+from falsify.commands.prove.enabling import arguments_for_changed_tests
 from falsify.commands.prove.subproject import SubProject
 from falsify.engine import runs
 from falsify.engine.inventory import inventory_of
@@ -79,7 +80,7 @@ class Assignment:
     def _add_unread(self, tried: list[SubProject], file: File) -> None:
         """Place a file that no suite was seen to read."""
         sub, path = tried[0], file.path
-        is_own = sub.suite == self._own_suite(file)
+        is_own = (own := self._own_suite(file)) is not None and self._started.get(own) is sub
         is_program = file.after is not None and exclusions.is_program(file)
         if omission := sub.inventory.omission(path):
             self._list(file, obstacles.not_built(omission))
@@ -154,11 +155,16 @@ class Assignment:
     def _whole_suite(self, runner: Runner, path: str) -> Suite:
         return Suite(self._suite_args or registry.framework(runner).whole_suite(self._project.root, path), runner)
 
-    def _start(self, suite: Suite) -> SubProject:
+    def _start(self, suite: Suite, may_widen: bool = True) -> SubProject:
+        """Run a suite and take its inventory. It is widened by any feature or tag that the changed tests need."""
         if suite not in self._started:
             baseline = self._scheduler.each([suite], runs.baseline)  # it starts now, beside the inventory
             inventory = self._scheduler.call(partial(inventory_of, suite=suite))
             self._started[suite] = SubProject(suite, inventory, dict(baseline)[suite])
+            if may_widen and not self._suite_args and (args := arguments_for_changed_tests(inventory, self._files)):
+                wider = self._start(Suite((*args, *suite.args), suite.runner), may_widen=False)
+                if wider.baseline.is_green:  # otherwise it needs more than this machine has, and the report names it
+                    self._started[suite] = wider
         return self._started[suite]
 
     def _is_test(self, sub: SubProject, file: File) -> bool:

@@ -49,6 +49,9 @@ def cmake_inventory(plan: Plan, build: Path, tests: Sequence[CTest]) -> Inventor
     mains = {path for path in own if _MAIN.search(files.read(path))}
     helpers = {path for path in in_tests - elsewhere - (with_cases - own) if _FRAMEWORK.search(files.read(path))}
     test_code = (own & with_cases) | mains | helpers | set(filter(has_test_name, own))
+    # The build knows nothing of a file that only another version of the project has.
+    absent = sources - plan.context.tree.snapshot.listing.entries.keys()
+    test_code |= {path for path in absent if has_test_name(path) or _FRAMEWORK.search(files.read(path))}
     compiled = in_tests | elsewhere
     left_out: dict[str, tuple[Omission, ...]] = dict.fromkeys(_not_compiled(plan, files, compiled), (_NOT_COMPILED,))
     return Inventory(
