@@ -36,17 +36,21 @@ class Sharing:
         family, port = int.from_bytes(address[:2], sys.byteorder), int.from_bytes(address[2:4], "big")
         if family in _INTERNET and action == BIND and not port:  # the kernel chooses a free one
             self._has_own_server = True
-        elif (
-            family in _INTERNET and not (action == CONNECT and self._has_own_server and port >= _FIRST_CHOSEN_PORT)
-        ) or (family == _UNIX and address[2:3] == b"\0"):
+            return
+        is_own_server = action == CONNECT and self._has_own_server and port >= _FIRST_CHOSEN_PORT
+        is_shared = self._is_shared_socket(action, address[2:]) if family == _UNIX else not is_own_server
+        if is_shared and family in (_UNIX, *_INTERNET):
             self._note(BY_TESTS)
-        elif family == _UNIX and (path := os.fsdecode(address[2:].partition(b"\0")[0])).startswith("/"):
-            if (action == BIND or os.path.exists(path)) and not is_within(os.path.realpath(path), self._worker):
-                self._note(BY_TESTS)
 
     def note_unknown(self) -> None:
         """A call could not be looked into."""
         self._note(BY_TESTS)
+
+    def _is_shared_socket(self, action: str, name: bytes) -> bool:
+        """A name that starts with a null byte is abstract, and all processes see it. A relative one is in the tree."""
+        path = os.fsdecode(name.partition(b"\0")[0])
+        is_outside = path.startswith("/") and not is_within(os.path.realpath(path), self._worker)
+        return name.startswith(b"\0") or (is_outside and (action == BIND or os.path.exists(path)))
 
     def _was_built_here(self, pid: int) -> bool:
         try:
