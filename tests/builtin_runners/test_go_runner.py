@@ -1,5 +1,7 @@
 """`go test`, in a module that is not at the project's root."""
 
+import json
+
 import pytest
 from running import outcomes, runner
 from support import require
@@ -107,3 +109,13 @@ def test_a_run_may_collide_only_once_it_has_used_something_shared(module):
         shared = run(only=frozenset({"svc::TestShared"}))
     assert not own.footprint.may_collide
     assert shared.footprint.may_collide
+
+
+def test_prove_sets_the_tag_that_a_new_test_needs(module):
+    code = "package svc\n\nfunc Limit() int {\n\treturn %d\n}\n"
+    test = 'package svc\n\nimport "testing"\n\nfunc Test%s(t *testing.T) {\n\tif Limit() < %d {\n\t\tt.Fail()\n\t}\n}\n'
+    module.write({"svc/a.go": code % 1, "svc/a_test.go": test % ("Some", 1)}).commit()
+    module.write({"svc/a.go": code % 2, "svc/slow_test.go": "//go:build slow\n\n" + test % ("Two", 2)})
+    done = module.run("prove", "HEAD", "--jobs", "1", "--format", "json")
+    assert done.status == 0
+    assert "-tags=slow" in json.loads(done.out)["mutants"][0]["suite"]
