@@ -9,6 +9,8 @@ from falsify.model.run import Failure, Result, Run
 from falsify.model.words import code, plural, shorten
 from falsify.proof.misfits import is_misfit
 
+Adds = Literal["protection", "nothing", "unknown"]
+
 _CRASH = re.compile(
     r"""(?!\w*(?:Assert|Mismatch|Fail))\w+(?:Error|Exception|Iteration)(?::|$)  # Python and JavaScript
     | (?:panic|fatal\ error):  # Go
@@ -17,7 +19,7 @@ _CRASH = re.compile(
     | The\ test\ ended\ its\ process""",
     re.VERBOSE,
 )
-_PREVENTING = ("undo", "never-true", "always-true", "operand", "case")
+_PREVENTING = ("undo", "lines", "never-true", "always-true", "operand", "case")
 """The kinds of break that take away code which may be there to prevent a crash."""
 
 
@@ -71,6 +73,8 @@ class WithoutChange(NamedTuple):
     outcome: Literal["red", "green", "new-code", "unknown"]
     cause: str = ""
     hangs: bool = False
+    errors: frozenset[str] = frozenset()
+    """The types of the exceptions with which it fails."""
 
 
 def without_change(test: str, run: Run, new_names: Set[str]) -> WithoutChange | None:
@@ -85,7 +89,8 @@ def without_change(test: str, run: Run, new_names: Set[str]) -> WithoutChange | 
         return WithoutChange("green") if result.ran else WithoutChange("new-code", "It is skipped.")
     headline = "".join(each.headline for each in result.failures[:1])
     shows_nothing = bool(result.failures) and all(is_misfit(each, new_names) for each in result.failures)
-    return WithoutChange("new-code" if shows_nothing else "red", code(headline) if headline else "")
+    errors = frozenset(each.kind for each in result.failures)
+    return WithoutChange("new-code" if shows_nothing else "red", code(headline) if headline else "", errors=errors)
 
 
 def _load_error(test: str, run: Run) -> str:
@@ -113,13 +118,17 @@ class Search(NamedTuple):
     was_cut_short: bool = False
     """The limit for the whole change was reached before the test had had its share."""
     other_case_is_red: bool = False
+    was_red_once: bool = False
+    """It was RED in a quick run, under a break that could then not be proved."""
 
 
 def excuse(search: Search) -> str:
     """Why a test that never went RED is no finding. Empty if it is one: its code was tried, and it cannot fail."""
     tried = plural(search.tried, "break")
     if search.other_case_is_red:
-        return "Another case of the same test was."
+        return "Another case of the same test can fail."
+    if search.was_red_once:
+        return "It failed under a break, but that could not be confirmed."
     if search.was_cut_short:
         return f"The search for the whole change reached its limit after {tried} for this test."
     if not search.is_mapped:
@@ -133,7 +142,7 @@ def excuse(search: Search) -> str:
     return f"Only {tried} of {search.tried + search.untried} could be tried." if search.untried > search.tried else ""
 
 
-def adds(on_base: Collection[OnBase | None], runs_new_code: bool) -> Literal["protection", "nothing", "unknown"]:
+def adds(on_base: Collection[OnBase], runs_new_code: bool) -> Adds:
     """What a test adds, from what the base's tests make of each break under which it is RED."""
     if "survived" in on_base:
         return "protection"
