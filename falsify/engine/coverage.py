@@ -138,7 +138,8 @@ class _Measurement:
 
     def _run(self, probes: Instrumenter, tests: int) -> tuple[Run, bytes]:
         worker, baseline = self._worker, self._baseline
-        is_partial = tests != self._everyone and registry.capabilities(self._suite).selects_tests
+        is_subset = tests != self._everyone or bool(baseline.deselected)
+        is_partial = is_subset and registry.capabilities(self._suite).selects_tests
         job = replace(
             # A build with probes may have more to do than the baseline's had.
             max(worker.engine.job(self._suite), worker.engine.job(self._suite, baseline), key=lambda job: job.seconds),

@@ -17,6 +17,7 @@ from falsify.model.receipt import AccountEntry
 from falsify.model.words import code
 from falsify.proof import findings
 from falsify.proof.findings import Status
+from falsify.proof.protection import is_crash
 
 STOPPED = "The run stopped before it was judged."
 _SAME = "Only comments, layout, order or the names of locals changed."
@@ -159,6 +160,12 @@ def _covers(judged: Judged, line: int | None) -> bool:
 
 def _why_no_proof(judged: Judged) -> str:
     row = judged.row
+    if (
+        row.verdict == "proved"
+        and judged.planned.kind == "stub"
+        and any(is_crash(each.message) for each in row.failures)
+    ):
+        return f"{code(row.failed[0])} only trips over the value of a stub, and checks nothing."
     if row.verdict == "proved":
         return f"{code(row.failed[0])} fails without it, but only reads its text."
     return f"Each break of it keeps the tests from reaching their checks, so none is a proof. {row.cause}"

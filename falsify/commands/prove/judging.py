@@ -171,6 +171,8 @@ class Judge:
         reaching = self._reaching(planned)
         shown = None if reaching is None else set(map(self._table.redact.test, reaching))
         outcome = findings.outcome_of(finding.row, shown, may_read_source, may_run_a_copy)
+        if outcome == "caught" and planned.kind == "stub" and self._tests.only_crashes(finding.row):
+            outcome = "no-proof"
         return Judged(sub, planned, mutant, finding, outcome)
 
 

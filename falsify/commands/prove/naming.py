@@ -70,6 +70,16 @@ def removal_label(removal: Removal) -> str:
     return phrase.format(code=shown(removal.text.partition(":\n")[0])) + _in(removal.scope)
 
 
+def swap_id(edit: Edit) -> str:
+    """For a mutant that puts other code in a place."""
+    return f"{_short(anchors.readable_id(edit, ()))}-{sha256(repr(edit.args).encode()).hexdigest()[:4]}"
+
+
+def swap_label(edit: Edit) -> str:
+    verb = "reroute" if edit.kind == "reroute" else "replace"
+    return f"{verb} {words.describe_change(edit.args[0], ' '.join(edit.args[1:]))}{_in(edit.scope)}"
+
+
 def undo_label(group: Sequence[Hunk]) -> str:
     first = group[0]
     if first.role == "removed":

@@ -19,8 +19,9 @@ from falsify.commands.prove.declared import judge_declared
 from falsify.commands.prove.judging import Judge
 from falsify.commands.prove.mutants import plan
 from falsify.commands.prove.platforms import Platforms
-from falsify.commands.prove.protection.changed_tests import ChangedTests
+from falsify.commands.prove.protection.changed_tests import ChangedTests, likely_targets
 from falsify.commands.prove.protection.search import search
+from falsify.commands.prove.protection.specs import judge_removed_specs
 from falsify.commands.prove.removed import plan_removed
 from falsify.commands.prove.subproject import SubProject
 from falsify.commands.prove.table import Table
@@ -67,6 +68,7 @@ def prove(request: Request, track: ProgressFactory = silent) -> Receipt:
             job.judge_declared()
             for sub in job.subprojects:
                 job.judge_subproject(sub)
+            job.judge_removed_specs()
             job.run_gates()
             job.save()
         except (KeyboardInterrupt, TimeoutError) as stop:
@@ -97,7 +99,7 @@ class _Prove:
             receipt.notes.append(f"Nothing differs from {code(base.revision)}. To compare with another base, name it.")
         self._affected = selection.since(self._declared, project.root, base.commit) if self._declared else []
         targets = {path for mutant in self._affected for path in selection.targets(mutant, recorder.sources)}
-        targets.update(file.path for file in self._files)
+        targets.update((file.path for file in self._files), likely_targets(self._files, listing.files()))
 
         engine = stack.enter_context(Engine(project, space, listing, targets))
         if request.use_cache:
@@ -152,6 +154,9 @@ class _Prove:
         for file in sub.tests[:1]:
             is_blocking = not obstacles.has_no_tests(sub.baseline) or not sub.baseline.results
             self.receipt.unjudged.append(Unjudged(file.path, cause, blocking=is_blocking))
+
+    def judge_removed_specs(self) -> None:
+        judge_removed_specs(self._scheduler, self._files, self._declared, self._table, self._track)
 
     def run_gates(self) -> None:
         gates = self._project.config.gates if self._request.gates else {}

@@ -2,142 +2,177 @@
 
 import posixpath
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
 
 from falsify import languages
-from falsify.changes.comparison import Compared, compare
+from falsify.changes.comparison import Compared
 from falsify.changes.files import File
-from falsify.changes.hunks import Place, walk
+from falsify.changes.hunks import undone
+from falsify.commands.prove import reads
+from falsify.commands.prove.protection.alterations import Alterations
+from falsify.commands.prove.protection.index import TestIndex, has_check
+from falsify.commands.prove.protection.targets import Version
+from falsify.commands.prove.protection.trials import Side, is_compiled
 from falsify.commands.prove.subproject import SubProject
 from falsify.engine import runs
 from falsify.engine.inventory import inventory_of
 from falsify.engine.pool import Worker
 from falsify.engine.scheduler import Scheduler
-from falsify.model.receipt import NewTest
+from falsify.model import Suite
+from falsify.model.contents import Contents
+from falsify.model.receipt import NewTest, Row
 from falsify.model.run import Run
-from falsify.model.words import code, shorten
-from falsify.proof.misfits import is_misfit
+from falsify.proof import protection
+from falsify.proof.protection import WithoutChange
+from falsify.runners import registry
 
 _MOST_RESTARTS = 3
-
-
-class OnBase(NamedTuple):
-    outcome: Literal["red", "green", "new-code", "unknown"]
-    cause: str = ""
-    hangs: bool = False
-    errors: frozenset[str] = frozenset()
-    """The types of the exceptions with which it fails."""
+_MOST_MAPPED_AHEAD = 40
+"""With more source files than this, they are mapped only once a search needs them."""
+_NOT_REBUILT = WithoutChange("unknown", "What it loads could not be built from the base's code.")
+_NO_RESULT = WithoutChange("unknown", "The run ended before it had a result.")
 
 
 class ChangedTests:
     """One sub-project's tests. `files` are all that the change touches. Call `run_on_base`, and then `find`."""
 
     def __init__(self, scheduler: Scheduler, sub: SubProject, files: Sequence[File]) -> None:
-        self._scheduler, self._sub, self._files = scheduler, sub, files
-        self._on_base: dict[str, OnBase] = {}
-        self._had: set[str] | None = None
+        self._scheduler, self._sub, self.files = scheduler, sub, files
+        engine, inventory = scheduler.engine, sub.inventory
+        self.now = Version(engine.sources, {}, lambda path, line: inventory.role(path, line) == "source")
+        self.before = Version(engine.sources, {path: data for file in files for path, data in file.as_on_base.items()})
+        paths = {path for path in engine.snapshot.listing.files() if inventory.role(path) == "test"}
+        paths = set(filter(languages.language_of, paths))
+        paths.update(path for file in sub.tests for path in file.as_on_base)
+        mixed = (each.file for each in sub.code if each.file.path in inventory.test_files or _has_tests(each))
+        before, now = (TestIndex(version.read, paths, sub.baseline.ids) for version in (self.before, self.now))
+        self.alterations = Alterations([*sub.tests, *mixed], before, now, sub.baseline)
+        self.base: Side | None = None
+        """The base's code with a run of its own tests, if that was needed to see what changed."""
+        self._had: list[str] = []
+        self._on_base: dict[str, WithoutChange] = {}
         self.tests: dict[str, NewTest] = {}
         """The change's tests, by id."""
 
     @cached_property
-    def _compared(self) -> list[Compared]:
-        found = []
-        for file in (file for file in self._sub.tests if languages.language_of(file.path)):
-            with suppress(languages.Stale):  # the runner says what is wrong with it
-                found.append(compare(file))
-        return found
-
-    @property
-    def _has_changed(self) -> bool:
-        return bool(self._sub.tests) or any(hunk.place.is_test for each in self._sub.code for hunk in each.hunks)
+    def sources(self) -> set[str]:
+        """The code under test that the suite loads."""
+        inventory, baseline = self._sub.inventory, self._sub.baseline
+        own = (path for path in inventory.sources if inventory.role(path) == "source")
+        return {path for path in own if reads.is_read(path, baseline) is not False}
 
     @property
     def files_to_map(self) -> set[str]:
-        """The unchanged files that the coverage map should have too."""
-        inventory = self._sub.inventory
-        return {path for path in inventory.sources if self._has_changed and inventory.role(path) == "source"}
+        """The unchanged files that the first coverage map should have too, to save a search a run."""
+        is_cheap = len(self.sources) <= _MOST_MAPPED_AHEAD or not self._sub.code
+        return self.sources if self.alterations.has_differences and is_cheap else set()
 
     def run_on_base(self, worker: Worker) -> None:
-        """Run the tests with the whole change undone, and see which tests the base had."""
-        sub, contents = self._sub, self._sub.code_on_base
+        """Run the tests with the whole change undone. Run the base's own tests too, if only that shows what changed."""
+        self._run_without_change(worker)
+        if self.alterations.needs_base() or self._may_select_others():
+            self._run_former_tests(worker)
+
+    def _run_without_change(self, worker: Worker) -> None:
+        sub, contents = self._sub, self._code_on_base()
         waiting = {test for test, result in sub.baseline.results.items() if result.ran}
         if not contents:
-            self._on_base = {test: OnBase("red" if test in sub.baseline.failed else "green") for test in waiting}
+            self._on_base = {test: WithoutChange("red" if test in sub.baseline.failed else "green") for test in waiting}
         for attempt in range(_MOST_RESTARTS):  # a test that hangs, or ends the process, keeps others from running
             if not (waiting := waiting.difference(self._on_base)):
                 break
             only, why = waiting if attempt else None, "the tests on the base's code"
             run = runs.unconfirmed_run(worker, sub.suite, why, contents, only, sub.baseline, warm=False)
-            self._on_base |= {test: found for test in waiting if (found := self._outcome(test, run))}
-        if self._has_changed:
-            former = {path: data for file in self._files for path, data in file.as_on_base.items()}
-            listed = inventory_of(worker, sub.suite, former).tests if sub.suite.runner == "pytest" else None
-            if listed is None:
-                run = runs.unconfirmed_run(worker, sub.suite, "the base's tests", former, None, sub.baseline, False)
-                listed = tuple(run.results) if run.ending == "finished" else None
-            self._had = None if listed is None else set(listed)
+            names = _other_names(sub.baseline, run)
+            for test in waiting:
+                if found := protection.without_change(names.get(test, test), run, sub.pieces.new_names):
+                    self._on_base[test] = found
+
+    def _code_on_base(self) -> Contents:
+        """The examples in a docstring are tests, so they stay as they are now."""
+        contents = dict(self._sub.code_on_base)
+        for each in self._sub.code:
+            if each.file.path in self.alterations.files_with_new_examples and contents.get(each.file.path):
+                text = undone(each.source.text, [hunk for hunk in each.hunks if not hunk.place.is_test])
+                contents[each.file.path] = text.encode(each.source.encoding, "surrogateescape")
+        return contents
+
+    def _may_select_others(self) -> bool:
+        """Whether the configuration changed in a way that may leave out tests, and that is worth a run of the base."""
+        framework = self._sub.framework
+        names = (*framework.configuration_files, *framework.manifests, "falsify.toml")
+        changed = [file for file in self.files if posixpath.basename(file.path) in names]
+        if not any(map(is_compiled, self.sources)):
+            return bool(changed)
+        # Building the base is dear, and lines that are only added are mostly those of a new file of tests.
+        loses_lines = any(set((file.before or b"").split()) - set((file.after or b"").split()) for file in changed)
+        return loses_lines or bool(changed and self._sub.baseline.counts.skipped)
+
+    def _run_former_tests(self, worker: Worker) -> None:
+        """Run those of the base's tests that the change may concern, and learn the names of the others."""
+        sub, contents, now = self._sub, self.before.contents, self._sub.baseline
+        file_of, suite, only = now.ids.file_of, sub.suite, None
+        changed = {path for file in sub.tests for path in file.as_on_base}
+        places = {*changed, *map(file_of, self.alterations.affected)}
+        listed = inventory_of(worker, suite, contents).tests if sub.framework.capabilities.runs_in_python else None
+        if listed is not None:
+            self._had = list(listed)
+            only = [test for test in listed if file_of(test) in places or test not in sub.passing]
+        elif narrow := self._narrow_suite(changed):
+            places.update(posixpath.dirname(path) or "." for path in changed)
+            suite, self._had = narrow, [test for test in now.results if file_of(test) not in places]
+        run = Run(ids=now.ids)
+        if only is None or only:
+            run = runs.unconfirmed_run(worker, suite, "the base's tests", contents, only, now, warm=False)
+        if run.ending == "finished":
+            self.base = Side(self._scheduler, self.before, suite, run)
+
+    def _narrow_suite(self, changed: Collection[str]) -> Suite | None:
+        """The suite of the changed files of tests as the base had them, if no other test can differ."""
+        sub, file_of = self._sub, self._sub.baseline.ids.file_of
+        homes = {None, *changed, *(posixpath.dirname(path) or "." for path in changed)}
+        is_local = all(path in sub.inventory.test_files or self.now.read(path) is None for path in changed)
+        is_local &= homes.issuperset(map(file_of, self.alterations.affected)) and all(
+            map(file_of, sub.baseline.results)
+        )
+        had = [path for path in changed if self.before.read(path) is not None]
+        if not (is_local and had) or sub.suite.args or self._may_select_others():
+            return None
+        return Suite(sub.framework.suite_for_files(sorted(had)), sub.suite.runner)
 
     def find(self) -> None:
         """Fill in `tests`."""
         baseline = self._sub.baseline
-        function_of, had = baseline.ids.function_of, set(baseline.results) if self._had is None else self._had
-        cases_before, cases_now = (Counter(map(function_of, tests)) for tests in (had, baseline.results))
-        new = baseline.results.keys() - had
-        # As many cases as before, under other ids, may just take their ids from the clock or from chance.
-        chosen = {test for test in new if cases_now[function_of(test)] != cases_before[function_of(test)]}
-        chosen.update(test for place in self._altered() for test in _named(place, baseline.results, baseline))
-        # An unchanged test is the change's too if it has changed colour, or sees the change through a helper.
+        self.alterations.compare(self.base.baseline if self.base else None, self._had)
+        chosen = set(self.alterations.listed)
+        # An unchanged test is the change's too if it has changed colour, or sees the change through its data.
         chosen.update(test for test in baseline.failed if self._result(test).outcome == "green")
-        chosen.update(test for test in self._sub.passing if self._has_changed and self._result(test).outcome == "red")
+        if self.alterations.has_differences:
+            chosen.update(test for test in self._sub.passing if self._result(test).outcome == "red")
         self.tests = {test: self._describe(test) for test in baseline.results if test in chosen}
-        for file in (file for file in self._sub.tests if file.path in baseline.broken_modules):
-            self.tests[file.path] = NewTest(
-                id=file.path, base="unknown", base_cause="It does not load.", outcome="failed"
-            )
+        for path in (file.path for file in self._sub.tests if file.path in baseline.broken_modules):
+            self.tests[path] = NewTest(id=path, base="unknown", base_cause="It does not load.", outcome="failed")
 
-    def _altered(self) -> Iterator[Place]:
-        for file in (*self._compared, *self._sub.code):
-            hunks = [hunk for hunk in file.hunks if hunk.place.is_test or file in self._compared]
-            functions = {hunk.place.function for hunk in hunks if hunk.role == "statements"}
-            found = walk(file.outline, Place(file.file.path))
-            yield from (place for each, place in found if each.kind == "function" and place.scope in functions)
+    def _result(self, test: str) -> WithoutChange:
+        found = self._on_base.get(test, _NO_RESULT)
+        return _NOT_REBUILT if found.outcome == "green" and self.has_stale_build else found
 
-    def _result(self, test: str) -> OnBase:
-        return self._on_base.get(test, OnBase("unknown", "The run ended before it had a result."))
+    @cached_property
+    def has_stale_build(self) -> bool:
+        """Whether the tests load something that was built from changed code, and that cannot be built anew."""
+        sub, listing = self._sub, self._scheduler.engine.snapshot.listing
+        return any(reads.unbuilt_output(file.path, sub.baseline, listing) for file in sub.generated)
 
     def _describe(self, test: str) -> NewTest:
         outcome, on_base = self._sub.baseline.results[test].outcome, self._result(test)
         if outcome == "passed":
-            return NewTest(id=test, base=on_base.outcome, base_cause=on_base.cause)
+            adds: protection.Adds = "protection" if on_base.outcome == "red" else "unknown"
+            return NewTest(id=test, base=on_base.outcome, base_cause=on_base.cause, adds=adds, finding=False)
         if outcome == "failed":  # if it passes on the base's code, the change broke it
             return NewTest(id=test, base="green" if on_base.outcome == "green" else "unknown", outcome="failed")
         return NewTest(id=test, base="unknown", outcome="skipped")
-
-    def _outcome(self, test: str, run: Run) -> OnBase | None:
-        if test in run.running:
-            hangs = run.ending == "timeout"
-            return OnBase("red", "It hangs." if hangs else "It ends the test process.", hangs)
-        if test not in run.results:
-            if run.running:
-                return None
-            problem = run.broken_modules.get(self._sub.baseline.ids.file_of(test) or "") or run.problem
-            # A traceback ends with its cause. A failed build starts with it, on the line after the exit status.
-            lines = problem.strip().split("\n")
-            said = (lines[:2] if run.ending == "unbuilt" else lines)[-1].removeprefix("E ").strip()
-            return OnBase("new-code", code(shorten(said, 200)) if said else "")
-        result = run.results[test]
-        if result.outcome != "failed":
-            return OnBase("green" if result.ran else "new-code", "" if result.ran else "It is skipped.")
-        headline = result.failures[0].headline if result.failures else ""
-        errors = frozenset(failure.kind for failure in result.failures)
-        misfits = [is_misfit(failure, self._sub.pieces.new_names) for failure in result.failures]
-        return OnBase(
-            "new-code" if misfits and all(misfits) else "red", code(headline) if headline else "", errors=errors
-        )
 
     @cached_property
     def may_fail(self) -> frozenset[str]:
@@ -159,18 +194,40 @@ class ChangedTests:
         """Whether a test hangs on the base's code, or might if it could load there."""
         return any(at.hangs or (at.outcome == "new-code" and test in self.tests) for test, at in self._on_base.items())
 
+    def has_check(self, test: str) -> bool:
+        return has_check(self.alterations.now.code_of(test))
 
-def _named(place: Place, tests: Iterable[str], run: Run) -> list[str]:
-    """The tests of the def at `place`: those whose ids end in its whole name or, as under a mixin, in its own."""
-    own = _parts(place.scope[-1])
-    parts = {test: _parts(run.ids.function_of(test)) for test in tests if own and own[-1] in test}
-    namesakes = [test for test, each in parts.items() if each[-len(own) :] == own]
-    homes = (place.path, posixpath.dirname(place.path) or ".", None)
-    here = [test for test in namesakes if run.ids.file_of(test) in homes]
-    whole = _parts(" ".join(place.scope))
-    exact = [test for test in here if parts[test][-len(whole) :] == whole]
-    return exact or (here or namesakes if len(place.scope) > 1 else [])
+    def only_crashes(self, row: Row) -> bool:
+        """Whether a stub did nothing but crash tests that check nothing, and so pins nothing."""
+        messages = [note.message for note in row.failures]
+        return bool(messages) and all(map(protection.is_crash, messages)) and not any(map(self.has_check, row.failed))
 
 
-def _parts(name: str) -> list[str]:
-    return re.findall(r"\w+", name)
+def likely_targets(changed: Iterable[File], paths: Iterable[str]) -> set[str]:
+    """The Python modules that a search may mutate. The engine must know them before it starts, to run them warm."""
+    framework = registry.framework("pytest")
+    if not any(framework.is_test_code(file.path) for file in changed):
+        return set()
+    modules = {path for path in paths if path.endswith(".py") and not framework.is_test_code(path)}
+    homes = {"", "src", *(posixpath.dirname(path) for path in modules if path.endswith("/__init__.py"))}
+    return {path for path in modules if posixpath.dirname(path) in homes}
+
+
+def _has_tests(file: Compared) -> bool:
+    """Whether a file of code has changed tests among it, or may have changed doc-tests."""
+    return any(hunk.place.is_test for hunk in file.hunks) or "```" in file.source.text
+
+
+def _other_names(baseline: Run, run: Run) -> dict[str, str]:
+    """The ids that cases have in another run, where they come from the clock or from a line number."""
+
+    def by_function(tests: Iterable[str]) -> defaultdict[str, list[str]]:
+        found = defaultdict(list)
+        for test in tests:
+            found[baseline.ids.function_of(test)].append(test)
+        return found
+
+    gone = by_function(test for test in baseline.results if test not in run.results)
+    come = by_function(test for test in run.results if test not in baseline.results)
+    pairs = (zip(tests, come[name], strict=True) for name, tests in gone.items() if len(tests) == len(come[name]))
+    return dict(pair for each in pairs for pair in each)

@@ -1,0 +1,182 @@
+"""The search for a break under which a new test goes RED, and best of all for one that the base's tests miss."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from falsify.commands.prove.protection.alterations import Alterations
+from falsify.commands.prove.protection.index import has_check
+from falsify.commands.prove.protection.trials import Side, Trials, in_turns, is_about, sort_of, spread
+from falsify.commands.prove.protection.units import WORD
+from falsify.engine.progress import Progress
+from falsify.languages import Candidate
+from falsify.model import Edit
+from falsify.model.row import OnBase
+from falsify.proof import protection
+
+_MOST_CASES = 20
+"""Of one function, whose lines are looked up. The others run under the breaks that they reach too."""
+_UNTYPED = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+"""The files in which a function can return a value of any kind, and still run."""
+
+
+class Lead(NamedTuple):
+    """What the quick runs under one break showed of the tests that the search is for."""
+
+    ran: frozenset[str] = frozenset()
+    failed: frozenset[str] = frozenset()
+    red: frozenset[str] = frozenset()
+    base: OnBase = "unknown"
+
+
+class Gains:
+    """`tests` pass, and have not been seen to fail. `base` is None if the base's tests are the branch's older ones."""
+
+    def __init__(self, trials: Trials, changed: Alterations, base: Side | None, tests: Collection[str]) -> None:
+        self._trials, self._changed, self._base, self._now = trials, changed, base, trials.now
+        self._listed = frozenset(changed.listed)
+        self._function_of = self._now.baseline.ids.function_of
+        self._cases: defaultdict[str, list[str]] = defaultdict(list)
+        for test in tests:
+            self._cases[self._function_of(test)].append(test)
+        self._code = {function: changed.now.code_of(cases[0]) for function, cases in self._cases.items()}
+        self._words = {function: frozenset(WORD.findall(code or function)) for function, code in self._code.items()}
+        self._lines = {
+            function: set().union(
+                *(self._now.code.lines_for(test, self._words[function]) for test in cases[:_MOST_CASES])
+            )
+            for function, cases in self._cases.items()
+        }
+        found = self._now.code.breaks_on(set().union(*self._lines.values()))
+        found += [_returning_text(each) for each in found if each.kind == "stub" and each.file.endswith(_UNTYPED)]
+        self._takers = {target: takers for target in found if (takers := self._tests_for(target))}
+        self._rarity = cache(self._older_tests_at)
+        self._leads: dict[Candidate, Lead] = {}
+        self._red: set[str] = set()
+        self._gained: set[str] = set()
+        self._cut_short: set[str] = set()
+
+    def _tests_for(self, target: Candidate) -> frozenset[str]:
+        reaching = self._now.code.reaching(target)
+        near = (cases for function, cases in self._cases.items() if (target.file, target.line) in self._lines[function])
+        return frozenset(test for cases in near for test in cases if reaching is None or test in reaching)
+
+    def _older_tests_at(self, target: Candidate) -> int:
+        """The rarity of a break among the base's tests, which include the former versions of altered ones."""
+        rarity = self._now.code.rarity(target, self._listed)
+        if self._base and self._base.code.coverage.files and (former := self._on_base(target)):
+            return max(rarity, self._base.code.rarity(former))
+        return rarity
+
+    def _on_base(self, target: Candidate) -> Candidate | None:
+        return self._trials.lines.on_base(target, self._now.code, self._base.code) if self._base else target
+
+    def _targets(self, function: str) -> list[Candidate]:
+        return [target for target, takers in self._takers.items() if not takers.isdisjoint(self._cases[function])]
+
+    def recall(self, edits: Sequence[Edit], failed: Collection[str]) -> None:
+        """Take in a mutant under which the tests have already run, and none of them was RED."""
+        for target in (target for target in self._takers if [target.edit] == list(edits)):
+            self._leads[target] = Lead(self._takers[target], self._takers[target].intersection(failed))
+
+    def search(self, progress: Progress) -> None:
+        """Look for gains where the fewest older tests go. Then try the likeliest breaks for tests that are not RED."""
+        limits = self._trials.limits
+        self._now.expect(self._takers)
+        queues = {function: self._for_gain(function)[: limits.gain.per_test] for function in self._cases}
+        self._explore(queues, lambda test: self._function_of(test) not in self._gained, limits.gain.in_all, progress)
+        queues = {function: self._for_red(function)[: limits.can_fail.per_test] for function in self._cases}
+        self._explore(queues, lambda test: test not in self._red, limits.can_fail.in_all, progress)
+        self._cut_short = {function for function, queue in queues.items() if not self._leads.keys() >= set(queue)}
+
+    def _for_gain(self, function: str) -> list[Candidate]:
+        fresh = self._changed.words_changed(self._cases[function][0])
+        return spread(
+            self._targets(function), lambda each: (self._rarity(each), sort_of(each), not is_about(each, fresh))
+        )
+
+    def _for_red(self, function: str) -> list[Candidate]:
+        def key(target: Candidate) -> tuple[int, ...]:
+            return not is_about(target, self._words[function]), 0 if target.kind == "stub" else sort_of(target)
+
+        return spread((each for each in self._targets(function) if each not in self._leads), key)
+
+    def _explore(
+        self, queues: Mapping[str, list[Candidate]], is_open: Callable[[str], bool], most: int, progress: Progress
+    ) -> None:
+        def is_wanted(target: Candidate) -> bool:
+            asking = (test for test in self._takers[target] if target in queues[self._function_of(test)])
+            return target not in self._leads and any(map(is_open, asking))
+
+        for target, lead in self._trials.in_order(in_turns(queues.values()), is_wanted, self._try, most):
+            self._leads[target] = lead
+            self._red |= lead.red
+            self._gained.update(map(self._function_of, lead.red) if lead.base == "survived" else ())
+            progress.advance(f"{target.file}:{target.line}", "caught" if lead.red else "not caught")
+
+    def _try(self, target: Candidate) -> Lead:
+        now, takers = self._now, self._takers[target]
+        older = [test for test in now.passing(now.code.reaching(target)) if test not in self._listed]
+        files = set(map(now.baseline.ids.file_of, takers))
+        sample = self._trials.quick_sample(sorted(older, key=lambda test: now.baseline.ids.file_of(test) not in files))
+        run = now.run(target, [*takers, *sample], "whether a new test notices")
+        if run is None or run.ending != "finished":
+            return Lead()
+        failed = protection.noticing(run, now.baseline)
+        lead = Lead(takers.intersection(run.results), takers & failed)
+        if not (red := takers & protection.red_tests(target.kind, run, now.baseline)):
+            return lead
+        if self._on_base(target) is None:
+            return lead._replace(red=red, base="new-code")
+        is_caught = not failed.isdisjoint(older)
+        return lead._replace(red=red, base="caught" if is_caught else self._ask_base(target, older, run.results))
+
+    def _ask_base(self, target: Candidate, older: list[str], done: Collection[str]) -> OnBase:
+        """What the base's tests make of a break. `older` are the unaltered tests that reach it."""
+        if self._base is None:
+            if not (rest := [test for test in older if test not in done]):
+                return "survived"
+            run = self._now.run(target, rest, "whether an older test notices")
+            return protection.by_older_tests(run, self._now.baseline, older) if run else "unknown"
+        base, former = self._base, self._on_base(target)
+        altered = [test for test in base.passing() if test in self._listed or test not in self._now.baseline.results]
+        tests = [*older, *altered, *self._changed.at_risk]
+        run = base.run(former, tests or None, "whether the base's tests notice")
+        return protection.by_older_tests(run, base.baseline) if run and run.results else "unknown"
+
+    def to_prove(self, tests: Iterable[str], done: Collection[Candidate]) -> Iterator[tuple[Candidate, Lead]]:
+        """A few breaks, not among `done`, that turn all these tests RED. Gains come first."""
+        leads = sorted(self._leads.items(), key=lambda pair: (pair[1].base != "survived", -len(pair[1].red)))
+        waiting = set(tests)
+        for target, lead in leads:
+            if target not in done and not waiting.isdisjoint(lead.red):
+                waiting -= lead.red
+                yield target, lead
+
+    def adds(self, test: str) -> protection.Adds:
+        function = self._function_of(test)
+        is_alone = any(self._rarity(each) == 0 for each in self._targets(function) if test in self._takers[each])
+        return protection.adds([lead.base for lead in self._leads.values() if test in lead.red], is_alone)
+
+    def extent(self, test: str, other_case_is_red: bool, file_names: Iterable[str]) -> protection.Search:
+        """How far the search went for a test. `file_names` are those of the project's files that have no breaks."""
+        function, code = self._function_of(test), self._now.code
+        return protection.Search(
+            tried=sum(test in lead.ran for lead in self._leads.values()),
+            untried=sum(test in takers and target not in self._leads for target, takers in self._takers.items()),
+            crashed=any(test in lead.failed for lead in self._leads.values()),
+            has_check=has_check(self._code[function]),
+            uses_project=bool(self._lines[function]) or any(name in self._code[function] for name in file_names),
+            is_mapped=code.is_mapped(test, {path for path, _ in self._lines[function]}),
+            was_cut_short=function in self._cut_short,
+            other_case_is_red=other_case_is_red,
+            was_red_once=test in self._red,
+        )
+
+
+def _returning_text(stub: Candidate) -> Candidate:
+    """A test may expect the very value of the usual stub, as `assert find(x) is None` does."""
+    return replace(stub, edit=replace(stub.edit, args=('"stub"',)))

@@ -1,0 +1,152 @@
+"""The search for a break that the base's tests catch and the branch's miss."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from functools import cache
+from itertools import islice
+from typing import NamedTuple
+
+from falsify.commands.prove.protection.alterations import Alterations, Risk
+from falsify.commands.prove.protection.index import has_check
+from falsify.commands.prove.protection.targets import Line
+from falsify.commands.prove.protection.trials import Side, Trials, in_turns, is_about, sort_of, spread
+from falsify.commands.prove.protection.units import WORD
+from falsify.engine.progress import Progress
+from falsify.languages import Candidate
+from falsify.model.run import Run
+from falsify.proof import protection
+
+MOST_PER_TEST = 3
+"""Losses that are shown for one test function."""
+_MOST_CASES = 40
+"""Of one function, whose lines are looked up."""
+
+
+class Loss(NamedTuple):
+    """The evidence from the base, for `protection.lost_with`."""
+
+    caught: frozenset[str]
+    caught_again: frozenset[str]
+    control: Run
+
+
+class Losses:
+    """`base` has a coverage map of the tests that are at risk."""
+
+    def __init__(self, trials: Trials, changed: Alterations, base: Side) -> None:
+        self._trials, self._changed, self._base, self._now = trials, changed, base, trials.now
+        self._function_of = base.baseline.ids.function_of
+        self._cases: defaultdict[str, list[str]] = defaultdict(list)
+        for test in changed.at_risk:
+            self._cases[self._function_of(test)].append(test)
+        code = {function: changed.before.code_of(cases[0]) for function, cases in self._cases.items()}
+        self._checking = {test for test in changed.at_risk if has_check(code[self._function_of(test)])}
+        self._lines = {function: self._lines_of(function, code[function] or function) for function in self._cases}
+        self._rarity = cache(self._rarity_now)
+        self._former = cache(lambda target: trials.lines.on_base(target, self._now.code, base.code))
+        found = self._now.code.breaks_on(set().union(*self._lines.values()))
+        self._takers = {target: takers for target in found if (takers := self._tests_for(target))}
+        self._found = Counter[str]()
+        self._lost_lines: set[Line] = set()
+        self._catchers: Counter[tuple[str | None, str]] = Counter()
+        """How often each of the branch's tests has caught a break, by the def of that break."""
+        self.tried = 0
+
+    def _lines_of(self, function: str, code: str) -> set[Line]:
+        """The lines that it ran on the base, where they are now."""
+        words = frozenset(WORD.findall(code))
+        ran = set().union(*(self._base.code.lines_for(test, words) for test in self._cases[function][:_MOST_CASES]))
+        return {now for line in ran if (now := self._trials.lines.now(line))}
+
+    def _rarity_now(self, target: Candidate) -> int:
+        return self._now.code.rarity(target, self._not_passing)
+
+    @property
+    def _not_passing(self) -> Collection[str]:
+        run = self._now.baseline
+        return [test for test, result in run.results.items() if result.outcome in ("failed", "xfailed")]
+
+    def _tests_for(self, target: Candidate) -> frozenset[str]:
+        """The base's tests that may have caught a break, and may no longer."""
+        if (former := self._former(target)) is None:
+            return frozenset()
+        reaching = self._base.code.reaching(former)
+        near = (cases for function, cases in self._cases.items() if (target.file, target.line) in self._lines[function])
+        tests = (test for cases in near for test in cases if reaching is None or test in reaching)
+        least = Risk.ANY if self._rarity(target) else Risk.UNREACHED
+        return frozenset(test for test in tests if self._changed.at_risk[test].risk >= least)
+
+    def _queue(self, function: str) -> list[Candidate]:
+        """Where the fewest tests are left comes first, and then what the words that changed are about."""
+        cases = self._cases[function]
+        words = self._changed.at_risk[cases[0]].words
+        targets = (target for target, takers in self._takers.items() if not takers.isdisjoint(cases))
+        return spread(targets, lambda each: (self._rarity(each), not is_about(each, words), min(sort_of(each), 1)))
+
+    @property
+    def untried(self) -> int:
+        """How many breaks the limits left out, for the tests of which no loss was found."""
+        open_tests = {test for function, cases in self._cases.items() if not self._found[function] for test in cases}
+        return sum(not takers.isdisjoint(open_tests) for takers in self._takers.values())
+
+    def search(self, progress: Progress) -> Iterator[tuple[Candidate, Loss]]:
+        """Yield each break that seems to be lost. Call `accept` for one that the whole suite then misses."""
+        limit = self._trials.limits.loss
+        queues = [self._queue(function)[: limit.per_test] for function in self._cases]
+        self._now.expect(islice(in_turns(queues), limit.in_all))
+        for target, loss in self._trials.in_order(in_turns(queues), self._is_wanted, self._try, limit.in_all):
+            self.tried += 1
+            del self._takers[target]
+            progress.advance(f"{target.file}:{target.line}", "lost" if loss else "not lost")
+            if loss:
+                yield target, loss
+
+    def accept(self, target: Candidate, tests: Collection[str]) -> None:
+        self._found.update(set(map(self._function_of, tests)))
+        self._lost_lines.add((target.file, target.line))
+
+    def _is_wanted(self, target: Candidate) -> bool:
+        """After a test's first loss, only code that no test runs any more is worth the time."""
+        most = 1 if self._rarity(target) else MOST_PER_TEST
+        is_open = any(self._found[self._function_of(test)] < most for test in self._takers[target])
+        return is_open and (target.file, target.line) not in self._lost_lines
+
+    def _try(self, target: Candidate) -> Loss | None:
+        """Most breaks are still caught, and by a test near the altered one. So those run first."""
+        now, base, takers, former = self._now, self._base, self._takers[target], self._former(target)
+        reaching = self._likeliest_first(target, now.passing(now.code.reaching(target)))
+        sample = self._trials.quick_sample(reaching)
+        if not self._is_missed(target, sample):
+            return None
+        first = base.run(former, takers, "whether the base's test noticed")
+        caught = protection.catchers(target.kind, first, base.baseline, self._checking) & takers if first else set()
+        if not caught or not self._is_missed(target, set(reaching).difference(sample)):
+            return None
+        again = base.run(former, caught, "the same, in a new process", warm=False)
+        control = base.run(None, caught, "the base's test with no break", warm=False)
+        if not (again and control):
+            return None
+        return Loss(frozenset(caught), frozenset(protection.noticing(again, base.baseline)), control)
+
+    def _likeliest_first(self, target: Candidate, tests: list[str]) -> list[str]:
+        file_of, listed, catchers = self._now.baseline.ids.file_of, set(self._changed.listed), self._catchers.copy()
+        files, running = set(map(file_of, self._takers[target])), self._now.code.running(target)
+        scope = target.edit.scope
+        return sorted(
+            tests,
+            key=lambda test: (
+                -catchers[scope, test],
+                test not in running,
+                test not in listed,
+                file_of(test) not in files,
+            ),
+        )
+
+    def _is_missed(self, target: Candidate, tests: Collection[str]) -> bool:
+        if not tests:
+            return True
+        run = self._now.run(target, tests, "whether the branch's tests notice")
+        if run is None:
+            return False
+        self._catchers.update((target.edit.scope, test) for test in run.failed[:3])
+        return protection.is_missed(run, self._now.baseline)
