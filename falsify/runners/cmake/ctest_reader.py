@@ -11,8 +11,8 @@ from falsify.model.run import Failure, Result
 from falsify.model.words import code
 from falsify.runners.cmake.ctest import CTest, Invocation, results_file
 from falsify.runners.cmake.xml_reports import XmlReader
+from falsify.runners.command.ending import blame_running_test
 from falsify.runners.command.messages import last_lines
-from falsify.runners.ending import blame_running_test
 from falsify.runners.results.base import MOST_LINES, LineReader, Report
 from falsify.runners.results.phases import phase_of
 

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from falsify.model.run import Ending, Result
 from falsify.runners.base import seed_variables
+from falsify.runners.command.ending import blame_running_test, read_ending, was_killed
 from falsify.runners.command.messages import cannot_start, last_lines
 from falsify.runners.command.plans import Plan, Step
-from falsify.runners.ending import blame_running_test, read_ending, was_killed
 from falsify.runners.results.base import Report
 from falsify.system.process import KEPT_BYTES, End
 

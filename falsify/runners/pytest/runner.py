@@ -11,8 +11,8 @@ from falsify.model.inventory import Inventory
 from falsify.model.receipt import Route
 from falsify.model.run import Run
 from falsify.runners.base import Job, WorkerContext, seed_variables
+from falsify.runners.command.ending import read_ending
 from falsify.runners.command.messages import last_lines
-from falsify.runners.ending import read_ending
 from falsify.runners.events import Events
 from falsify.runners.interpreter import whose
 from falsify.runners.pytest import launch
