@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 
-from falsify.languages.python import syntax
+from falsify.languages.pyast import syntax
 from falsify.model import Project
 from falsify.model.errors import FalsifyError
 from falsify.runners.interpreter import find_python

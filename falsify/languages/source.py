@@ -13,8 +13,8 @@ from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 from falsify.languages.model import Stale
-from falsify.languages.python import syntax
-from falsify.languages.python.trees import Index
+from falsify.languages.pyast import syntax
+from falsify.languages.pyast.trees import Index
 from falsify.model.errors import FalsifyError
 
 T = TypeVar("T")

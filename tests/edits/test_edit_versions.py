@@ -11,9 +11,9 @@ import pytest
 from edit_support import after, edit, mutate, stale
 
 from falsify.languages import generate
-from falsify.languages.python import syntax
+from falsify.languages.pyast import syntax
+from falsify.languages.pyast.trees import same
 from falsify.languages.python.markers import mark_all
-from falsify.languages.python.trees import same
 
 NEWER = """\
 type Pair[T] = tuple[T, T]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from falsify.languages.python.trees import DEFS, FUNCTIONS, Substitutions, children, is_string
+from falsify.languages.pyast.trees import DEFS, FUNCTIONS, Substitutions, children, is_string
 from falsify.languages.python.variables import bound_name
 from falsify.languages.source import Source
 

@@ -7,7 +7,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from falsify.languages.python import syntax, trees
+from falsify.languages.pyast import syntax, trees
 from falsify.languages.source import Source
 from falsify.model.forms import EditKind
 

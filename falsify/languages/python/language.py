@@ -9,11 +9,12 @@ from falsify.languages.kinds import revert
 from falsify.languages.language import GuardSite, Language, Region
 from falsify.languages.model import Span, Stale
 from falsify.languages.outline import Statement
-from falsify.languages.python import defects, kinds, scopes, structural, syntax
+from falsify.languages.pyast import syntax
+from falsify.languages.pyast.trees import FUNCTIONS, same
+from falsify.languages.python import defects, kinds, scopes, structural
 from falsify.languages.python.kinds import delete_guard
 from falsify.languages.python.matching import in_order
 from falsify.languages.python.model import Mark, Match, Rewrite
-from falsify.languages.python.trees import FUNCTIONS, same
 from falsify.languages.source import Source
 from falsify.languages.workspace import Draft, Workspace
 from falsify.model import Edit

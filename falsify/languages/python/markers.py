@@ -14,9 +14,9 @@ from itertools import takewhile
 from typing import Any
 
 from falsify.languages.model import BadSnippet, Stale
+from falsify.languages.pyast.trees import DEFS, changed, follow, is_string
 from falsify.languages.python import effects, kinds, windows
 from falsify.languages.python.model import Mark
-from falsify.languages.python.trees import DEFS, changed, follow, is_string
 from falsify.languages.source import Source, exclusively, load
 from falsify.languages.splices import Splice, original_offset, spliced
 from falsify.languages.workspace import Draft, Step

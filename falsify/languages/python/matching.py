@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from falsify.languages.choosing import matches_elsewhere, not_found, pick, quoted, where
+from falsify.languages.pyast.trees import Index, fields, is_ellipsis, operands
 from falsify.languages.python import scopes
 from falsify.languages.python.model import Mark, Match
 from falsify.languages.python.snippets import Item, Snippet
-from falsify.languages.python.trees import Index, fields, is_ellipsis, operands
 from falsify.languages.source import Source
 from falsify.model import Edit
 

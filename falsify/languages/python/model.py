@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Literal, NamedTuple
 
-from falsify.languages.python.trees import Substitutions
+from falsify.languages.pyast.trees import Substitutions
 from falsify.languages.splices import Splice
 
 Role = Literal["statements", "expression", "keyword", "item", "decorator", "handler", "def"]

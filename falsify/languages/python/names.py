@@ -8,7 +8,7 @@ import builtins
 from dataclasses import dataclass, field
 from typing import Any
 
-from falsify.languages.python.trees import COMPREHENSIONS, DEFS, TYPES, children
+from falsify.languages.pyast.trees import COMPREHENSIONS, DEFS, TYPES, children
 
 # The project may run on another platform or version, and `site` and gettext add names of their own.
 BUILTINS = frozenset(dir(builtins)) | {

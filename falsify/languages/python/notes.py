@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from falsify.languages.outline import Note
+from falsify.languages.pyast.trees import FUNCTIONS, TYPES, Index, children, last_name
 from falsify.languages.python.pragmas import silenced_lines
-from falsify.languages.python.trees import FUNCTIONS, TYPES, Index, children, last_name
 from falsify.languages.source import Source, unix
 from falsify.languages.wording import MESSAGE_KEYS, is_prose
 

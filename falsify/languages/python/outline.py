@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import Any
 
 from falsify.languages.outline import Kind, Statement
+from falsify.languages.pyast.syntax import unparse
+from falsify.languages.pyast.trees import BLOCKS, DEFS, FUNCTIONS, TYPES, changed, children, is_string
 from falsify.languages.python import variables
 from falsify.languages.python.notes import notes_of
 from falsify.languages.python.stubs import stub_value
-from falsify.languages.python.syntax import unparse
-from falsify.languages.python.trees import BLOCKS, DEFS, FUNCTIONS, TYPES, changed, children, is_string
 from falsify.languages.source import Source
 
 

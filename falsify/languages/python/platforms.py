@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from falsify.languages.language import Region
-from falsify.languages.python.trees import last_name
+from falsify.languages.pyast.trees import last_name
 from falsify.languages.source import Source
 
 _PLATFORM = re.compile(

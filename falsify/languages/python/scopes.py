@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from falsify.languages.choosing import unknown_scope
-from falsify.languages.python.trees import BLOCKS, DEFS, Def, Index
+from falsify.languages.pyast.trees import BLOCKS, DEFS, Def, Index
 from falsify.languages.source import Source
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from falsify.languages.choosing import quoted
 from falsify.languages.model import BadSnippet
-from falsify.languages.python import syntax
-from falsify.languages.python.trees import arguments
+from falsify.languages.pyast import syntax
+from falsify.languages.pyast.trees import arguments
 from falsify.languages.source import NOT_PYTHON, unix
 
 Item = tuple[ast.expr | None, ast.expr]

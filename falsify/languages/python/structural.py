@@ -6,9 +6,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from falsify.languages.choosing import refusal, unchanged
-from falsify.languages.python import syntax, windows
+from falsify.languages.pyast import syntax
+from falsify.languages.pyast.trees import Substitutions, follow, same, substituted
+from falsify.languages.python import windows
 from falsify.languages.python.model import Match, Rewrite, Unwritable
-from falsify.languages.python.trees import Substitutions, follow, same, substituted
 from falsify.languages.python.windows import Window
 from falsify.languages.source import NOT_PYTHON, Source, unix
 from falsify.languages.splices import Splice, compose, spliced

@@ -4,9 +4,9 @@ import ast
 from typing import Any
 
 from falsify.languages.candidate import OTHER_VALUES
+from falsify.languages.pyast.syntax import unparse
+from falsify.languages.pyast.trees import is_ellipsis, is_generator, is_string, last_name, own_nodes
 from falsify.languages.python.notes import text_of
-from falsify.languages.python.syntax import unparse
-from falsify.languages.python.trees import is_ellipsis, is_generator, is_string, last_name, own_nodes
 
 _EMPTY = {
     "bool": "False",

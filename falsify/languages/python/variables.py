@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
-from falsify.languages.python.trees import (
+from falsify.languages.pyast.trees import (
     BLOCKS,
     COMPREHENSIONS,
     DEFS,

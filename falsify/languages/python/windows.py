@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from falsify.languages.python.trees import DEFS, changed
+from falsify.languages.pyast.trees import DEFS, changed
 from falsify.languages.source import Source
 
 

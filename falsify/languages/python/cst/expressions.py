@@ -7,9 +7,9 @@ from typing import Any
 import libcst as cst
 
 from falsify.languages.model import Span
+from falsify.languages.pyast.trees import Substitutions, changed
 from falsify.languages.python.cst.fragments import printed, read_expression, rewrite
 from falsify.languages.python.model import Rewrite
-from falsify.languages.python.trees import Substitutions, changed
 from falsify.languages.source import Source
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import libcst as cst
 
 from falsify.languages.model import Span
+from falsify.languages.pyast.trees import Substitutions
 from falsify.languages.python.model import Rewrite, Unwritable
 from falsify.languages.python.snippets import is_indented
-from falsify.languages.python.trees import Substitutions
 from falsify.languages.source import Source
 from falsify.languages.splices import Splice, rewrite_span
 

@@ -7,10 +7,10 @@ from typing import Any
 import libcst as cst
 
 from falsify.languages.model import Span
+from falsify.languages.pyast.trees import Substitutions, arguments, changed
 from falsify.languages.python.cst.fragments import printed, read_expression, rewrite
 from falsify.languages.python.cst.statements import change_heading
 from falsify.languages.python.model import Rewrite
-from falsify.languages.python.trees import Substitutions, arguments, changed
 from falsify.languages.source import Source
 
 _OPENING = (cst.LeftParen, cst.LeftSquareBracket, cst.LeftCurlyBrace)

@@ -8,9 +8,9 @@ from typing import Any
 import libcst as cst
 
 from falsify.languages.model import Span
+from falsify.languages.pyast.trees import DEFS, Substitutions, changed, is_string
 from falsify.languages.python.cst.fragments import STEP, printed, read_statements, rewrite
 from falsify.languages.python.model import Rewrite
-from falsify.languages.python.trees import DEFS, Substitutions, changed, is_string
 from falsify.languages.source import Source, unix
 
 _SEMICOLON = re.compile(r"(?:[ \t\f]|\\\n)*;(?:[ \t\f]|\\\n)*")

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from falsify.languages.python import syntax
+from falsify.languages.pyast import syntax
+from falsify.languages.pyast.trees import Index, arguments, fields, same
 from falsify.languages.python.generate import operators
-from falsify.languages.python.trees import Index, arguments, fields, same
 from falsify.languages.source import Source
 
 _STATEMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Break, ast.Continue)

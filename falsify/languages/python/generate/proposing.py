@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from falsify.languages.candidate import CandidateKind, Proposal
+from falsify.languages.pyast.trees import FUNCTIONS, Index, is_string, last_name
 from falsify.languages.python.notes import notes_of, takes_a_message, text_of
-from falsify.languages.python.trees import FUNCTIONS, Index, is_string, last_name
 from falsify.languages.source import Source
 from falsify.model import Edit
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Set
 from typing import Any
 
 from falsify.languages.candidate import MOST_ITEMS, Proposal, RemovalKind, text_edit
+from falsify.languages.pyast.syntax import unparse
+from falsify.languages.pyast.trees import DEFS, FUNCTIONS, arguments, is_string, last_name
 from falsify.languages.python import scopes, variables
 from falsify.languages.python.generate.changes import STRICT_CALLS, snippet
 from falsify.languages.python.generate.proposing import propose
 from falsify.languages.python.kinds.delete_guard import conditions
 from falsify.languages.python.notes import notes_of
 from falsify.languages.python.stubs import stub_value
-from falsify.languages.python.syntax import unparse
-from falsify.languages.python.trees import DEFS, FUNCTIONS, arguments, is_string, last_name
 from falsify.languages.source import Source
 from falsify.model import Edit
 

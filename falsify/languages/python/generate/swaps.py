@@ -6,12 +6,12 @@ from typing import Any
 
 from falsify.languages.candidate import Proposal, SwapKind
 from falsify.languages.model import Span
+from falsify.languages.pyast.syntax import unparse
 from falsify.languages.python.generate import changes
 from falsify.languages.python.generate.changes import STRICT_CALLS, Variant, snippet
 from falsify.languages.python.generate.proposing import noise_of, propose
 from falsify.languages.python.notes import notes_of
 from falsify.languages.python.pragmas import silenced_lines
-from falsify.languages.python.syntax import unparse
 from falsify.languages.source import Source, unix
 from falsify.model import Edit
 

@@ -5,10 +5,10 @@ from functools import partial
 
 from falsify.languages.choosing import quoted
 from falsify.languages.model import Stale
+from falsify.languages.pyast.trees import Index
 from falsify.languages.python import matching, snippets
 from falsify.languages.python.matching import choose
 from falsify.languages.python.model import Mark, Match, Rewrite
-from falsify.languages.python.trees import Index
 from falsify.languages.source import Source
 from falsify.model import Edit
 

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from falsify.languages.model import BadSnippet
+from falsify.languages.pyast.trees import Index
 from falsify.languages.python import matching, snippets
 from falsify.languages.python.matching import choose
 from falsify.languages.python.model import Mark, Match, Rewrite
-from falsify.languages.python.trees import Index
 from falsify.languages.source import Source
 from falsify.model import Edit
 

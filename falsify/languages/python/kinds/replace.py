@@ -6,11 +6,11 @@ from functools import partial
 
 from falsify.languages.choosing import quoted
 from falsify.languages.model import BadSnippet, Stale
+from falsify.languages.pyast.trees import Index, is_ellipsis
 from falsify.languages.python import matching, snippets
 from falsify.languages.python.matching import choose
 from falsify.languages.python.model import Match, Rewrite
 from falsify.languages.python.snippets import Snippet
-from falsify.languages.python.trees import Index, is_ellipsis
 from falsify.languages.source import Source
 from falsify.model import Edit
 

@@ -6,10 +6,10 @@ from keyword import iskeyword
 
 from falsify.languages.choosing import quoted
 from falsify.languages.model import BadSnippet
+from falsify.languages.pyast.trees import Index
 from falsify.languages.python import matching, snippets
 from falsify.languages.python.matching import choose
 from falsify.languages.python.model import Match, Rewrite
-from falsify.languages.python.trees import Index
 from falsify.languages.source import Source
 from falsify.model import Edit
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from falsify.languages.choosing import pick
 from falsify.languages.model import BadSnippet, Stale
+from falsify.languages.pyast.trees import FUNCTIONS, is_generator, is_string
 from falsify.languages.python import scopes, snippets
 from falsify.languages.python.model import Mark, Match, Rewrite
 from falsify.languages.python.snippets import Snippet
-from falsify.languages.python.trees import FUNCTIONS, is_generator, is_string
 from falsify.languages.source import Source
 from falsify.model import Edit
 

@@ -7,11 +7,11 @@ from itertools import product
 
 from falsify.languages.choosing import quoted, where
 from falsify.languages.model import Stale
+from falsify.languages.pyast.trees import Index
 from falsify.languages.python import matching, scopes, snippets
 from falsify.languages.python.matching import choose
 from falsify.languages.python.model import Match, Rewrite
 from falsify.languages.python.snippets import Snippet
-from falsify.languages.python.trees import Index
 from falsify.languages.source import Source
 from falsify.languages.splices import Splice
 from falsify.model import Edit

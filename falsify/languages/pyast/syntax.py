@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
-from falsify.languages.python.trees import Index, substituted
+from falsify.languages.pyast.trees import Index, substituted
 
 OWN_VERSION = sys.version_info[:2]
 
