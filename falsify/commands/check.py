@@ -68,5 +68,5 @@ def _run_gates(session: Session) -> None:
     gates = session.project.config.gates
     with session.track(len(gates), "gates") as progress:
         for name, command in gates.items():
-            session.receipt.gates.append(gate := run_gate(session.scheduler.engine.workers[0], name, command))
+            session.receipt.gates.append(gate := session.scheduler.call(partial(run_gate, name=name, command=command)))
             progress.advance(f"gate {name}", "passed" if gate.status == 0 else "failed")

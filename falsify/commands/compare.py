@@ -10,10 +10,13 @@ from falsify.engine.inputs import Digests
 from falsify.engine.pool import Engine
 from falsify.engine.redaction import Redactor
 from falsify.engine.revisions import list_revision
+from falsify.engine.scheduler import Scheduler
 from falsify.model import Project, Suite
 from falsify.model.comparison import RED, Comparison, OutcomeChange, Side
+from falsify.model.run import Run
 from falsify.proof import Request, comparing
 from falsify.runners import registry
+from falsify.runners.base import Job
 from falsify.scratch.listing import Listing
 from falsify.scratch.scratch_dir import ScratchDir
 from falsify.system import git
@@ -43,7 +46,7 @@ def compare(project: Project, revision: str, suite: Suite) -> Comparison:
         differing = {test for test in {*old, *new} if old.get(test) != new.get(test)}
         # That a test was removed, or was added and passes, is no matter of chance.
         doubtful = frozenset(test for test in differing if test in new and (test in old or new[test] in RED))
-        flaky = before.unsteady(doubtful) | after.unsteady(doubtful)
+        flaky = before.flaky(doubtful) | after.flaky(doubtful)
     found.flaky = sorted(map(redact.test, flaky))
     for test in sorted(differing - flaky):
         found.changes.append(
@@ -57,14 +60,14 @@ class _Tester:
     """One side of the comparison."""
 
     def __init__(self, engine: Engine, suite: Suite, is_base: bool = False) -> None:
-        self._worker = engine.workers[0]
+        self._scheduler = Scheduler(engine)
         if is_base:
             suite = with_fields(
                 suite, args=registry.framework(suite.runner).suites_at(suite.args, engine.snapshot.root)[0]
             )
         seconds = engine.project.config.timeout or LIMIT_SECONDS
         self._job = replace(engine.job(suite), seconds=seconds, keep_going=True)
-        self._run = self._worker.run(self._job, why="one side of the comparison")
+        self._run = self._execute(self._job, "one side of the comparison")
         self.outcomes = comparing.outcomes(self._run)
 
     def outcomes_beside(self, other: "_Tester") -> Outcomes:
@@ -82,9 +85,12 @@ class _Tester:
         failures = self._run.results[test].failures if test in self._run.results else ()
         return failures[0].headline if failures else ""
 
-    def unsteady(self, tests: frozenset[str]) -> frozenset[str]:
+    def flaky(self, tests: frozenset[str]) -> frozenset[str]:
         """Those of `tests` that end otherwise when they are run again."""
-        can_select, evidence = self._worker.runner(self._job.suite).can_select, {comparing.WHOLE_SUITE: self._run}
-        while isinstance(step := comparing.decide_unsteady(tests, can_select, evidence), Request):
-            evidence[step] = self._worker.run(replace(self._job, only=step.tests), why="the tests that differ, again")
+        can_select, evidence = registry.capabilities(self._job.suite).selects_tests, {comparing.WHOLE_SUITE: self._run}
+        while isinstance(step := comparing.find_flaky(tests, can_select, evidence), Request):
+            evidence[step] = self._execute(replace(self._job, only=step.tests), "the tests that differ, again")
         return step
+
+    def _execute(self, job: Job, why: str) -> Run:
+        return self._scheduler.call(lambda worker: worker.run(job, why=why))

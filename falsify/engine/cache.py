@@ -16,7 +16,6 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-import falsify
 from falsify.engine.finding import Finding
 from falsify.engine.inputs import PROSE, Digests, Inputs, digest_of, is_watched_in_process, key_of
 from falsify.model import Mutant, Project
@@ -189,7 +188,7 @@ def _setting(project: Project, python: str, digests: Digests) -> str:
     """A digest of all that every run shares. The environment's values go into it, and are stored nowhere."""
     options = msgspec.structs.replace(project.config, jobs=None, gates={}, python=python)
     environment = [f"{name}={value}" for name, value in sorted(inherited_environment().items())]
-    own = [f"{path.stat().st_mtime_ns}" for path in sorted(Path(falsify.__file__).parent.rglob("*.py"))]
+    own = [f"{path.stat().st_mtime_ns}" for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
     return digest_of([__version__, str(project.root), repr(options), *own, *environment, *_layout(digests)])
 
 

@@ -3,15 +3,15 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import TypeVar
+from typing import NamedTuple
 
 from falsify import model
 from falsify.engine.outside import GuardedRuns
 from falsify.engine.run_lock import RunLock
 from falsify.languages import Sources
-from falsify.model import Mutant, Project, Suite
+from falsify.model import Project, Suite
 from falsify.model.receipt import Route
 from falsify.model.run import Run
 from falsify.model.words import plural
@@ -29,8 +29,15 @@ from falsify.scratch.tree import Tree
 from falsify.system.files import is_full
 from falsify.system.process import default_memory_limit
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
+
+
+class _BaselineKey(NamedTuple):
+    suite: Suite
+    route: Route
+    seed: int
+    keep_going: bool
+    alone: bool
 
 
 class Engine:
@@ -53,8 +60,8 @@ class Engine:
         self.workers = [Worker(self) for _ in range(min(self.jobs, 1024))]
         self.threads: dict[Worker, threading.Thread] = {}
         """The thread that last used each worker."""
-        self._baselines: dict[Hashable, Run] = {}
-        self._baseline_locks: dict[Hashable, threading.Lock] = {}
+        self._baselines: dict[_BaselineKey, Run] = {}
+        self._baseline_locks: dict[_BaselineKey, threading.Lock] = {}
         self.guard = TreeGuard(self.snapshot, space)
         self.guarded_runs = GuardedRuns(self.guard)
 
@@ -74,14 +81,6 @@ class Engine:
         if not isinstance(error, TreeChanged):
             self.guard.check()
 
-    def each(
-        self, mutants: Sequence[Mutant], work: Callable[["Worker", Mutant], T], deadline: float | None = None
-    ) -> Iterator[tuple[Mutant, T]]:
-        """As `Scheduler.each`, which replaces it."""
-        from falsify.engine.scheduler import Scheduler
-
-        return Scheduler(self, deadline).each(mutants, work, lambda mutant: mutant.suite)
-
     def job(self, suite: Suite, baseline: Run | None = None) -> Job:
         """A run of `suite` with no mutant, within the time limit that applies."""
         return Job(
@@ -89,12 +88,17 @@ class Engine:
             time_limit(suite, self.project.config, baseline.seconds + baseline.startup_seconds if baseline else None),
         )
 
-    def baseline(self, key: Hashable, run: Callable[[], Run]) -> Run:
+    def baseline(self, key: _BaselineKey, run: Callable[[], Run]) -> Run:
         """A run that all workers share. The first to ask makes it, and the others wait."""
         with self._baseline_locks.setdefault(key, threading.Lock()):
             if key not in self._baselines:
                 self._baselines[key] = run()
             return self._baselines[key]
+
+    def green_baseline(self, suite: Suite) -> Run | None:
+        """One that has been made already, on any route, if there is one."""
+        made = (run for key, run in list(self._baselines.items()) if key.suite == suite and not key.seed)
+        return next((run for run in made if run.is_green and not run.broken_modules), None)
 
 
 class Worker:
@@ -144,7 +148,7 @@ class Worker:
 
     def baseline(self, job: Job, alone: bool = False, why: str = "a baseline") -> Run:
         """The run of an unmutated job, which is made only once for all the workers."""
-        key = job.suite, job.route, job.seed, job.keep_going, alone
+        key = _BaselineKey(job.suite, job.route, job.seed, job.keep_going, alone)
         self.runner(job.suite).build(job)  # each worker needs its own, so none should wait idle for the baseline
         return self.engine.baseline(key, lambda: self.run(job, alone, why))
 
@@ -157,14 +161,14 @@ class Worker:
     def _execute(self, job: Job, alone: bool, why: str) -> Run:
         runner, engine = self.runner(job.suite), self.engine
         runner.build(job)  # outside the lock, so that a run that must be alone does not wait for a compiler
-        with engine.run_lock.take(alone) as turn:
+        with engine.run_lock.take(alone) as hold:
             written_before = frozenset(engine.written)
             run = runner.run(job)
             engine.written.update(run.footprint.resources)
         ids, is_disk_full = registry.framework(job.suite.runner).ids, is_full(self.context.tree.home)
         for each in (run, *run.turns):
             each.ids, each.disk_full = ids, is_disk_full
-        run.overlapped = turn.overlapped
+        run.overlapped = hold.overlapped
         run.leftovers_read = written_before & run.footprint.outside
         tests = " ".join(job.suite.args) or "all tests" if job.only is None else plural(len(job.only), "chosen test")
         how = ", ".join([job.route, *["alone"] * alone, *[plural(len(run.turns), "turn")] * bool(run.turns)])

@@ -48,6 +48,7 @@ class Recorder:
         self.findings: dict[str, Finding] = {}
         self._added: dict[str, tuple[Mutant, Finding, str, Collection[str]]] = {}
         self._input_sets: dict[str, Inputs] = {}
+        self._hidden_tests: dict[tuple[str, str], list[str]] = {}
         self._ids: dict[str, TestIds] = {}
         """How the id of each test is read."""
         self._secrets = secrets_of(project.root)
@@ -65,9 +66,9 @@ class Recorder:
     def reuse(self, mutant: Mutant, variant: str = "") -> Row | None:
         """Record the mutant's cached row, if it has one that still stands. `variant` is as for `add`."""
         finding = self._cache.find(mutant, variant) if self._cache else None
-        # `prove` caches a row before the search for inputs, and makes that search every time.
+        # `prove` searches for inputs every time, and `discover` only for as many survivors as it has time for.
         is_unsearched = finding and finding.row.verdict == "survived" and not finding.row.searched
-        if finding is None or (is_unsearched and self.receipt.kind != "prove"):
+        if finding is None or (is_unsearched and self.receipt.kind == "check"):
             return None
         return self._record(mutant, finding)
 
@@ -87,7 +88,10 @@ class Recorder:
         if self._cache and (variant or (mutant.spec and not finding.already_red)):
             # A later command may not know these secrets.
             self._secrets.add_files(finding.inputs)
-            shown, tests, red = self._secrets.hide_in((row, finding.tests, finding.already_red))
+            shown, red = self._secrets.hide_in((row, finding.already_red))
+            if (key := (row.suite_key, row.inputs)) not in self._hidden_tests:
+                self._hidden_tests[key] = self._secrets.hide_in(finding.tests)
+            tests = self._hidden_tests[key]
             self._cache.add(mutant, replace(finding, row=shown, tests=tests, already_red=red), variant, keep)
         return self._record(mutant, finding)
 

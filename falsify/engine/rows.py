@@ -95,7 +95,7 @@ def blank_row(mutant: Mutant, redact: Redactor) -> Row:
         suite=tuple(map(redact.argument, mutant.suite.args)),
         runner=redact.argument(registry.framework(mutant.suite.runner).name),
         variables=[name for name, _ in mutant.suite.env],
-        declaration=declaration(mutant),
+        declaration=declaration(mutant) if mutant.spec else "",
     )
 
 
@@ -115,7 +115,7 @@ def _describe(row: Row, trial: Trial, decision: Decision, redact: Redactor) -> F
         sites=trial.mutation.sites,
         diff=trial.mutation.diff,
         files=tuple(_mutated_file(path, change, shown, redact) for path, change in trial.mutation.files.items()),
-        counts=run.counts if run else None,
+        counts=run.counts if run and trial.run_count else None,
         route=decision.route,
         unchecked=[name for name in get_args(Obligation) if name in decision.unchecked],
         cases_gone=list(map(redact.test, _cases_only_in(baseline, shown))),

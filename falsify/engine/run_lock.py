@@ -5,33 +5,35 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-class Turn:
+class Hold:
     overlapped = False
+    """Another run held the lock at some time during this one."""
 
 
 class RunLock:
+    """A readers-writer lock. An exclusive run blocks new runs, then waits for the current ones."""
+
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._current: list[Turn] = []
-        self._door = threading.Lock()
+        self._holds: list[Hold] = []
+        self._entry = threading.Lock()
 
     @contextmanager
-    def take(self, alone: bool = False) -> Iterator[Turn]:
-        """A turn alone holds the door shut while it waits for the others to end, and until it ends itself."""
-        turn = Turn()
-        self._door.acquire()
+    def take(self, alone: bool = False) -> Iterator[Hold]:
+        hold = Hold()
+        self._entry.acquire()
         with self._changed:
-            self._changed.wait_for(lambda: not (alone and self._current))
-            self._current.append(turn)
-            for each in self._current:
-                each.overlapped |= len(self._current) > 1
+            self._changed.wait_for(lambda: not (alone and self._holds))
+            self._holds.append(hold)
+            for each in self._holds:
+                each.overlapped |= len(self._holds) > 1
         if not alone:
-            self._door.release()
+            self._entry.release()
         try:
-            yield turn
+            yield hold
         finally:
             with self._changed:
-                self._current.remove(turn)
+                self._holds.remove(hold)
                 self._changed.notify_all()
             if alone:
-                self._door.release()
+                self._entry.release()

@@ -14,6 +14,8 @@ def baseline(worker: Worker, suite: Suite) -> Run:
 
     If the quickest route gives a red suite, the answer is that of a new process that runs alone.
     """
+    if known := worker.engine.green_baseline(suite):
+        return known
     job = replace(worker.engine.job(suite), keep_going=True)
     run = worker.baseline(replace(job, route=worker.routes(job)[0]))
     return run if run.is_green and not run.broken_modules else worker.baseline(job, alone=True)

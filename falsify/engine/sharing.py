@@ -35,7 +35,7 @@ Group = list[Waiting]
 
 def kind_of(trial: Trial, request: Request) -> Hashable | None:
     """What a request must have in common with those that share its run. None if it needs one of its own, at once."""
-    kind = request._replace(tests=None, number=1), trial.policy.skips_red, trial.policy.exact
+    kind = request._replace(tests=None, number=1), trial.policy.skips_red, trial.policy.exact, trial.submission.switches
     if request.purpose == "in-turn":
         return kind
     if request.purpose == "together":
@@ -70,8 +70,9 @@ def answer(worker: Worker, group: Group) -> None:
 
 
 def _run(worker: Worker, group: Group, job: Job) -> Run:
-    request = group[0].request
-    return worker.run(job, request.alone, f"{plural(len(group), 'mutant')}: {PURPOSES[request.purpose]}")
+    trial, request = group[0]
+    why = f"{plural(len(group), 'mutant')}: {PURPOSES[request.purpose]}"
+    return worker.run(job, request.alone, why) if request.is_mutated else trial.run(worker, job, request, why)
 
 
 def _joined(jobs: Sequence[Job]) -> Job:

@@ -41,11 +41,15 @@ class Switches:
     def __len__(self) -> int:
         return len(self._usable)
 
-    def run(self, worker: Worker, job: Job, name: str | None) -> Run | None:
-        """Run a job with that mutant on, or with none. None means that the mutant must be built alone."""
+    def build(self, worker: Worker) -> None:
+        """Make the build, unless that has been done."""
         with self._lock:
             if self._control is None and self._usable:
                 self._control = self._build(worker)
+
+    def run(self, worker: Worker, job: Job, name: str | None) -> Run | None:
+        """Run a job with that mutant on, or with none. None means that the mutant must be built alone."""
+        self.build(worker)
         if not (self._control and self._usable) or (name is not None and name not in self._usable):
             return None
         slowdown = max(0.0, self._control.seconds - self._baseline.seconds)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from falsify import languages
 from falsify.engine import stages
 from falsify.engine.pool import Worker
+from falsify.engine.switches import Switches
 from falsify.model import Mutant
 from falsify.model.run import Run
 from falsify.proof import Decision, Policy, Request, Subject, decide, subsets
@@ -43,6 +44,8 @@ class Submission:
     """Ask the coverage map why a survivor survived."""
     is_unreached: bool = False
     """It is certain that no test can tell the difference, as by `coverage.edits.tests_affected`. It needs no run."""
+    switches: Switches | None = None
+    """A shared build that has this mutant in it. It is of use only where any catch will do, and never for a proof."""
 
 
 class Trial:
@@ -77,7 +80,13 @@ class Trial:
             job = replace(self._unmutated, route=request.route, seed=request.seed)
             self.evidence[request] = worker.baseline(job, request.alone, why)
         else:
-            self.evidence[request] = worker.run(self.job(request), request.alone, why)
+            self.evidence[request] = self.run(worker, self.job(request), request, why)
+
+    def run(self, worker: Worker, job: Job, request: Request, why: str) -> Run:
+        """Run this mutant's job, or a control, on the shared build where there is one."""
+        switches = None if self.policy.exact or request.alone else self.submission.switches
+        found = switches.run(worker, job, self.mutant.id if request.is_mutated else None) if switches else None
+        return found or worker.run(job, request.alone, why)
 
     def plan_stages(self, worker: Worker, catchers: Collection[str] = ()) -> None:
         """Use what the submission knows of the tests. `catchers` are likely to fail."""
@@ -119,10 +128,10 @@ class Trial:
         # If one of these overruns for want of the other tests, the rule goes on to the whole suite.
         is_short = request.tests is not None and (request.purpose == "in-turn" or request.route == "swap")
         tests_seconds = stages.seconds_of(baseline, request.tests or ()) if is_short else baseline.seconds
-        usual = baseline.startup_seconds + tests_seconds * (1 + request.repeats)
+        expected_seconds = baseline.startup_seconds + tests_seconds * (1 + request.repeats)
         job = replace(
             self._unmutated,
-            seconds=time_limit(self.mutant.suite, self.engine.project.config, usual),
+            seconds=time_limit(self.mutant.suite, self.engine.project.config, expected_seconds),
             cpu_seconds=self._cpu_limit(request) if is_first or is_short else 0.0,
             expected=tuple(baseline.collected),
             route=request.route,

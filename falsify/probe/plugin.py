@@ -16,9 +16,8 @@ from typing import Any
 
 import pytest
 
-from . import boot, breaks, builtin_plugins, failures, hits
+from . import breaks, builtin_plugins, failures, hits
 from .channel import emit, is_within, read_job, settings
-from .tracing import Tracer
 from .turns import Turns
 
 SEED = 1
@@ -73,9 +72,6 @@ class Reporter:
         self.attempts = 0
         self.failed_once = False
         self.environment = _environment()
-        self.tracer = Tracer(self.job["trace"]) if self.job["trace"] else None
-        if self.tracer:
-            self.tracer.start()
         if self.job["watch_collection"]:
             breaks.watch(self.job["watch"])
 
@@ -209,22 +205,17 @@ class Reporter:
         if self.job["cpu_seconds"]:  # its signal ends the process, even in a loop of compiled code
             signal.setitimer(signal.ITIMER_PROF, self.job["cpu_seconds"])
         self.reports, self.attempts, self.failed_once = [], 0, False
-        if self.tracer:
-            self.tracer.flush("")
         breaks.watch(self.job["watch"])  # again for each test, since a coverage plugin may take the tracer back
         emit("start", test, started)
         result = yield
         if self.job["cpu_seconds"]:
             signal.setitimer(signal.ITIMER_PROF, 0)
-        if self.tracer:
-            self.tracer.flush(test)
         outcome, reason = _outcome(self.reports)
         if outcome:
             found = [_failure(report) for report in self.reports if report.failed]
             reran = self.failed_once and self.attempts > 1
             emit("result", test, outcome, reason, found[:20], reran, _now() - started)
-        is_caught = outcome == "failed" and self.job["fail_fast"] and test not in self.job["already_red"]
-        if is_caught or (self.job["stop_at_mark"] and any(what == "fired" for _, what in boot.marked)):
+        if outcome == "failed" and self.job["fail_fast"] and test not in self.job["already_red"]:
             emit("stopped")
             item.session.shouldfail = "falsify has seen enough"
         return result

@@ -18,7 +18,7 @@ _LACKING = re.compile(r"ModuleNotFoundError: No module named '(\w+)'|error: unre
 
 def obstacle(claim: Claim, edited: Edited, baseline: Run) -> Judgement | None:
     """The verdict, if there is no point in running the mutant."""
-    found = _missing_falsifier(claim, baseline) or _red_baseline(baseline) or _idle_falsifier(claim, baseline)
+    found = _missing_falsifier(claim, baseline) or _red_baseline(baseline) or _falsifier_not_run(claim, baseline)
     if not found and edited.defect:
         return judged("unviable", "invalid-edit", problem=edited.defect)
     return found
@@ -78,7 +78,7 @@ def _red_baseline(baseline: Run) -> Judgement | None:
     return red("baseline-status", last_output(baseline), counts=str(baseline.counts))
 
 
-def _idle_falsifier(claim: Claim, baseline: Run) -> Judgement | None:
+def _falsifier_not_run(claim: Claim, baseline: Run) -> Judgement | None:
     """The verdict if a falsifier is skipped or expected to fail, or if no test passes at all."""
     for entry in claim.falsifiers:
         results = [baseline.results[test] for test in matching(entry, baseline.results, baseline)]

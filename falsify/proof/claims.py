@@ -48,24 +48,24 @@ def derive(claim: Claim, run: Run, baseline: Run, repeats: Sequence[Run] = ()) -
     """
     if claim.expect == "hang":
         return Claim("hang", tuple(sorted(run.running)), also_fails=claim.also_fails)
-    unsteady = {test for test in run.failed for other in (baseline, *repeats) if _is_renamed(test, other)}
+    renamed = {test for test in run.failed for other in (baseline, *repeats) if _is_renamed(test, other)}
     excused = {test for entry in claim.also_fails for test in matching(entry, run.results, run)}
     failed = [test for test in run.failed if test not in excused] or run.failed
     eligible = [test for test in failed if _can_be_falsifier(test, run, baseline)]
-    entries = _entries(eligible or failed, run, unsteady)
+    entries = _entries(eligible or failed, run, renamed)
     if len(entries) > FLOOD and not isinstance(claim.failures, int):
         entries = dict(sorted(entries.items(), key=lambda entry: len(entry[1]))[:_NAMED_IN_A_FLOOD])
     named = {test for tests in entries.values() for test in tests}
     others = [test for test in failed if test not in named]
     failures = claim.failures or (len(named) if len(named) > len(entries) else None)
-    also_fails = tuple(dict.fromkeys([*claim.also_fails, *allowance(others, run, unsteady)]))
+    also_fails = tuple(dict.fromkeys([*claim.also_fails, *allowance(others, run, renamed)]))
     return Claim("red", tuple(entries), failures, also_fails, claim.fails_with, claim.fails_at)
 
 
-def allowance(tests: Sequence[str], run: Run, unsteady: Collection[str] = ()) -> list[str]:
+def allowance(tests: Sequence[str], run: Run, renamed: Collection[str] = ()) -> list[str]:
     """A short `also_fails` that covers these failed tests: their ids, or else their files, or else everything."""
     by_file = dict.fromkeys(map(run.ids.pattern_for_file, tests))
-    return next((list(found) for found in (_entries(tests, run, unsteady), by_file) if len(found) <= FLOOD), ["*"])
+    return next((list(found) for found in (_entries(tests, run, renamed), by_file) if len(found) <= FLOOD), ["*"])
 
 
 def _is_renamed(test: str, other: Run) -> bool:
@@ -76,18 +76,18 @@ def _is_renamed(test: str, other: Run) -> bool:
 
 
 def _can_be_falsifier(test: str, run: Run, baseline: Run) -> bool:
-    is_idle = test in baseline.results and baseline.results[test].outcome != "passed"
-    return not is_idle and any(failure.phase == "call" for failure in run.results[test].failures)
+    did_not_pass = test in baseline.results and baseline.results[test].outcome != "passed"
+    return not did_not_pass and any(failure.phase == "call" for failure in run.results[test].failures)
 
 
-def _entries(tests: Iterable[str], run: Run, unsteady: Collection[str]) -> dict[str, list[str]]:
+def _entries(tests: Iterable[str], run: Run, renamed: Collection[str]) -> dict[str, list[str]]:
     """Ids that stand for these failed tests and no other that failed, each with its tests."""
     cases: dict[str, list[str]] = {}
     for test in tests:
         cases.setdefault(run.ids.function_of(test), []).append(test)
     entries = {}
     for function, group in cases.items():
-        is_wanted = (len(group) > 1 or group[0] in unsteady) and function not in run.results
+        is_wanted = (len(group) > 1 or group[0] in renamed) and function not in run.results
         if is_wanted and set(matching(function, run.failed, run)) == set(group):
             entries[function] = group
         else:

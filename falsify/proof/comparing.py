@@ -15,15 +15,15 @@ def outcomes(run: Run) -> dict[str, str]:
     return found
 
 
-def decide_unsteady(tests: frozenset[str], can_select: bool, evidence: Evidence) -> Request | frozenset[str]:
+def find_flaky(tests: frozenset[str], can_select: bool, evidence: Evidence) -> Request | frozenset[str]:
     """The next run, or those of `tests` that end otherwise when run again: by themselves, and in the whole suite."""
     try:
         first = outcomes(need(evidence, WHOLE_SUITE))
-        unsteady = tests.intersection(first)
-        for chosen in (unsteady, None) if can_select else (None,):
-            if unsteady:
+        flaky = tests.intersection(first)
+        for chosen in (flaky, None) if can_select else (None,):
+            if flaky:
                 again = outcomes(need(evidence, Request("confirm", "fresh", tests=chosen)))
-                unsteady = frozenset(test for test in unsteady if again.get(test) != first[test])
+                flaky = frozenset(test for test in flaky if again.get(test) != first[test])
     except MissingRun as missing:
         return missing.request
-    return unsteady
+    return flaky

@@ -85,6 +85,7 @@ class _Attempt:
         self._is_warm = setting.route in WARM_ROUTES
         self._cold_route = _cold(case.subject.routes)[0] if self._is_warm else setting.route
         self._red = self._already_red()
+        self._xfailed: frozenset[str] = frozenset()
         self._runs: list[Run] = []
         """Every run that this attempt has looked at."""
 
@@ -96,6 +97,9 @@ class _Attempt:
             if found := obstacle(claim, edited, baseline):
                 return self._after_red_baseline(baseline) or self._decision(found, claim, baseline)
 
+        if self._policy.skips_red and not claim.is_pinned and self._runs[0].counts.xfailed:
+            results = self._runs[0].results
+            self._xfailed = frozenset(test for test, result in results.items() if result.outcome == "xfailed")
         baseline = self._runs[0] if self._tests is None else subsets.only(self._runs[0], self._tests)
         if self._subject.is_unreached:
             return self._decision(verdict.judge(claim, edited, baseline, [baseline]), claim, baseline, baseline)
@@ -234,8 +238,8 @@ class _Attempt:
         """What is red with no mutant, in the most careful setting. A falsifier is never left out."""
         if not self._policy.skips_red:
             return frozenset()
-        usual = need(self._evidence, Request("baseline", *self._setting))
-        if usual.ending != "finished" or not (usual.failed or usual.broken_modules):
+        baseline = need(self._evidence, Request("baseline", *self._setting))
+        if baseline.ending != "finished" or not (baseline.failed or baseline.broken_modules):
             return frozenset()
         careful = need(self._evidence, Request("baseline", self._subject.routes[-1], alone=True))
         if not careful.counts.passed:
@@ -253,9 +257,10 @@ class _Attempt:
         number: int = 1,
         repeats: int = 0,
     ) -> Run:
-        red = frozenset() if purpose == "baseline" else self._red
+        red = frozenset() if purpose == "baseline" else self._red | self._xfailed
         request = Request(purpose, route, alone, tests, seed, number, red, repeats)
-        self._runs.append(run := subsets.without(need(self._evidence, request), self._red))
+        run = subsets.excusing(subsets.without(need(self._evidence, request), self._red), self._xfailed)
+        self._runs.append(run)
         if request.is_mutated:
             self._mutated.append(run)
         return run

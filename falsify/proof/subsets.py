@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from falsify.model.run import Run
+from falsify.model.run import Result, Run
 
 
 def without(run: Run, red: frozenset[str]) -> Run:
@@ -28,3 +28,10 @@ def only(baseline: Run, tests: frozenset[str]) -> Run:
         test: baseline.results[test] for test in baseline.collected if test in tests and test in baseline.results
     }
     return replace(baseline, collected=list(results), results=results)
+
+
+def excusing(run: Run, expected_failures: frozenset[str]) -> Run:
+    """Take the failures of these tests for expected ones. A strict xfail that passes says nothing of a mutant."""
+    if not (excused := expected_failures.intersection(run.failed)):
+        return run
+    return replace(run, results=run.results | dict.fromkeys(excused, Result("xfailed")), exit_failed=None)

@@ -7,9 +7,8 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import get_args
 
-from falsify.model import Claim, explanations
+from falsify.model import Claim
 from falsify.model.causes import CauseCode
 from falsify.model.receipt import Survival
 from falsify.model.run import Failure, Run
@@ -19,7 +18,6 @@ from falsify.proof.judgement import Judgement, judged, last_output, messages, su
 from falsify.proof.reading import not_loaded
 from falsify.proof.same_failure import is_same_failure
 
-SURVIVALS = {kind: (explanations.SURVIVALS[kind],) for kind in get_args(Survival)}
 _NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded|\bENOSPC\b", re.IGNORECASE)
 
 

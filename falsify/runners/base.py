@@ -21,9 +21,7 @@ _PROBE_OPTIONS = (
     "only",
     "fail_fast",
     "already_red",
-    "stop_at_mark",
     "statements",
-    "trace",
     "watch",
     "watch_collection",
     "seed",
@@ -77,8 +75,6 @@ class Job:
 
     An id that the runner does not find stands for all the cases of its function. It may run more than it is asked to.
     """
-    resume_at: str | None = None
-    """The tests before this one do not reach the edit, so the runner may take them from a run with no mutant."""
     fail_fast: bool = False
     """The runner may stop at the first failure that is not in `already_red`."""
     already_red: frozenset[str] = frozenset()
@@ -95,16 +91,12 @@ class Job:
     """
     cpu_seconds: float = 0.0
     """If not 0, the runner may end the run as a `timeout` once one test has computed for this long."""
-    stop_at_mark: bool = False
-    """The runner may stop once a reach marker has fired."""
     statements: bool = False
     """Failures must say at which statement they happened."""
     watch: tuple[str, ...] = ()
     """Python files in which even an exception that gets caught may show a `LoadError`."""
     watch_collection: bool = True
     """If not, the watch may begin with the first test, since nothing runs the edited code before that."""
-    trace: tuple[str, ...] = ()
-    """Python files whose lines are to be recorded, test by test."""
 
 
 @dataclass(frozen=True)

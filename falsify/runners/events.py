@@ -28,7 +28,6 @@ class Events:
         self.escapes: set[str] = set()
         self.loaded: set[str] = set()
         self.read_as_text: set[str] = set()
-        self.marks: dict[tuple[int, str], str] = {}
         self.breaks: set[LoadError] = set()
         self.versions: dict[str, str] = {}
         self.collected: dict[str, None] = {}
@@ -36,7 +35,6 @@ class Events:
         self.skipped_modules: dict[str, str] = {}
         self.running: dict[str, float] = {}
         self.results: dict[str, Result] = {}
-        self.lines: dict[str, frozenset[tuple[str, int]]] = {}
         self.turns: tuple[tuple[dict[str, Result], set[LoadError]], ...] = ()
         """The results and load errors of each turn that has ended."""
         self.left_state = False
@@ -94,10 +92,8 @@ class Events:
             },
             loaded=frozenset(self.loaded),
             bypassed=frozenset(self.bypassed),
-            marks=self.marks,
             deselected=self.deselected,
             read_as_text=frozenset(self.read_as_text),
-            lines=self.lines,
             footprint=self.footprint(),
             versions=self.versions,
         )
@@ -176,9 +172,6 @@ class Events:
     def _on_escape(self, path: str) -> None:
         self.escapes.add(os.path.relpath(path, self._tree.snapshot.project.root))
 
-    def _on_mark(self, site: int, what: str) -> None:
-        self.marks.setdefault((site, what), next(iter(self.running), ""))
-
     def _on_read_as_text(self, path: str) -> None:
         self.read_as_text.add(path.removeprefix(f"{self._tree.root}/"))
 
@@ -211,9 +204,6 @@ class Events:
         self.running.pop(test, None)
         if test not in self.results or self.results[test].outcome != "failed":  # two items may share an id
             self.results[test] = Result(outcome, reason, tuple(Failure(**failure) for failure in failures), *rest)
-
-    def _on_lines(self, test: str, lines: list[tuple[str, int]]) -> None:
-        self.lines[test] = self.lines.get(test, frozenset()).union(lines)
 
 
 def _drain(tree: Tree) -> Iterator[tuple[Any, ...]]:

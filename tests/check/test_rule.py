@@ -1,6 +1,7 @@
 """The rule of proof, fed with made-up runs. No process is started."""
 
 import random
+from contextlib import suppress
 
 import pytest
 from msgspec.structs import replace
@@ -8,23 +9,35 @@ from verdict_support import EDITED, GREEN, HANG, NAMES_A, P1, TESTS, A, B, P, hu
 
 from falsify.model import Claim
 from falsify.model.run import Footprint, Result
-from falsify.proof import Policy, Request, Subject, decide
+from falsify.proof import ANY_CATCH, Policy, Request, Subject, decide
 from falsify.proof.breakage import Edited
 
 ROUTES = ("swap", "fork", "fresh")
 EXACT = Policy()
 
 
-def play(answer, claim=NAMES_A, policy=EXACT, routes=ROUTES, edited=EDITED, can_select=True):
+def play(answer, claim=NAMES_A, policy=EXACT, routes=ROUTES, edited=EDITED, can_select=True, **known):
     """Give the rule each run that it asks for. `answer` makes a run of the whole suite, which is cut to the request."""
-    evidence = {}
-    while isinstance(step := decide(policy, Subject(claim, edited, routes, can_select), evidence), Request):
-        assert step not in evidence and len(evidence) < 40
+    evidence, subject = {}, Subject(claim, edited, routes, can_select, **known)
+    while isinstance(step := decide(policy, subject, evidence), Request):
+        assert step not in evidence
+        assert len(evidence) < 60
         assert can_select or step.tests is None
-        whole = answer(step)
-        kept = {test: result for test, result in whole.results.items() if step.tests is None or test in step.tests}
-        evidence[step] = replace(whole, results=kept, overlapped=whole.overlapped and not step.alone)
+        evidence[step] = carry_out(step, answer, repeats=subject.takes_turns)
     return step, evidence
+
+
+def carry_out(request, answer, repeats):
+    def one(purpose):
+        whole = answer(request._replace(purpose=purpose))
+        kept = {
+            test: result for test, result in whole.results.items() if request.tests is None or test in request.tests
+        }
+        return replace(whole, results=kept, overlapped=whole.overlapped and not request.alone)
+
+    if request.purpose == "in-turn":
+        return run(without=TESTS, turns=list(map(one, ["control", *["confirm"] * (1 + request.repeats), "control"])))
+    return replace(one(request.purpose), turns=[one("confirm") for _ in range(request.repeats * repeats)])
 
 
 def honest(request):
@@ -42,7 +55,141 @@ def verdict_of(answer, **options):
 def test_a_proof_is_found_warm_confirmed_cold_and_followed_by_the_control():
     decision, evidence = play(honest)
     assert decision.judgement.verdict == "proved"
-    assert steps(evidence) == [("baseline", "swap"), ("mutant", "swap"), ("confirm", "fork"), ("control", "fork")]
+    assert steps(evidence) == [
+        ("baseline", "swap"),
+        ("mutant", "swap"),
+        *[("confirm", "fork")] * 2,
+        ("control", "fork"),
+    ]
+
+
+def test_one_cold_process_can_hold_the_repeats_and_the_control():
+    decision, evidence = play(honest, takes_turns=True)
+    assert decision.judgement.verdict == "proved"
+    assert steps(evidence) == [("baseline", "swap"), ("mutant", "swap"), ("in-turn", "fork")]
+
+
+def test_turns_prove_nothing_unless_the_test_passes_before_and_after():
+    for failing in ([True, False], [False, True]):
+
+        def answer(request, failing=failing):
+            return run(A) if request.purpose == "control" and (not failing or failing.pop(0)) else honest(request)
+
+        assert verdict_of(answer, takes_turns=True) == "flaky"
+
+
+def test_a_test_that_cannot_run_twice_in_a_process_is_confirmed_in_several():
+    seen = set()
+
+    def answer(request):
+        is_repeat = request in seen
+        seen.add(request)
+        return run() if is_repeat else honest(request)
+
+    decision, evidence = play(answer, takes_turns=True)
+    assert decision.judgement.verdict == "proved"
+    assert [request.purpose for request in evidence].count("confirm") == 4
+
+
+@pytest.mark.parametrize(
+    ("again", "expected"),
+    [
+        (red(kind="TimeoutError", message="busy"), "flaky"),
+        (red(message="assert connected"), "flaky"),
+        (red(message="assert 0.3 == 2"), "proved"),
+    ],
+)
+def test_the_failure_must_be_the_same_apart_from_its_values(again, expected):
+    assert (
+        verdict_of(lambda asked: run(results={A: again}) if asked.purpose == "confirm" else honest(asked)) == expected
+    )
+
+
+STAGES = (frozenset({B}), frozenset({A}))
+
+
+def test_a_stage_that_catches_the_mutant_ends_the_search():
+    decision, evidence = play(honest, Claim(), takes_turns=True, stages=STAGES)
+    assert decision.judgement.verdict == "proved"
+    assert list(decision.baseline.results) == [A]
+    assert all(request.tests for request in evidence if request.is_mutated)
+
+
+def test_a_failure_that_needs_other_tests_to_be_left_out_is_no_catch():
+    def answer(request):
+        return run(A) if request.purpose == "mutant" and request.tests else run()
+
+    assert verdict_of(answer, claim=Claim(), policy=ANY_CATCH, takes_turns=True, stages=STAGES) == "survived"
+
+
+def test_a_crash_in_a_stage_counts_only_if_the_stage_passes_without_the_mutant():
+    def crashing(*purposes):
+        return lambda asked: run(ending="crashed") if asked.tests and asked.purpose in purposes else run()
+
+    options = {"claim": Claim(), "policy": ANY_CATCH, "takes_turns": True, "stages": STAGES}
+    assert verdict_of(crashing("mutant"), **options) == "crashed"
+    assert verdict_of(crashing("mutant", "control"), **options) == "survived"
+
+
+def test_a_run_with_other_mutants_in_it_can_only_show_a_survivor():
+    def answer(request):
+        return run(B) if request.purpose == "together" else run()
+
+    decision, evidence = play(answer, Claim(), may_share=True)
+    assert decision.judgement.verdict == "survived"
+    assert steps(evidence)[1:] == [("together", "swap"), ("mutant", "swap")]
+
+
+def test_an_expected_failure_that_passes_catches_no_generated_mutant():
+    def answer(request):
+        return run(A) if request.is_mutated else run(results={A: Result("xfailed")})
+
+    decision, _ = play(answer, Claim(), Policy(skips_red=True))
+    assert decision.judgement.verdict == "survived"
+    assert not decision.already_red
+
+
+class Undrawn(Exception):
+    pass
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"routes": ("fresh",)},
+        {"routes": ("fresh",), "can_select": False},
+        {"routes": ROUTES},
+        {"takes_turns": True},
+        {"takes_turns": True, "claim": Claim(), "policy": ANY_CATCH, "stages": STAGES, "may_share": True},
+        {"routes": ("fresh",), "claim": Claim(), "policy": Policy(skips_red=True), "stages": STAGES},
+    ],
+)
+def test_a_test_that_fails_at_random_one_time_in_ten_gives_fewer_than_one_proof_in_a_thousand(options):
+    """The mutant does nothing. Those of the many mutants that drew the same are played only once."""
+
+    def verdict_after(draws):
+        left = list(draws)
+
+        def answer(request):
+            if request.tests and A not in request.tests:
+                return run()
+            if not left:
+                raise Undrawn
+            return run(A) if left.pop(0) else run()
+
+        with suppress(Undrawn):
+            return verdict_of(answer, **options)
+
+    total = 30_000 if options.get("takes_turns") else 1_000_000  # turns leave a tenth as many, by far more paths
+    chance, waiting, proofs = random.Random(0), [((), total)], 0
+    for draws, mutants in waiting:
+        if found := verdict_after(draws):
+            proofs += mutants * (found == "proved")
+        else:
+            failing = sum(chance.random() < 0.1 for _ in range(mutants))
+            parts = ((*draws, True), failing), ((*draws, False), mutants - failing)
+            waiting += [part for part in parts if part[1]]
+    assert 0 < proofs < total / 1000
 
 
 def test_a_failure_that_only_a_warm_process_shows_is_set_aside():
@@ -65,7 +212,7 @@ def test_cold_runs_that_disagree_are_flaky():
 def test_falsifiers_that_need_the_other_tests_are_confirmed_by_the_whole_suite():
     decision, evidence = play(lambda request: run() if request.tests else honest(request), routes=("fresh",))
     assert decision.judgement.verdict == "proved"
-    assert [request.purpose for request in evidence if not request.tests][2:] == ["confirm", "confirm", "control"]
+    assert [request.purpose for request in evidence if not request.tests][2:] == [*["confirm"] * 4, "control"]
 
 
 def test_an_error_that_the_code_swallows_is_unviable_unless_the_control_has_it_too():
@@ -130,21 +277,16 @@ def alone(evidence):
     return [request.purpose for request in evidence if request.alone]
 
 
-def with_footprint(**fields):
-    return lambda request: replace(honest(request), footprint=Footprint(**fields))
+def with_footprint(overlapped=False, **fields):
+    return lambda request: replace(honest(request), overlapped=overlapped, footprint=Footprint(**fields))
 
 
 def test_runs_go_alone_only_as_far_as_their_suite_may_collide():
     assert alone(play(honest)[1]) == []
-    assert alone(play(with_footprint(unseen=True))[1]) == ["confirm", "control"]
-    assert alone(play(with_footprint(resources=frozenset({"port 80"})))[1]) == ["mutant", "confirm", "control"]
-
-
-def test_a_confirmation_by_the_whole_suite_goes_alone_too():
-    def answer(request):
-        return run() if request.tests else with_footprint(unseen=True)(request)
-
-    assert alone(play(answer, routes=("fresh",))[1]) == ["confirm", "confirm", "confirm", "control"]
+    assert alone(play(with_footprint(unseen=True))[1]) == []
+    assert alone(play(with_footprint(True, unseen=True))[1]) == ["confirm"]
+    port = with_footprint(resources=frozenset({"port 80"}))
+    assert alone(play(port)[1]) == ["mutant", "confirm", "confirm", "control"]
 
 
 def test_a_green_run_beside_another_that_shares_its_port_is_made_again_alone():
@@ -175,7 +317,7 @@ def test_the_tests_that_a_hang_held_up_run_afterwards(rest, expected):
     answers = {"mutant": stuck, "confirm": stuck, "after-hang": rest}
     decision, evidence = play(lambda request: answers.get(request.purpose, run()), HANG)
     assert decision.judgement.verdict == expected
-    assert [request.tests for request in evidence if request.purpose in ("confirm", "after-hang")] == [{A}, {B}]
+    assert [request.tests for request in evidence if request.purpose == "after-hang"] == [{B}]
 
 
 def test_a_whole_confirming_run_must_agree_in_every_test():
@@ -273,10 +415,12 @@ def test_no_sequence_of_runs_gives_a_proof_with_an_obligation_unmet(claim):
         usual = as_declared if request.purpose in ("mutant", "confirm") else run()
         return chance.choice(MISHAPS) if chance.random() < 0.3 else usual
 
-    for _ in range(1000):
+    for _ in range(300):
         policy = Policy(chance.choice([1, 1, 2]), claim.is_pinned or chance.random() < 0.5)
         routes = ROUTES[chance.randrange(3) :]
-        decision, evidence = play(answer, claim, policy, routes, can_select=chance.random() < 0.7)
+        can_select = chance.random() < 0.7
+        takes_turns = can_select and chance.random() < 0.5
+        decision, evidence = play(answer, claim, policy, routes, can_select=can_select, takes_turns=takes_turns)
         verdicts.add(decision.judgement.verdict)
         if decision.judgement.verdict == "proved":
             assert_obligations(decision, policy, list(evidence.items()))
@@ -308,14 +452,23 @@ def assert_obligations(decision, policy, runs):
         return
     assert named and named <= set(TESTS)
     last, control = runs[-1]
-    assert (last.purpose, control.ending, control.failed) == ("control", "finished", []) and last.route != "swap"
-    assert all(
-        control.results[test].outcome == decision.baseline.results.get(test, Result("passed")).outcome
-        or control.results[test].outcome == "passed"
-        for test in named
-    )
-    asked, again = next(pair for pair in reversed(runs) if pair[0].purpose == "confirm")
-    assert (asked.route, asked.tests) == (last.route, last.tests)
-    assert goes_red(again) and again.breaks <= control.breaks | decision.baseline.breaks
-    assert not (again.overlapped and again.footprint.network)
-    assert "m.py" in again.loaded or "read" in decision.unchecked or again.read is None
+    assert last.route != "swap"
+    if last.purpose == "in-turn":
+        before, *failing, control = control.turns
+        assert not before.failed
+    else:
+        assert last.purpose == "control"
+        confirming = [
+            each for asked, each in runs if asked[:2] == ("confirm", last.route) and asked.tests == last.tests
+        ]
+        failing = [turn for each in confirming for turn in (each, *each.turns) if goes_red(turn)]
+        assert any(not (each.overlapped and each.footprint.network) for each in failing)
+    assert (control.ending, control.failed) == ("finished", [])
+    for test in named:
+        assert control.results[test].outcome in (
+            "passed",
+            decision.baseline.results.get(test, Result("passed")).outcome,
+        )
+    sound = [each for each in failing if goes_red(each) and each.breaks <= control.breaks | decision.baseline.breaks]
+    assert len(sound) >= 2
+    assert any("m.py" in each.loaded or each.read is None for each in sound) or "read" in decision.unchecked

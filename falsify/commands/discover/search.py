@@ -1,4 +1,4 @@
-"""`falsify discover`, as a list of steps: choose the code, generate mutants, reuse, judge, save and record."""
+"""`falsify discover`, as a list of steps: choose the code, generate mutants, reuse, judge, save, explain and record."""
 
 import time
 from collections import defaultdict
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from falsify.engine.pool import Engine
     from falsify.engine.scheduler import Scheduler
 
+LEAST_SEARCH_SECONDS, SEARCH_SHARE = 30.0, 0.5
+"""The search for inputs may take this long, or this share of the time that the verdicts took."""
 _CACHED_AS = "discover"
 _ALSO_CACHED = ("timeout", "crashed")
 """These are neither caught nor findings, and are the slowest verdicts to reach."""
@@ -59,6 +61,7 @@ def discover(request: Request, track: ProgressFactory) -> Receipt:
             search.judge()
             if request.write:
                 search.save()
+            search.look_for_inputs()
         except (KeyboardInterrupt, TimeoutError) as reason:
             search.stop(out_of_time=isinstance(reason, TimeoutError))
         return search.finish()
@@ -68,7 +71,8 @@ class _Search:
     """Whatever starts a process or copies the tree is imported late: a run that is all cached needs none of it."""
 
     def __init__(self, request: Request, track: ProgressFactory, stack: ExitStack) -> None:
-        self._deadline = time.monotonic() + request.budget if request.budget else None
+        self._started = time.monotonic()
+        self._deadline = self._started + request.budget if request.budget else None
         self._request, self._track, self._stack = request, track, stack
         project = request.project
         self._listing = Listing(project.root, project.config)
@@ -149,6 +153,19 @@ class _Search:
             with self._track(len(caught), "proving") as progress:
                 self._receipt.saved = save(Scheduler(self._start().engine), caught, self._declared, progress)
 
+    def look_for_inputs(self) -> None:
+        """Look for inputs on which the new survivors matter. It comes last, as its time limit stops the engine."""
+        rows = [(mutant, self._recorder.rows[mutant.id]) for mutant in self._candidates]
+        if new := [
+            mutant for mutant, row in rows if row.verdict == "survived" and not (row.cached or row.dead_function)
+        ]:
+            from falsify.inputs.rows import add_differences
+
+            now, scheduler = time.monotonic(), self._start()
+            limit = now + max(LEAST_SEARCH_SECONDS, SEARCH_SHARE * (now - self._started))
+            scheduler.deadline = min(limit, self._deadline or limit)
+            add_differences(scheduler, self._recorder, new, self._track)
+
     def _start(self) -> "Scheduler":
         from falsify.engine.coverage import allow_cached_maps
         from falsify.engine.pool import Engine
@@ -170,6 +187,10 @@ class _Search:
             self._engine.space.hurry = True
 
     def finish(self) -> Receipt:
+        if differences := [row.difference for row in self._recorder.rows.values() if row.difference]:
+            from falsify.inputs.suggestions import patch
+
+            self._receipt.patch = patch(differences, self._recorder.sources)
         receipt = self._recorder.finish([mutant.id for mutant in self._candidates], self._request.command)
         findings = self._recorder.findings
         candidates = {mutant.id: candidate for mutant, candidate in self._candidates.items()}

@@ -52,7 +52,7 @@ class ForkServers:
         """The server that has collected the job's suite, if it has the job's code ready to swap in."""
         entries = self._context.tree.snapshot.listing.entries
         # A file that comes or goes would change a folder that a server may have listed.
-        if job.trace or not all(data is not None and path in entries for path, data in job.contents.items()):
+        if not all(data is not None and path in entries for path, data in job.contents.items()):
             return None
         if not (server := self._find_collected(job)):
             self.objection = self._no_base.get(job.suite) or self._no_collected.get(job.suite, "")
