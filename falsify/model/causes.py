@@ -37,6 +37,7 @@ CauseCode = Literal[
     "read-by-absolute-path",
     "not-imported",
     "not-read",
+    "not-built",
     "failed-unread",
     # flaky
     "runs-disagree",

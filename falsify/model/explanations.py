@@ -107,6 +107,10 @@ _WORDS: dict[CauseCode, _Words] = {
         "Add a test that imports it, or widen {suite}.",
     ),
     "not-read": _Words(f"Nothing failed, and {_UNREAD}", _BUILD_IT),
+    "not-built": _Words(
+        "Nothing failed, and the edited part of {file:code} is not built here: {condition:code}.",
+        "Judge it where that code is built[[, as with {enable:code} in {suite}]].",
+    ),
     "failed-unread": _Words(f"Tests failed, but {_UNREAD}", _BUILD_IT),
     "runs-disagree": _Words(
         "{count} runs with the same edit disagree.",

@@ -28,6 +28,9 @@ def not_loaded(edited: Edited, baseline: Run, run: Run) -> Judgement | None:
     if unloaded := edited.python_files - run.loaded:
         elsewhere = loaded_elsewhere(min(unloaded), run)
         return judged("not-loaded", "not-imported", file=min(unloaded), loaded_instead=min(elsewhere, default=""))
+    if run.left_out:
+        file, omission = next(iter(run.left_out.items()))
+        return judged("not-loaded", "not-built", file=file, condition=omission.reason, enable=" ".join(omission.enable))
     if was_read(edited, baseline, run) is False:
         return judged("not-loaded", "not-read", file=min(edited.files))
     return None

@@ -74,6 +74,7 @@ def test_verdicts_with_no_configuration(module):
             t.Run("positive", func(t *testing.T) { if Abs(2) != 2 { t.Fail() } })
         }
     """
+    module.write({"svc/remote.go": "//go:build remote\n\npackage svc\n\nconst Tries = 3\n"})
     module.write({"svc/abs.go": code, "svc/abs_test.go": tests, "svc/cmd/a.go": "package cmd\n"}).spec(
         'id = "case"\ndelete_guard = "n < 0"\nfalsifier = "TestAbs/negative"\nfails_with = "signed"',
         'id = "function"\ndelete_guard = "n < 0"\nfalsifier = "TestAbs"',
@@ -81,6 +82,7 @@ def test_verdicts_with_no_configuration(module):
         'id = "init"\ntext = { from = "= 0", to = "= []int{}[Abs(1)]" }\nfalsifier = "TestAbs"',
         'id = "gives-up"\ntext = { from = "= 0", to = "= 2" }\nfalsifier = "TestAbs"',
         'id = "main"\ntext = { from = "= 0", to = "= 1" }\nexpect = "green"\nsuite = []',
+        'id = "tag"\nfile = "svc/remote.go"\ntext = { from = "3", to = "x" }\nexpect = "green"\nsuite = []',
         top='file = "svc/abs.go"',
     )
     done = module.check()
@@ -91,7 +93,9 @@ def test_verdicts_with_no_configuration(module):
         "init": "unviable",
         "gives-up": "crashed",
         "main": "extra-failures",
+        "tag": "not-loaded",
     }
+    assert "-tags=remote" in done.out
     assert "undefined: m" in done.out
 
 
