@@ -6,6 +6,7 @@ from dataclasses import replace
 from falsify.engine.pool import Worker
 from falsify.model import Suite
 from falsify.model.run import Run
+from falsify.runners import registry
 from falsify.scratch.tree import Contents
 
 
@@ -34,7 +35,7 @@ def unconfirmed_run(
 
     A runner that cannot choose tests ignores `only`. The time limit follows from `baseline`. `why` is for the log.
     """
-    chosen = frozenset(only) if only is not None and worker.runner(suite).can_select else None
+    chosen = frozenset(only) if only is not None and registry.capabilities(suite).selects_tests else None
     job = replace(worker.engine.job(suite, baseline), keep_going=True, contents=contents or {}, only=chosen)
     job = replace(job, expected=tuple(baseline.collected) if baseline else ())
     return worker.run(replace(job, route=worker.routes(job, warm)[0]), why=why)

@@ -118,8 +118,6 @@ class WorkerContext:
 class Runner(Protocol):
     """Runs jobs in one worker's tree, one at a time. It calls `tree.prepare` first, and leaves no process behind."""
 
-    can_select: bool
-
     def expect(self, job: Job) -> None:
         """Begin, without waiting, whatever start-up such a job will need."""
 

@@ -36,7 +36,6 @@ class ExtensionRunner:
     """Runs `build_ext --inplace` and then the tests. The baseline gets a build too, since the user's may be stale."""
 
     def __init__(self, runner: Runner, context: WorkerContext, modules: Mapping[str, list[str]]) -> None:
-        self.can_select = runner.can_select
         self._runner, self._context = runner, context
         self._builds = Builds(context)
         self._recipe = Recipe(["sh", "-c", _build_command(context, modules)], context.env)

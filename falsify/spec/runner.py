@@ -73,12 +73,9 @@ def _check_pattern(key: str, pattern: str) -> None:
 
 def unsupported_keys(runner: Runner, claim: Claim) -> dict[str, str]:
     """The keys of the claim that this runner could not check, each with the reason."""
-    if not isinstance(runner, Command):
-        return {}
-    refused = {"fails_at": "only a built-in runner tells at which statement a test failed"} if claim.fails_at else {}
-    if claim.expect == "hang":
-        if isinstance(runner.results, Results) and runner.results.junit:
-            refused["expect"] = "JUnit XML is written when the run ends, so it cannot tell which test hung"
-        elif runner.results == "tap" and os.path.basename(runner.test[0]) == "node" and "--test" in runner.test:
-            refused["expect"] = "`node --test` holds results back while a test spins, so it cannot tell which test hung"
+    can, refused = registry.framework(runner).capabilities, {}
+    if claim.fails_at and not can.tells_statements:
+        refused["fails_at"] = "only a built-in runner tells at which statement a test failed"
+    if claim.expect == "hang" and not can.tells_running_test:
+        refused["expect"] = "this runner holds its results back while a test runs, so it cannot tell which test hung"
     return refused

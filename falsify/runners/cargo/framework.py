@@ -28,7 +28,7 @@ class Cargo(Framework):
         from falsify.runners.command.runner import CommandRunner
 
         kept = KeptBuilds(context.tree, self.name)
-        return CommandRunner(context, partial(CargoPlan, kept), can_select=True, kept=kept)
+        return CommandRunner(context, partial(CargoPlan, kept), kept=kept)
 
     def whole_suite(self, root: Path, path: str) -> tuple[str, ...]:
         """That of the workspace around `path`, or else of its crate."""

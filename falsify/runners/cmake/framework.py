@@ -24,7 +24,7 @@ class CMake(Framework):
         from falsify.runners.command.runner import CommandRunner
 
         kept = KeptBuilds(context.tree, self.name)
-        return CommandRunner(context, partial(CMakePlan, kept), can_select=True, kept=kept)
+        return CommandRunner(context, partial(CMakePlan, kept), kept=kept)
 
     def home(self, root: Path, path: str) -> str | None:
         """The outermost folder with a CMakeLists.txt, since the inner ones are mostly parts of it."""

@@ -34,12 +34,9 @@ class _Attempt(NamedTuple):
 
 
 class CommandRunner:
-    """Carries out the plans of one framework. `can_select` says that they honour `Job.only`."""
+    """Carries out the plans of one framework."""
 
-    def __init__(
-        self, context: WorkerContext, planner: Planner, can_select: bool = False, kept: KeptBuilds | None = None
-    ) -> None:
-        self.can_select = can_select
+    def __init__(self, context: WorkerContext, planner: Planner, kept: KeptBuilds | None = None) -> None:
         self._context, self._tree, self._planner, self._kept = context, context.tree, planner, kept
         self._syntax = SyntaxChecks(context)
         self._failed: tuple[Suite, Contents, Built] | None = None

@@ -27,7 +27,7 @@ class Go(Framework):
         from falsify.runners.go.programs import Programs
 
         programs = Programs(context.tree)
-        return CommandRunner(context, partial(GoPlan, programs), can_select=True, kept=programs.slot)
+        return CommandRunner(context, partial(GoPlan, programs), kept=programs.slot)
 
     def whole_suite(self, root: Path, path: str) -> tuple[str, ...]:
         """That of its module, and of the modules that use this copy of it."""

@@ -24,7 +24,7 @@ MOST_SERVERS = 4
 class JavaScriptRunner(CommandRunner):
     def __init__(self, context: WorkerContext) -> None:
         self._servers: dict[str, VitestServer] = {}
-        super().__init__(context, partial(_ServedPlan, self._servers), can_select=True)
+        super().__init__(context, partial(_ServedPlan, self._servers))
 
     def routes(self, job: Job) -> Iterator[Route]:
         if job.route != "fresh" and job.suite.runner == "vitest" and _only_edits_modules(self._context, job):

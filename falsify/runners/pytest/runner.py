@@ -27,8 +27,6 @@ _FAILED_START = (3, 4)  # pytest's statuses for an internal error and a usage er
 
 
 class PytestRunner:
-    can_select = True
-
     def __init__(self, context: WorkerContext) -> None:
         self._context = context
         self._is_done = (context.tree.home / "done").exists

@@ -14,7 +14,7 @@ class Unittest(Pytest):
     def start(self, context: WorkerContext) -> Runner:
         from falsify.runners.unittest.plans import UnittestPlan, UnittestRunner  # pytest's users need not pay for this
 
-        return UnittestRunner(context, UnittestPlan, can_select=True)
+        return UnittestRunner(context, UnittestPlan)
 
 
 class Django(Unittest):
@@ -24,7 +24,7 @@ class Django(Unittest):
     def start(self, context: WorkerContext) -> Runner:
         from falsify.runners.unittest.plans import DjangoPlan, UnittestRunner
 
-        return UnittestRunner(context, DjangoPlan, can_select=True)
+        return UnittestRunner(context, DjangoPlan)
 
     def home(self, root: Path, path: str) -> str | None:
         return django_home(root, path)

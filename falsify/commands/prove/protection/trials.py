@@ -14,6 +14,7 @@ from falsify.engine.switches import Switches
 from falsify.languages import Candidate
 from falsify.model import Suite
 from falsify.model.run import Run
+from falsify.runners import registry
 
 T = TypeVar("T")
 _LEAST_SWITCHED = 6
@@ -76,7 +77,7 @@ class Side:
 
     def _switched(self, worker: Worker, target: Candidate, tests: Collection[str] | None) -> Run | None:
         assert self._switches
-        only = frozenset(tests) if tests is not None and worker.runner(self.suite).can_select else None
+        only = frozenset(tests) if tests is not None and registry.capabilities(self.suite).selects_tests else None
         job = worker.engine.job(self.suite, self.baseline)
         job = replace(job, keep_going=True, only=only, expected=tuple(self.baseline.collected))
         return self._switches.run(worker, job, repr(target.edit))
