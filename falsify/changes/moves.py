@@ -101,8 +101,8 @@ class Moves:
         is_relative = old_module.startswith(".") != module.startswith(".")
         if old_module == module or (is_relative and _last_part(module) in ("", _last_part(old_module))):
             return True
-        homes = {_stem(hunk.place.path) for hunk in self.moved if (member or name) in hunk.new[0].binds}
-        homes |= {_stem(path) for path, each in self._files.items() if each.file.origin}
+        homes = {module_name(hunk.place.path) for hunk in self.moved if (member or name) in hunk.new[0].binds}
+        homes |= {module_name(path) for path, each in self._files.items() if each.file.origin}
         return not homes.isdisjoint(WORD.findall(module))
 
     def only_follows_a_rename(self, hunk: Hunk) -> bool:
@@ -120,7 +120,7 @@ def _last_part(module: str) -> str:
     return module.rpartition(".")[2]
 
 
-def _stem(path: str) -> str:
+def module_name(path: str) -> str:
     """The name by which other code imports a file."""
     folder, name = posixpath.split(posixpath.splitext(path)[0])
     return posixpath.basename(folder) if name in ("__init__", "index", "mod") else name

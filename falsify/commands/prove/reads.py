@@ -10,7 +10,7 @@ from falsify.proof.reading import loaded_elsewhere
 from falsify.scratch.listing import Listing
 from falsify.system import git
 
-_NATIVE = (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".rs", ".go", ".pyx", ".pxd", ".zig", ".f", ".f90")
+COMPILED = (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".rs", ".go", ".pyx", ".pxd", ".zig", ".f", ".f90")
 _SCRIPTS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte")
 
 
@@ -34,7 +34,7 @@ def unbuilt_output(path: str, baseline: Run, listing: Listing) -> str | None:
     ignored = _ignored(listing.folder)
     for loaded in sorted(baseline.read or ()):
         if loaded.startswith(ignored) and loaded in listing.entries and "node_modules/" not in loaded:
-            if path.endswith(_NATIVE) and _is_machine_code(listing.folder / loaded):
+            if path.endswith(COMPILED) and _is_machine_code(listing.folder / loaded):
                 return loaded
             if path.endswith(_SCRIPTS) and loaded.endswith(_SCRIPTS):
                 return loaded

@@ -3,6 +3,8 @@
 from functools import partial
 
 from falsify import languages
+from falsify.changes.comparison import compare_lines
+from falsify.changes.files import File
 from falsify.changes.hunks import WORD, Hunk, Place, body_of, own_name, undone, walk
 from falsify.commands.prove import mutants, reads
 from falsify.commands.prove.mutants import Planned
@@ -32,13 +34,20 @@ def plan_removed(scheduler: Scheduler, sub: SubProject, base: str) -> list[Plann
 
 
 def _files_still_read(scheduler: Scheduler, sub: SubProject, base: str) -> list[Planned]:
-    """The mutants for removed data files that the tests would read, as when the code lists their folder."""
-    gone = [each for each in sub.code if each.file.after is None and not each.old_outline and each.hunks]
+    """The mutants for removed files that the tests would read, as when the code finds its plugins in a folder.
+
+    A renamed file that nothing loads now counts as removed. A compiler reads any source, so that shows nothing.
+    """
+    gone = [each for each in sub.code if each.file.after is None and each.hunks]
+    renamed = (each.file for each in sub.code if each.file.origin and each.file.path in sub.unloaded)
+    gone += [compare_lines(File(file.origin, file.before, None)) for file in renamed]
+    gone = [each for each in gone if not each.file.path.endswith(reads.COMPILED)]
     if not gone:
         return []
     contents = {each.file.path: each.file.before for each in gone}
     run = scheduler.run(sub.suite, "the tests, with the removed files put back", contents, None, sub.baseline, False)
-    return [mutants.whole_file(each, base, each.hunks) for each in gone if reads.is_read(each.file.path, run)]
+    read = [each for each in gone if each.file.path in run.loaded or (run.read and each.file.path in run.read)]
+    return [mutants.whole_file(each, base, each.hunks if each in sub.code else ()) for each in read]
 
 
 def _with_defs_back(sub: SubProject, hunks: list[Hunk]) -> dict[str, bytes]:
