@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--gates", action="store_true", help="also run the commands in [tool.falsify.gates]")
     parser.add_argument("--repeat", type=options.whole_number, metavar="N", help="whole runs of each mutant")
     parser.add_argument(
-        "--suite", action="append", default=[], metavar="ARG", help="an argument for the runner (default: all tests)"
+        "--suite", nargs="+", action="extend", default=[], metavar="ARG", help="the tests to run (default: all)"
     )
     parser.add_argument(
         "--budget", type=options.seconds, metavar="SECONDS", help="stop then, and report what is judged"

@@ -8,7 +8,11 @@ from pathlib import Path
 
 from falsify.model import Mutant, Project
 from falsify.model.errors import FalsifyError, did_you_mean
+from falsify.model.spec import Runner
+from falsify.model.words import code
+from falsify.runners import registry
 from falsify.spec.loading import spec_files
+from falsify.spec.paths import Paths
 from falsify.spec.project import SPECS
 from falsify.spec.quoting import quoted
 
@@ -74,3 +78,18 @@ def require_pinned(mutants: Sequence[Mutant]) -> None:
             "Run `falsify pin` to write in the tests that fail, or add `falsifier` yourself. If it survives, "
             "write the missing test first, or remove the mutant."
         )
+
+
+def suite_arguments(project: Project, start: Path, typed: Sequence[str], runner: Runner) -> tuple[str, ...]:
+    """The runner's arguments for `--suite`. A path is from `start` if it exists there, and else from the root."""
+    framework, paths, args = registry.framework(runner), Paths(project), []
+    if not framework.suite_is_paths:
+        return tuple(typed)
+    for word in typed:
+        file = framework.ids.file_of(word)
+        is_here = file and start.resolve() != project.root and os.path.exists(start / file)
+        args.append(paths.argument(os.path.join(start.resolve(), word) if is_here else word, True))
+    # A later word may be the value of an option.
+    if any(not os.path.exists(project.root / path) for path in framework.paths_in(args[:1])):
+        raise FalsifyError(f"`--suite` has {code(typed[0])}, and there is no such file or folder.")
+    return tuple(args)

@@ -16,6 +16,7 @@ from falsify.runners import registry
 from falsify.scratch.listing import Listing
 from falsify.spec.paths import Paths
 from falsify.spec.project import refuse_other_project
+from falsify.spec.selection import suite_arguments
 from falsify.system import git
 
 _TOOLING = frozenset({"build", "dist", "doc", "docs", "mutants", "noxfile.py", "setup.py"})
@@ -47,7 +48,7 @@ def choose(
     arguments: tuple[str, ...] = ()
     for path, runner in sorted(runners.items()):
         framework = registry.framework(runner)
-        arguments = arguments or _arguments(project, start, suite, runner)
+        arguments = arguments or suite_arguments(project, start, suite, runner)
         suites[path] = Suite(arguments or framework.whole_suite(project.root, path), runner)
     return Chosen(suites, frozenset(finder.named), suite, arguments, finder.notes)
 
@@ -110,21 +111,6 @@ class _Finder:
                 if runner and not registry.framework(runner).is_test_code(inner):
                     found[path] = runner
         return found
-
-
-def _arguments(project: Project, start: Path, typed: Sequence[str], runner: Runner) -> tuple[str, ...]:
-    """The runner's arguments. A path is taken from `start` if it exists there, and otherwise from the root."""
-    framework, paths, args = registry.framework(runner), Paths(project), []
-    if not framework.suite_is_paths:
-        return tuple(typed)
-    for word in typed:
-        file = framework.ids.file_of(word)
-        is_here = file and start.resolve() != project.root and os.path.exists(start / file)
-        args.append(paths.argument(os.path.join(start.resolve(), word) if is_here else word, True))
-    # A later word may be the value of an option.
-    if any(not os.path.exists(project.root / path) for path in framework.paths_in(args[:1])):
-        raise FalsifyError(f"`--suite` has {code(typed[0])}, and there is no such file or folder.")
-    return tuple(args)
 
 
 def changed_lines(

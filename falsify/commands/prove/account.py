@@ -79,19 +79,23 @@ class Account:
                 yield hunk, self._of_hunk(removal)
 
     def _by_line(self, file: Compared, hunk: Hunk, lines: list[int]) -> Iterator[tuple[int, _Verdict]]:
-        unreached = self._unreached_lines(file, hunk) if self._is_complete and hunk in self._main else set()
+        unreached = self._unreached_lines(file, hunk) if self._is_complete and hunk in self._main else {}
         for line in lines:
             if reason := self._platforms.reason_at(hunk.place.path, line):
                 yield line, _Verdict("not-judged", reason=reason)
             elif (verdict := self._of_hunk(hunk, line)).blocking or line not in unreached:
                 yield line, verdict
-            else:
+            elif unreached[line]:
                 yield line, self._as_unreached(hunk, line, verdict)
+            else:  # it was only carried over
+                yield line, _Verdict("noted", reason=NOTES["older-gap"]) if verdict.status == "pinned" else verdict
 
     def _of_hunk(self, hunk: Hunk, line: int | None = None, seen: frozenset[Hunk] = frozenset()) -> _Verdict:
         """The status of one of a hunk's lines, or of the hunk as a whole."""
         pieces = self._pieces
         evidence = [each for each in self._evidence[hunk] if _covers(each, line)]
+        if reader := next(filter(_is_only_read, evidence), None):
+            return self._unpinned(hunk, line, f"{code(reader.row.failed[0])} only reads its text, and does not run it.")
         if proofs := [each for each in evidence if each.outcome != "no-proof"]:
             statuses = {each: findings.status_of(each.row, each.is_cleared) for each in proofs}
             status = findings.combined(statuses.values())
@@ -125,16 +129,16 @@ class Account:
         has_own_code = any(hunk.role != "import" for hunk in hunks)
         return _Verdict("noted", reason=NOTES["unused"]) if has_own_code else _Verdict("no-effect", reason=_MOVED)
 
-    def _unreached_lines(self, file: Compared, hunk: Hunk) -> set[int]:
-        """The lines of the hunk's simple statements that no test runs, other than placeholders and noted ones."""
-        path, found = hunk.place.path, set[int]()
+    def _unreached_lines(self, file: Compared, hunk: Hunk) -> dict[int, bool]:
+        """The lines of simple statements that no test runs, but for placeholders and notes, and whether each is new."""
+        path, found = hunk.place.path, dict[int, bool]()
         for statement, place in walk(hunk.new, hunk.place):
             body = flattened(place.owner.blocks[0]) if place.owner and place.owner.blocks else []
             is_placeholder = place.function and place.owner and not place.owner.stub and len(body) == 1
-            is_new = (statement.head or statement.code) not in self._pieces.old_heads
-            must_run = is_new and not (statement.blocks or statement.name or statement.essence == "" or is_placeholder)
+            must_run = not (statement.blocks or statement.name or statement.essence == "" or is_placeholder)
             if must_run and self._sub.tests_reaching(path, (statement.start, statement.start + 1)) == frozenset():
-                found.update(file.lines_of(statement.start, statement.end))
+                is_new = statement.code not in self._pieces.old_heads
+                found |= dict.fromkeys(file.lines_of(statement.start, statement.end), is_new)
         return found
 
     def _as_unreached(self, hunk: Hunk, line: int, verdict: _Verdict) -> _Verdict:
@@ -145,9 +149,13 @@ class Account:
         before = [each for each in before if each.planned.kind in ("always-true", "never-true", "case", "operand")]
         if nearest := max(before, key=lambda each: each.planned.line, default=None):
             return _Verdict(findings.status_of(nearest.row), (nearest.row.id,), nearest.row.why or nearest.row.note)
-        if reason := reason_for(self._waivers, [f"{hunk.place.path}:{line}"]):
-            return _Verdict("accepted", reason=reason)
-        return _Verdict("unpinned", reason="No test runs this code.")
+        return self._unpinned(hunk, line, "No test runs this code.")
+
+    def _unpinned(self, hunk: Hunk, line: int | None, reason: str) -> _Verdict:
+        """A finding that has no row, and so is waived by its place."""
+        line = line or self._pieces.files[hunk.place.path].source.line_at(hunk.start)
+        waiver = reason_for(self._waivers, [f"{hunk.place.path}:{line}"])
+        return _Verdict("accepted", reason=waiver) if waiver else _Verdict("unpinned", reason=reason)
 
 
 def _covers(judged: Judged, line: int | None) -> bool:
@@ -158,16 +166,17 @@ def _covers(judged: Judged, line: int | None) -> bool:
     return planned.lines is None or line in planned.lines
 
 
+def _is_only_read(judged: Judged) -> bool:
+    """Whether the tests that run the code miss this mutant, and only one that looks at its text fails."""
+    row = judged.row
+    is_trip = judged.planned.kind == "stub" and any(is_crash(each.message) for each in row.failures)
+    return judged.outcome == "no-proof" and row.verdict == "proved" and not is_trip and not judged.planned.note
+
+
 def _why_no_proof(judged: Judged) -> str:
     row = judged.row
-    if (
-        row.verdict == "proved"
-        and judged.planned.kind == "stub"
-        and any(is_crash(each.message) for each in row.failures)
-    ):
-        return f"{code(row.failed[0])} only trips over the value of a stub, and checks nothing."
     if row.verdict == "proved":
-        return f"{code(row.failed[0])} fails without it, but only reads its text."
+        return f"{code(row.failed[0])} only trips over the value of a stub, and checks nothing."
     return f"Each break of it keeps the tests from reaching their checks, so none is a proof. {row.cause}"
 
 

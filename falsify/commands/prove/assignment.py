@@ -10,6 +10,7 @@ from falsify.changes.comparison import Compared, compare, compare_lines
 from falsify.changes.files import File
 from falsify.commands.prove import exclusions, obstacles, reads
 from falsify.commands.prove.enabling import arguments_for_changed_tests
+from falsify.commands.prove.platforms import why_never_imported
 from falsify.commands.prove.subproject import SubProject
 from falsify.engine import runs
 from falsify.engine.inventory import inventory_of
@@ -27,10 +28,10 @@ _NO_RUNNER = "No test runner was found for it. Name one under `[runners]` in `fa
 
 
 class Assignment:
-    """`suite_args` take the place of each built-in runner's own choice of all its tests."""
+    """`named_suite` takes the place of all the tests of its runner."""
 
-    def __init__(self, scheduler: Scheduler, files: Sequence[File], suite_args: tuple[str, ...]) -> None:
-        self._scheduler, self._files, self._suite_args = scheduler, files, suite_args
+    def __init__(self, scheduler: Scheduler, files: Sequence[File], named_suite: Suite | None) -> None:
+        self._scheduler, self._files, self._named_suite = scheduler, files, named_suite
         self._project, self._listing = scheduler.engine.project, scheduler.engine.snapshot.listing
         self._started: dict[Suite, SubProject] = {}
         self._used: dict[SubProject, None] = {}
@@ -91,7 +92,9 @@ class Assignment:
             is_untested = obstacles.has_no_tests(sub.baseline) and any(each.passing for each in self._started.values())
             could_be_judged = is_program or not obstacles.has_no_tests(sub.baseline)
             self._list(file, cause, blocking=could_be_judged and not is_untested)
-        elif is_own or (file.after is None and not is_program):
+        elif is_own and (reason := why_never_imported(path, sub, self._scheduler.engine.sources)):
+            self._list(file, reason)
+        elif (is_own and is_program and languages.language_of(path)) or file.after is None:
             self._add_code(sub, file, is_loaded=reads.is_read(path, sub.baseline) is not False)
         elif is_program and (built := self._built_from(tried, file)):
             cause = f"The tests load {code(built)}, which falsify cannot build anew from it."
@@ -153,7 +156,9 @@ class Assignment:
         return self._whole_suite(runner, file.path) if runner and is_its_own else None
 
     def _whole_suite(self, runner: Runner, path: str) -> Suite:
-        return Suite(self._suite_args or registry.framework(runner).whole_suite(self._project.root, path), runner)
+        if self._named_suite and self._named_suite.runner == runner:
+            return self._named_suite
+        return Suite(registry.framework(runner).whole_suite(self._project.root, path), runner)
 
     def _start(self, suite: Suite, may_widen: bool = True) -> SubProject:
         """Run a suite and take its inventory. It is widened by any feature or tag that the changed tests need."""
@@ -161,7 +166,8 @@ class Assignment:
             baseline = self._scheduler.each([suite], runs.baseline)  # it starts now, beside the inventory
             inventory = self._scheduler.call(partial(inventory_of, suite=suite))
             self._started[suite] = SubProject(suite, inventory, dict(baseline)[suite])
-            if may_widen and not self._suite_args and (args := arguments_for_changed_tests(inventory, self._files)):
+            may_widen = may_widen and suite != self._named_suite
+            if may_widen and (args := arguments_for_changed_tests(inventory, self._files)):
                 wider = self._start(Suite((*args, *suite.args), suite.runner), may_widen=False)
                 if wider.baseline.is_green:  # otherwise it needs more than this machine has, and the report names it
                     self._started[suite] = wider

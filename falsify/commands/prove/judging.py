@@ -58,7 +58,17 @@ class Judge:
                     del groups[hunk]
                 elif judged.row.verdict == "timeout":  # each further try would cost the whole time limit
                     del groups[hunk]
-        return [*results, *(self._table.add(self._as_hang(judged)) for judged in dependent.values())]
+        joined = [self._table.add(self._as_hang(judged)) for judged in dependent.values()]
+        return [*(self._within(joined, judged) for judged in results), *joined]
+
+    def _within(self, groups: list[Judged], alone: Judged) -> Judged:
+        """A piece that is missed by itself, and also in a group, is one finding: the group's."""
+        if alone.outcome == "missed" and alone.planned.undone and not alone.planned.note:
+            for group in (each for each in groups if each.outcome == "missed"):
+                if alone.planned.undone < group.planned.undone:
+                    self._table.remove(alone)
+                    return self._table.add(replace(group, planned=replace(group.planned, hunks=alone.planned.hunks)))
+        return alone
 
     def _next_groups(
         self, groups: dict[Hunk, Iterator[frozenset[Hunk]]], dependent: dict[Hunk, Judged]

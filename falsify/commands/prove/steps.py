@@ -35,11 +35,14 @@ from falsify.engine.recorder import Recorder
 from falsify.engine.redaction import Redactor
 from falsify.engine.scheduler import Scheduler
 from falsify.languages import diff
+from falsify.model import Suite
 from falsify.model.errors import FalsifyError
 from falsify.model.receipt import AccountEntry, Receipt, Unjudged
 from falsify.model.words import code
+from falsify.runners import registry
 from falsify.scratch.listing import Listing
 from falsify.scratch.scratch_dir import ScratchDir
+from falsify.spec.selection import suite_arguments
 
 
 @dataclass(frozen=True)
@@ -108,10 +111,18 @@ class _Prove:
         recorder.read_from(engine.snapshot.root)
         accepted = Accepted(project, listing, self._declared, recorder.sources)
         self._table = Table(recorder, self._declared, accepted, Redactor(project.root, space.path), request.use_cache)
-        self._assignment = Assignment(self._scheduler, self._files, request.suite)
+        self._assignment = Assignment(self._scheduler, self._files, self._named_suite())
         self.subprojects: list[SubProject] = []
         self._begun: list[SubProject] = []
         self._finished: list[SubProject] = []
+
+    def _named_suite(self) -> Suite | None:
+        """`--suite` is for the runner of the test files that it names, or else for that of the changed source."""
+        if not (typed := self._request.suite):
+            return None
+        sources = (file.path for file in self._files if file.path.endswith(registry.SOURCE_SUFFIXES))
+        runner = registry.for_mutant(self._project, next(sources, None), typed)
+        return Suite(suite_arguments(self._project, self._request.start, typed, runner), runner)
 
     def assign_files(self) -> None:
         with self._track(0, "running the tests"):
