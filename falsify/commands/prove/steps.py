@@ -154,6 +154,10 @@ class _Prove:
         )
         self._finished.append(sub)
         search(scheduler, sub, tests, judge, table, self._track)
+        if any(each.row.verdict == "survived" for each in table.judged):
+            from falsify.commands.prove.differences import explain_survivors
+
+            explain_survivors(scheduler, sub, table, self._track)
 
     @staticmethod
     def _measure_coverage(sub: SubProject, tests: ChangedTests, worker: Worker) -> None:
@@ -192,6 +196,7 @@ class _Prove:
         receipt, table, root = self.receipt, self._table, self._project.root
         waivers = read_waivers(root, self._base.commit)
         table.apply_waivers(waivers)
+        table.add_patch()
         code_files = [each.file for sub in self._begun for each in sub.code]
         added = change.added_lines(root, self._base.commit, [file.path for file in code_files])
         entries = list(self._assignment.entries)
