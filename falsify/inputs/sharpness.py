@@ -61,8 +61,8 @@ class _Version:
     def add_lines(self, lines: Sequence[str], first: int, last: int) -> None:
         span = sum(map(len, lines[:first])), sum(map(len, lines[:last]))
         if tokens := tokens_of(self.source.text, span, self.language):
-            self.lines.update(self.source.lines_of((tokens[0].start, tokens[-1].end)))
-            self.spans.append((tokens[0].start, tokens[-1].end))
+            self.spans.append((tokens[0].start, max(token.end for token in tokens)))
+            self.lines.update(self.source.lines_of(self.spans[-1]))
             self.tokens += tokens
 
     def tokens_in(self, text: str) -> list[Token]:

@@ -17,6 +17,8 @@ _TOKEN = r"""(?xs) (?P<comment> %s )
     | (?P<mark> \S )"""
 _HASH_COMMENTS = re.compile(_TOKEN % r"(?<![$\w{])\#[^\n]*")
 _SLASH_COMMENTS = re.compile(_TOKEN % r"//[^\n]*|/\*.*?\*/")
+_TEMPLATE = re.compile(r'(?i)r?fr?"|`')
+_FIELD = re.compile(r"\{([^{}]+)\}")
 
 
 class Token(NamedTuple):
@@ -35,6 +37,9 @@ def tokens_of(text: str, span: tuple[int, int], language: str) -> list[Token]:
         key = key.removeprefix("u").replace("'", '"') if kind == "literal" else " ".join(key.split())
         key = "return" if key == "return None" else key
         found += [] if kind == "comment" else [Token("connective" if key in CONNECTIVES else kind, key, *match.span())]
+        if kind == "literal" and _TEMPLATE.match(key):  # the code within it counts too
+            for field in _FIELD.finditer(text, *match.span()):
+                found += tokens_of(text, field.span(1), language)
     return found
 
 
