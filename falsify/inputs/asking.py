@@ -36,8 +36,10 @@ class Question(NamedTuple):
     """Those, and the slots of the code that leads there. A call that hits none cannot differ."""
     tests: Sequence[str]
     """The tests whose calls are to be varied."""
-    may_enter: bool
-    """The calls that the module makes of its own private functions may be varied too."""
+    is_decisive: bool
+    """A finding depends on the answer. So the search is never hurried, and it leaves out the calls that the module
+    makes of its own private functions, which may rely on what their callers have checked.
+    """
     breaks: Sequence[bytes] = ()
     """If no difference is found: which of these further versions do the same inputs catch?"""
 
@@ -59,6 +61,8 @@ class Answer(Struct):
     """On how many inputs the versions agree."""
     is_doubtful: bool = False
     """The search was cut short, or on some input only one version passed a limit or tried to have an effect."""
+    is_late: bool = False
+    """There was no time for the question."""
     caught: list[int] = []
     """Places in `Question.breaks`."""
     reached: list[int] = []
@@ -68,6 +72,8 @@ class Answer(Struct):
 
 def ask(worker: Worker, suite: Suite, questions: Sequence[Question], deadline: float) -> dict[str, Answer]:
     """Each question's answer, by its key. No question is begun after `deadline`, on the monotonic clock."""
+    if not questions:
+        return {}
     engine, home = worker.engine, worker.context.tree.home
     probes = Instrumenter(home, engine.sources.read)
     probes.probe(sorted({question.path for question in questions}), defaultdict(set))
@@ -93,8 +99,8 @@ def ask(worker: Worker, suite: Suite, questions: Sequence[Question], deadline: f
     finally:
         (home / "questions").unlink()
     secrets_of(engine.project.root).add_reads(engine.snapshot.listing, run.footprint.opened)
-    is_cut_short = run.ending != "finished" or time.monotonic() > deadline
-    answers = {question.key: Answer(is_doubtful=is_cut_short) for question in questions}
+    is_doubtful, is_late = run.ending != "finished", time.monotonic() > deadline
+    answers = {question.key: Answer(is_doubtful=is_doubtful, is_late=is_late) for question in questions}
     with (home / "answers").open("rb") as file:
         while message := channel.receive(file.fileno()):
             answers[message["key"]] = answer = msgspec.convert(message, Answer)

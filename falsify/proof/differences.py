@@ -54,6 +54,14 @@ def clearance(evidence: RewriteEvidence) -> Clearance:
     return Clearance(False, f"It cannot pass as a rewrite: {doubt}.")
 
 
+def after_its_test(difference: Difference, now: str | None, broken: str | None) -> Difference | None:
+    """What stands of a difference, given its test's outcomes without and with the mutant. None is for no result."""
+    if (now, broken) == ("passed", "failed"):
+        return difference
+    is_refuted = now == "failed" or broken == "passed"
+    return None if is_refuted else Difference(difference.call, difference.now, difference.mutant)
+
+
 def is_worth_searching(row: Row, note: str | None) -> bool:
     """Whether a survivor of `prove` is a finding, or would be one if it had a difference."""
     return not row.accepted and (bool(row.finding) or note in _OPEN_NOTES)

@@ -40,7 +40,7 @@ def explain_survivors(scheduler: Scheduler, sub: SubProject, table: Table, track
             judged.is_cleared = differences.record_clearance(judged.row, verdicts[0])
         else:
             differences.record_older_gap(judged.row, NOTES["older-gap"])
-    if any(name not in found and not survivor.may_enter for name, survivor in survivors.items()):
+    if any(name not in found and survivor.is_decisive for name, survivor in survivors.items()):
         raise TimeoutError  # the result depends on an answer for which there was no time
 
 
@@ -53,11 +53,11 @@ def _survivors(scheduler: Scheduler, judged: Judged, whole: Collection[Hunk] | N
     name, suite, sources = judged.row.id, judged.sub.suite, scheduler.engine.sources
     if not (own := survivor_of(name, suite, judged.planned.edits, sources)):
         return []
-    own = own._replace(may_enter=whole is None and not judged.planned.note)
+    own = own._replace(is_decisive=whole is not None or bool(judged.planned.note))
     if whole is None or whole == judged.planned.undone:
         return [own._replace(is_undo=whole is not None and bool(languages.language_of(own.path, own.data)))]
     wider = survivor_of(_WHOLE.format(name), suite, undo(judged.sub.pieces, frozenset(whole)), sources)
-    return [own, *([wider._replace(is_undo=True, may_enter=False, has_run=False)] if wider else [])]
+    return [own, *([wider._replace(is_undo=True, is_decisive=True, has_run=False)] if wider else [])]
 
 
 def _whole_rewrite(sub: SubProject, hunks: frozenset[Hunk], undone: Collection[Hunk]) -> frozenset[Hunk]:

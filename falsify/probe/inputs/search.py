@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 import re
 import time
 from collections import defaultdict
@@ -62,7 +63,8 @@ class Found(NamedTuple):
 
 
 class _Budget:
-    def __init__(self, effort: float) -> None:
+    def __init__(self, effort: float, deadline: float = math.inf) -> None:
+        self._deadline = deadline
         self.effort, self._until, self._overruns = effort, time.process_time() + SECONDS, 0
 
     def spend(self, outcome: Outcome) -> None:
@@ -70,7 +72,8 @@ class _Budget:
         self._overruns += outcome.how == "limit"
 
     def __bool__(self) -> bool:
-        return self.effort > 0 and self._overruns < MOST_OVERRUNS and time.process_time() < self._until
+        has_time = time.process_time() < self._until and time.monotonic() < self._deadline
+        return self.effort > 0 and self._overruns < MOST_OVERRUNS and has_time
 
 
 class Corpus:
@@ -94,15 +97,15 @@ class Corpus:
 class Search:
     """Compares the present version with one other. `question` is a `falsify.inputs.asking.Question`, as a dict."""
 
-    def __init__(self, corpus: Corpus, question: dict[str, Any]) -> None:
+    def __init__(self, corpus: Corpus, question: dict[str, Any], deadline: float) -> None:
         self._corpus, self._data = corpus, question["other"]
         self._now, self._other = corpus.versions.pair(self._data)
         self._random = Random(0)
-        inputs = [each for each in corpus.inputs if question["may_enter"] or not each.recorded.is_inner]
+        inputs = [each for each in corpus.inputs if not (question["is_decisive"] and each.recorded.is_inner)]
         self._examples = Examples(each.call for each in inputs)
         self._slots, self._nearby = frozenset(question["slots"]), frozenset(question["nearby"])
         self._seeds = [each for each in inputs if each.slots & self._nearby] or inputs
-        self._budget = _Budget(EFFORT)
+        self._budget = _Budget(EFFORT, math.inf if question["is_decisive"] else deadline)
         self.best: Found | None = None
         self.agreed: list[Input] = []
         """The inputs that reach the code that differs, and on which the versions agree."""

@@ -34,6 +34,7 @@ class Session:
         self._deadline, self._machine = orders["deadline"], orders["machine"]
         self._files = {f"{settings.tree}/{path}": each for path, each in orders["files"].items()}
         self._sources = {path: Source(path, each["source"]) for path, each in self._files.items()}
+        self._unanswered = sum(len(each["questions"]) for each in self._files.values())
         self._recorder = Recorder(self._sources)
         self._tests: dict[str, tuple[Any, bool]] = {}
 
@@ -56,6 +57,7 @@ class Session:
                 os.close(writer)
                 count = self._pass_on(reader)
                 os.waitpid(pid, 0)
+                self._unanswered -= count or len(waiting)
                 waiting = waiting[count:] if count else []
 
     def _pass_on(self, reader: int) -> int:
@@ -82,6 +84,7 @@ class Session:
                     send(writer, {"key": question["key"], "is_doubtful": True})  # in case no answer follows
                     sandbox.end_after(QUESTION_SECONDS)
                     send(writer, {"key": question["key"], **self._answer(corpus, question)})
+                    self._unanswered -= 1
         except BaseException:
             send(writer, {"key": "", "trouble": traceback.format_exc()})
         finally:
@@ -90,7 +93,7 @@ class Session:
     def _answer(self, corpus: Corpus, question: dict[str, Any]) -> dict[str, Any]:
         """The fields of a `falsify.inputs.asking.Answer`."""
         try:
-            search = Search(corpus, question)
+            search = Search(corpus, question, self._share())
         except (Exception, sandbox.Stopped):
             return {"trouble": f"the other version does not load in the sandbox\n{traceback.format_exc()}"}
         search.run()
@@ -105,6 +108,11 @@ class Session:
                 caught += [place] if search.catches(data) else []
         reached = sorted({slot for each in search.agreed for slot in each.slots})
         return {"agreed": len(search.agreed), "is_doubtful": search.is_doubtful, "caught": caught, "reached": reached}
+
+    def _share(self) -> float:
+        """When the present question's time is up. It may take two equal shares, since many need next to none."""
+        now = time.monotonic()
+        return now + (self._deadline - now) * min(1, 2 / self._unanswered)
 
     def _style(self, test: str) -> Style:
         module, is_unittest = self._tests[test]
