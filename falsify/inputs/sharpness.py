@@ -68,7 +68,9 @@ class _Version:
     def tokens_in(self, text: str) -> list[Token]:
         return tokens_of(text, (0, len(text)), self.language)
 
-    def parts(self) -> list[_Part]:
+    def parts(self, other: "_Version") -> list[_Part]:
+        shared = {token.key for token in other.tokens}
+        own = [token for token in self.tokens if token.key not in shared and token.kind not in ("mark", "connective")]
         found = []
         for removal in languages.removals(self.path, self.data, self.lines) if self.lines else ():
             around = [each for each in self.statements if each[0].start <= removal.start < each[0].end]
@@ -76,9 +78,8 @@ class _Version:
             block = statement.blocks[0] if statement and statement.blocks and removal.kind == "never-true" else ()
             # Deleting a guard is also the one way in which the sole statement under it is dropped.
             end = block[0].end if len(block) == 1 else removal.end
-            words = [
-                token.key for token in self.tokens_in(self.source.text[removal.start : end]) if token.kind != "mark"
-            ]
+            words = [token.key for token in self.tokens_in(removal.text) if token.kind != "mark"]
+            words += [token.key for token in own if removal.end <= token.start < end]
             found.append(_Part((removal.kind, context, *words), removal, end))
         return found
 
@@ -119,7 +120,7 @@ def demands(path: str, now: bytes, before: bytes) -> Demands | None:
     is_one_sided = not (new.tokens and old.tokens) and any(token.kind != "connective" for token in tokens)
     if not new.language or is_one_sided or len(tokens) > MOST_TOKENS:
         return None
-    parts = {new: new.parts(), old: old.parts()}
+    parts = {new: new.parts(old), old: old.parts(new)}
     matcher = SequenceMatcher(None, [each.key for each in parts[new]], [each.key for each in parts[old]], False)
     breaks: list[Break] = []
     for side, (ours, theirs) in enumerate([(new, old), (old, new)]):

@@ -112,7 +112,7 @@ class Session:
     def _share(self) -> float:
         """When the present question's time is up. It may take two equal shares, since many need next to none."""
         now = time.monotonic()
-        return now + (self._deadline - now) * min(1, 2 / self._unanswered)
+        return now + float(self._deadline - now) * min(1, 2 / self._unanswered)
 
     def _style(self, test: str) -> Style:
         module, is_unittest = self._tests[test]
