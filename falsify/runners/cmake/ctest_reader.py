@@ -13,7 +13,7 @@ from falsify.runners.cmake.ctest import CTest, Invocation, results_file
 from falsify.runners.cmake.xml_reports import XmlReader
 from falsify.runners.command.ending import blame_running_test
 from falsify.runners.command.messages import last_lines
-from falsify.runners.results.base import MOST_LINES, LineReader, Report
+from falsify.runners.results.base import MOST_LINES, MOST_TESTS, LineReader, Report
 from falsify.runners.results.phases import phase_of
 
 _START = re.compile(r" +Start +(\d+): ")
@@ -40,7 +40,7 @@ class _Process:
             return
         self._lines.append(line)
         self._complaint = self._complaint or (line if _COMPLAINT.search(line) else "")
-        if isinstance(self._cases, LineReader):
+        if isinstance(self._cases, LineReader) and self._cases.count <= MOST_TESTS:
             self._cases.read_line(line)
 
     def so_far(self) -> Report:
@@ -91,7 +91,8 @@ class _Process:
 
     def _failed(self, verdict: str) -> Result:
         """Reports show a message's first line, so that is the first complaint in the output, or else the verdict."""
-        message = f"{self._complaint or verdict}\n{self._output}".strip()
+        headline = self._complaint if self._complaint and verdict.startswith("Failed") else verdict
+        message = f"{headline}\n{self._output}".strip()
         phase = "setup" if verdict.startswith("Not Run") else phase_of(self._output) or "call"  # its fixture failed
         failure = Failure(phase, message=message, detail=f"{self._output}\nctest: {verdict}".strip())
         return Result("failed", failures=(failure,), seconds=time.monotonic() - self._began)
