@@ -142,7 +142,7 @@ class _Code(_Tests, kw_only=True):
     """The project's files that the build or the tests read. None where reads could not be watched."""
     left_out: dict[str, Omission] = {}
     """For a green run whose edits are all in code that the suite does not build: why, by file. None is in `read`."""
-    breaks: frozenset[LoadError] = frozenset()
+    load_errors: frozenset[LoadError] = frozenset()
     loaded: frozenset[str] = frozenset()
     """Python files that ran: from the project root if they are the scratch tree's, and otherwise absolute."""
     bypassed: frozenset[str] = frozenset()

@@ -40,8 +40,8 @@ def broken(edited: Edited, unmutated: Iterable[Run], run: Run, excused: str | No
     One that the `unmutated` runs have too is provoked on purpose. `excused` is the claim's `fails_with`.
     """
     unmutated = list(unmutated)
-    provoked = {_identity(error) for each in unmutated for error in each.breaks}
-    for error in sorted(run.breaks, key=lambda error: (error.file not in edited.files, error.kind, error.file)):
+    provoked = {_identity(error) for each in unmutated for error in each.load_errors}
+    for error in sorted(run.load_errors, key=lambda error: (error.file not in edited.files, error.kind, error.file)):
         if error.kind == "import" and not any(error.file in each for each in (edited.files, unmutated[0].loaded)):
             continue  # it may never have imported, and the guard was there to keep it from being tried
         is_new = _identity(error) not in provoked and (not error.name or edited.explains(error))

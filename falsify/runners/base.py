@@ -137,7 +137,7 @@ class Runner(Protocol):
         """End every process that was kept between runs."""
 
 
-def write_orders(context: WorkerContext, job: Job) -> None:
+def write_probe_options(context: WorkerContext, job: Job) -> None:
     """Tell the probe, in each Python process of the next run, what the job asks of it."""
     (context.tree.home / "job").write_bytes(channel.pack({name: getattr(job, name) for name in _PROBE_OPTIONS}))
 

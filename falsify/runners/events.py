@@ -28,7 +28,7 @@ class Events:
         self.escapes: set[str] = set()
         self.loaded: set[str] = set()
         self.read_as_text: set[str] = set()
-        self.breaks: set[LoadError] = set()
+        self.load_errors: set[LoadError] = set()
         self.versions: dict[str, str] = {}
         self.collected: dict[str, None] = {}
         self.broken_modules: dict[str, str] = {}
@@ -43,7 +43,7 @@ class Events:
 
     @property
     def did_not_load(self) -> bool:
-        return bool(self.broken_modules) or any(error.kind == "import" for error in self.breaks)
+        return bool(self.broken_modules) or any(error.kind == "import" for error in self.load_errors)
 
     @property
     def read(self) -> frozenset[str] | None:
@@ -85,7 +85,7 @@ class Events:
                 "results": self.results,
                 "running": {test: now - started for test, started in self.running.items()},
                 "read": self.read,
-                "breaks": frozenset(self.breaks),
+                "load_errors": frozenset(self.load_errors),
                 "skipped_modules": self.skipped_modules,
                 "broken_modules": self.broken_modules,
                 **fields,
@@ -181,7 +181,7 @@ class Events:
     def _on_break(self, kind: Any, path: str, *fields: Any) -> None:
         file = (self._tree.root / path).resolve()
         if file.is_relative_to(self._tree.root) and file.is_file():
-            self.breaks.add(LoadError(kind, file.relative_to(self._tree.root).as_posix(), *fields))
+            self.load_errors.add(LoadError(kind, file.relative_to(self._tree.root).as_posix(), *fields))
 
     def _on_versions(self, versions: dict[str, str]) -> None:
         self.versions = versions
@@ -194,8 +194,8 @@ class Events:
         (self.broken_modules if failed else self.skipped_modules)[path] = reason
 
     def _on_turn(self, _number: int) -> None:
-        self.turns += ((self.results, self.breaks),)
-        self.results, self.breaks = {}, set()
+        self.turns += ((self.results, self.load_errors),)
+        self.results, self.load_errors = {}, set()
 
     def _on_start(self, test: str, when: float) -> None:
         self.running[test] = when

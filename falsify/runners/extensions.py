@@ -12,7 +12,7 @@ from msgspec.structs import replace as with_fields
 from falsify.model.inventory import Inventory
 from falsify.model.receipt import Route
 from falsify.model.run import Run
-from falsify.runners.base import Job, Runner, WorkerContext, write_orders
+from falsify.runners.base import Job, Runner, WorkerContext, write_probe_options
 from falsify.runners.command.builds import Builds, Built
 from falsify.runners.command.plans import Recipe
 from falsify.runners.framework import folders_of
@@ -81,7 +81,7 @@ class ExtensionRunner:
         self._builds.start_over()
 
     def _make(self, job: Job, sources: Mapping[str, bytes | None]) -> Built:
-        write_orders(self._context, Job(job.suite, job.seconds))  # an earlier run's orders are not for the build
+        write_probe_options(self._context, Job(job.suite, job.seconds))  # the last run's are not for the build
         return self._builds.make(self._recipe, sources, job.seconds)
 
 

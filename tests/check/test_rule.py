@@ -218,7 +218,7 @@ def test_falsifiers_that_need_the_other_tests_are_confirmed_by_the_whole_suite()
 def test_an_error_that_the_code_swallows_is_unviable_unless_the_control_has_it_too():
     def swallowing(*purposes):
         return lambda asked: replace(
-            honest(asked), breaks=sign("unbound") if asked.purpose in purposes else frozenset()
+            honest(asked), load_errors=sign("unbound") if asked.purpose in purposes else frozenset()
         )
 
     assert [verdict_of(swallowing("confirm")), verdict_of(swallowing("confirm", "control"))] == ["unviable", "proved"]
@@ -400,7 +400,7 @@ MISHAPS = [
     *(run(), run(A), run(B), run(A, B), hung(), hung(test=B), run(without=[A]), run(A, without=[B])),
     *(run(A, ending=ending) for ending in ("unbuilt", "crashed", "memory")),
     *(run(results={A: result}) for result in (red("setup"), Result("skipped"), Result("passed", reran=True))),
-    *(run(A, breaks=sign("unbound")), run(A, exit_failed=False), run(exit_failed=True), run(A, disk_full=True)),
+    *(run(A, load_errors=sign("unbound")), run(A, exit_failed=False), run(exit_failed=True), run(A, disk_full=True)),
     run(A, loaded=frozenset(), read=frozenset()),
     run(A, overlapped=True, footprint=Footprint(network=True)),
 ]
@@ -444,7 +444,7 @@ def assert_obligations(decision, policy, runs):
     assert decision.baseline in on_route("baseline") and not (decision.baseline.failed or decision.baseline.exit_failed)
     assert decision.baseline.ending == "finished"
     assert first in on_route("mutant") and len(on_route("mutant")) >= policy.whole_runs
-    assert goes_red(first) and first.breaks <= decision.baseline.breaks
+    assert goes_red(first) and first.load_errors <= decision.baseline.load_errors
     if policy.exact:
         assert set(first.failed) <= named and {*first.results, *first.running} >= decision.baseline.results.keys()
     if decision.claim.expect == "green":
@@ -469,6 +469,10 @@ def assert_obligations(decision, policy, runs):
             "passed",
             decision.baseline.results.get(test, Result("passed")).outcome,
         )
-    sound = [each for each in failing if goes_red(each) and each.breaks <= control.breaks | decision.baseline.breaks]
+    sound = [
+        each
+        for each in failing
+        if goes_red(each) and each.load_errors <= control.load_errors | decision.baseline.load_errors
+    ]
     assert len(sound) >= 2
     assert any("m.py" in each.loaded or each.read is None for each in sound) or "read" in decision.unchecked

@@ -72,23 +72,30 @@ def test_a_failed_build_is_unviable():
 
 
 def test_broken_code_is_unviable():
-    for breaks in (sign("import"), sign("unbound"), sign("uses", "new"), sign("lacks", "old")):
-        assert of(NAMES_A, run(A, breaks=breaks)).verdict == "unviable"
+    for load_errors in (sign("import"), sign("unbound"), sign("uses", "new"), sign("lacks", "old")):
+        assert of(NAMES_A, run(A, load_errors=load_errors)).verdict == "unviable"
 
 
 def test_a_missing_name_that_the_edit_does_not_explain_is_a_finding():
-    for breaks in (sign("uses", "kept"), sign("uses", "old"), sign("lacks", "kept"), sign("uses", "new", "other.py")):
-        assert of(NAMES_A, run(A, breaks=breaks)).verdict == "proved"
+    for load_errors in (
+        sign("uses", "kept"),
+        sign("uses", "old"),
+        sign("lacks", "kept"),
+        sign("uses", "new", "other.py"),
+    ):
+        assert of(NAMES_A, run(A, load_errors=load_errors)).verdict == "proved"
 
 
 def test_a_failed_import_on_a_line_that_the_edit_wrote_is_unviable():
     edited = Edited({"m.py": (b"import a\nfrom b import c\n", b"import a\nfrom a import c\n")})
-    runs = [run(A, breaks=frozenset({LoadError("imports", "m.py", "ImportError", "", "c", line)})) for line in (1, 2)]
+    runs = [
+        run(A, load_errors=frozenset({LoadError("imports", "m.py", "ImportError", "", "c", line)})) for line in (1, 2)
+    ]
     assert [of(NAMES_A, each, edited=edited).verdict for each in runs] == ["proved", "unviable"]
 
 
 def test_a_module_that_the_baseline_never_imported_may_fail_to():
-    mutant = run(A, breaks=sign("import", file="other.py"))
+    mutant = run(A, load_errors=sign("import", file="other.py"))
     baselines = (run(), run(loaded=frozenset({"other.py"})))
     assert [of(NAMES_A, mutant, baseline=each).verdict for each in baselines] == ["proved", "unviable"]
 
@@ -105,7 +112,7 @@ def test_a_file_that_was_read_from_the_users_tree_has_not_survived():
 
 
 def test_a_break_that_the_baseline_has_too_is_provoked_on_purpose():
-    assert of(NAMES_A, run(A, breaks=sign("import")), baseline=run(breaks=sign("import"))).verdict == "proved"
+    assert of(NAMES_A, run(A, load_errors=sign("import")), baseline=run(load_errors=sign("import"))).verdict == "proved"
 
 
 def test_an_early_end_is_a_crash():
@@ -301,14 +308,14 @@ def test_that_the_baseline_read_a_file_counts_only_if_the_mutant_removes_it():
 
 
 def test_fails_with_excuses_only_the_very_error():
-    mutant = run(results={A: red(kind="SomeError", message="it broke")}, breaks=sign("unbound"))
+    mutant = run(results={A: red(kind="SomeError", message="it broke")}, load_errors=sign("unbound"))
     verdicts = [of(Claim(falsifiers=(A,), fails_with=text), mutant).verdict for text in ("SomeError", "Error", "it")]
     assert verdicts == ["proved", "unviable", "unviable"]
 
 
 def test_a_missing_attribute_is_judged_by_the_code_and_not_by_its_comments():
     def with_edit(before, after):
-        return of(NAMES_A, run(A, breaks=sign("uses", "totals")), edited=Edited({"m.py": (before, after)})).verdict
+        return of(NAMES_A, run(A, load_errors=sign("uses", "totals")), edited=Edited({"m.py": (before, after)})).verdict
 
     assert with_edit(b"a.total  # totals", b"a.totals") == "unviable"
     assert with_edit(b"a.totals = 0\nb = a.totals", b"b = a.totals") == "unviable"
@@ -383,19 +390,21 @@ def test_a_module_attribute_is_a_break_only_where_the_edit_brought_it_in():
     edited = Edited({"m.py": (b"pass\npass\nx = a.c\n", b"pass\ny = a.c\npass\n")})
 
     def with_error(error, line):
-        return of(NAMES_A, run(A, breaks={LoadError("imports", "m.py", error, "", "c", line)}), edited=edited).verdict
+        return of(
+            NAMES_A, run(A, load_errors={LoadError("imports", "m.py", error, "", "c", line)}), edited=edited
+        ).verdict
 
     assert [with_error("AttributeError", 2), with_error("ImportError", 2)] == ["proved", "unviable"]
     assert with_error("ImportError", 3) == "proved"
 
 
 def test_an_import_that_may_never_have_worked_hides_no_other_break():
-    breaks = sign("import", file="a.py") | sign("unbound", file="z.py")
-    assert of(NAMES_A, run(A, breaks=breaks)).verdict == "unviable"
+    load_errors = sign("import", file="a.py") | sign("unbound", file="z.py")
+    assert of(NAMES_A, run(A, load_errors=load_errors)).verdict == "unviable"
 
 
 def test_a_break_in_the_mutated_file_is_named_first():
-    assert "`m.py`" in of(NAMES_A, run(A, breaks=sign("unbound", file="a.py") | sign("unbound"))).cause
+    assert "`m.py`" in of(NAMES_A, run(A, load_errors=sign("unbound", file="a.py") | sign("unbound"))).cause
 
 
 OUTCOMES = st.sampled_from([Result("passed"), Result("skipped"), Result("xfailed"), red(), red("setup")])

@@ -32,8 +32,8 @@ CASES = {
     "empty": (lambda: of(GREEN, run(), baseline=run(without=TESTS)), "(no tests)", "`suite`", ""),
     "defect": (lambda: of(NAMES_A, edited=EDITED._replace(defect="No good.")), "No good.", "still loads", ""),
     "unbuilt": (lambda: at(ending="unbuilt", problem="no build\na\nb"), ", no build.", "still loads", "a\nb"),
-    "no-import": (lambda: at(breaks=sign("import")), "`m.py` does not import: `SomeError: it broke`", "loads", ""),
-    "unbound": (lambda: at(breaks=sign("unbound")), "`m.py` uses a name that is not there", "still loads", ""),
+    "no-import": (lambda: at(load_errors=sign("import")), "`m.py` does not import: `SomeError: it broke`", "loads", ""),
+    "unbound": (lambda: at(load_errors=sign("unbound")), "`m.py` uses a name that is not there", "still loads", ""),
     "crash": (lambda: at(ending="crashed", problem="it died\na", running={A: 1}), f"died in `{A}`.", "finish", "a"),
     "memory": (lambda: at(ending="memory"), "memory limit", "`--memory-limit`", ""),
     "unreported": (

@@ -11,7 +11,7 @@ from falsify.model import Suite
 from falsify.model.inventory import Inventory, Omission
 from falsify.model.receipt import Obligation, Route
 from falsify.model.run import Run
-from falsify.runners.base import Job, WorkerContext, write_orders
+from falsify.runners.base import Job, WorkerContext, write_probe_options
 from falsify.runners.command.builds import Builds, Built
 from falsify.runners.command.kept import KeptBuilds
 from falsify.runners.command.load_errors import load_errors
@@ -140,7 +140,7 @@ class CommandRunner:
         if recipe is None:
             self._tree.prepare(job.contents)
             return Built(Events(self._tree))
-        write_orders(self._context, Job(job.suite, job.seconds))  # an earlier run's orders are not for the build
+        write_probe_options(self._context, Job(job.suite, job.seconds))  # the last run's are not for the build
         self._builds.do_without(self._spare.get(job.suite, frozenset()))
         return self._builds.make(recipe, job.contents, job.seconds, plan.partial_build())
 
@@ -150,7 +150,7 @@ class CommandRunner:
         if built.ending != "finished":
             fields = {"problem": built.problem, "output": built.output, "limit": built.limit}
             return _Attempt(self._to_run(plan, built.events, ending=built.ending, **fields))
-        write_orders(self._context, job)
+        write_probe_options(self._context, job)
         steps = Steps(plan)
         events = built.events.forked()
         events.opened.clear()
@@ -178,7 +178,7 @@ class CommandRunner:
             seconds=steps.seconds,
             limit=job.seconds,
         )
-        run.breaks |= load_errors(self._tree.snapshot.root, job, run)
+        run.load_errors |= load_errors(self._tree.snapshot.root, job, run)
         if steps.is_prompt and not job.contents:
             self._prompt.add(job.suite)
         is_guess = steps.is_inferred and bool(run.running) and not results and len(job.expected) > 1

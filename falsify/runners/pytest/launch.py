@@ -1,7 +1,7 @@
-"""What a pytest process needs before it starts, on any route: its tree, its orders, its environment and its limits."""
+"""What a pytest process needs before it starts, on any route: its tree, its options, its environment and its limits."""
 
 from falsify.model import Suite
-from falsify.runners.base import Job, WorkerContext, time_limit, write_orders
+from falsify.runners.base import Job, WorkerContext, time_limit, write_probe_options
 from falsify.runners.environment import translate, with_probe
 from falsify.system.process import Limits
 
@@ -9,15 +9,11 @@ from falsify.system.process import Limits
 def prepare(context: WorkerContext, job: Job) -> None:
     context.tree.prepare(job.contents)
     (context.tree.home / "done").unlink(missing_ok=True)
-    write_orders(context, job)
+    write_probe_options(context, job)
 
 
 def environment(context: WorkerContext, suite: Suite) -> dict[str, str]:
     return with_probe(context.tree, {**context.env, **translate(context.tree, dict(suite.env))})
-
-
-def run_limits(context: WorkerContext, job: Job) -> Limits:
-    return context.limits(job.seconds)
 
 
 def start_limits(context: WorkerContext, job: Job) -> Limits:

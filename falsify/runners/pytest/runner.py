@@ -136,7 +136,9 @@ def _conclude(job: Job, events: Events, end: End) -> Run:
 def _conclude_turns(job: Job, events: Events, end: End) -> Run:
     """With `repeats`, the run is that of the first turn. A turn that did not come to an end is left out."""
     whole = events.to_run(running={}, output=end.output, seconds=end.seconds, limit=job.seconds)
-    turns = [with_fields(whole, results=results, breaks=frozenset(breaks)) for results, breaks in events.turns]
+    turns = [
+        with_fields(whole, results=results, load_errors=frozenset(load_errors)) for results, load_errors in events.turns
+    ]
     for turn in turns:
         turn.collected, turn.output = list(turn.results), ""
         turn.exit_failed = False if (end.cause, end.status) == ("exit", 0) else None
