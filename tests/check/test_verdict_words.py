@@ -130,7 +130,7 @@ def test_the_cause_the_fix_and_the_excerpt(name):
 @pytest.mark.parametrize("code", get_args(CauseCode))
 def test_each_code_has_words_that_need_no_glossary(code):
     facts = dict.fromkeys(["problem", "advice", "test", "file", "error", "state", "phase", "counts", "summary"], "{x}")
-    facts |= {"tests": ["[[a]]"], "silent": ["b"], "count": 2, "declared": "c", "limit": 1.5}
+    facts |= {"tests": ["[[a]]"], "silent": ["b"], "count": 2, "declared": "c", "condition": "d", "limit": 1.5}
     said = " ".join([*explain(Cause(code, facts)), *explain(Cause(code, facts), has_spec=False)])
     assert not re.search("mutant|falsifier|baseline", said)
 

@@ -224,10 +224,10 @@ def test_cargo_ids_stay_those_of_the_baseline():
         "running 1 test\ntest a ... ",
         "error: test failed, to rerun pass `--lib`\n",
     ],
-    ids=["exit 0", "custom harness"],
+    ids=["exit 0", "before its first test"],
 )
 def test_cargo_target_that_ends_early(text):
-    report = read(LibtestReader(), LIB + text + OTHER + passing("b"))
+    report = read(LibtestReader(["a", "b"]), LIB + text + OTHER + passing("b"))
     assert "`src/lib.rs` ended early" in report.problem
 
 
@@ -237,7 +237,7 @@ def test_cargo_test_that_aborts_has_failed_and_lost_messages_are_run_again():
     )
     reader = LibtestReader(["a", "b", "c"])
     report = read(reader, LIB + text)
-    assert (outcomes(report), reader.has_aborted, report.problem) == ({"b": "failed"}, True, "")
+    assert (outcomes(report), report.is_cut_short, report.problem) == ({"b": "failed"}, True, "")
     assert failure(report, "b").text == "The test ended its process. stack overflow"
     assert "was killed" in read(reader, "  process didn't exit successfully (signal: 9, SIGKILL: kill)\n").problem
 

@@ -1,6 +1,6 @@
 """unittest and Django. Their ids and suites are spelt as under pytest."""
 
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from falsify.runners.base import Runner, WorkerContext
 from falsify.runners.pytest.framework import Pytest
@@ -15,6 +15,9 @@ class Unittest(Pytest):
         from falsify.runners.unittest.plans import UnittestPlan, UnittestRunner  # pytest's users need not pay for this
 
         return UnittestRunner(context, UnittestPlan)
+
+    def is_test_file(self, path: str) -> bool:
+        return super().is_test_file(path) or PurePosixPath(path).match("tests_*.py")
 
 
 class Django(Unittest):
