@@ -12,11 +12,10 @@ from support import require
 ESM = """
 import { describe, test, beforeEach, afterEach, %s } from "%s";
 import assert from "node:assert";
-import net from "node:net";
 import { total } from "../cart.js";
 """
 COMMONJS = """
-const [assert, net] = [require("node:assert"), require("node:net")];
+const assert = require("node:assert");
 const { total } = require("../cart.js");
 """
 IMPORTS = {
@@ -44,7 +43,7 @@ describe("after", () => { afterEach(boom); test("teardown", () => {}); test("bot
 describe("all", () => { beforeAll(boom); test("one", () => {}); test("two", () => {}); });
 describe("last", () => { afterAll(boom); test("one", () => {}); test("two", () => {}); });
 test("dies", () => void process.kill(process.pid, "SIGHUP") ?? new Promise(() => setTimeout(() => {}, 9000)));
-test("goes on", () => void net.createServer().listen(0, "127.0.0.1").close());
+test("goes on", () => {});
 """
 
 
@@ -114,8 +113,6 @@ def test_outcomes_phases_and_chosen_tests(box, name):
     assert whole.results[a + "outer::inner::fails"].failures[0].statement == "helper(total(2, 2));"
     assert whole.broken_modules == {"web/test/b.test.js": "Error: no"}
     assert outcomes(chosen, a) == {"outer::inner::passes": "passed", "twin #1": "passed", "twin #2": "call"}
-    assert whole.footprint.may_collide  # its last test takes a port
-    assert not chosen.footprint.may_collide
 
 
 def test_verdicts_with_no_configuration(box, name):
@@ -180,7 +177,7 @@ def test_a_workspace_runs_each_member_with_its_own_script(box):
     assert outcomes(found) == {"p/a/spec/x.js::who": "passed", "p/b/spec/x.js::who": "call"}
 
 
-def test_subtests_scripts_a_hang_and_outside_files_under_node(box):
+def test_subtests_scripts_and_a_hang_under_node(box):
     require("node")
     nested = 'await t.test("in", () => {}); await t.test("out", () => { throw 1; });'
     files = {"a.test.js": f'require("node:test")("t", async (t) => {{ {nested} }});', "b.test.js": "// passes"}
@@ -188,14 +185,9 @@ def test_subtests_scripts_a_hang_and_outside_files_under_node(box):
     with runner(box.write({"package.json": "{}", **files}), "node") as run:
         assert outcomes(run()) == {"a.test.js::t::in": "passed", "a.test.js::t::out": "call", "b.test.js": "passed"}
         hung = run("spin.js", seconds=3)
-        writes = 'require("fs").writeFileSync(%s + "/made", "");'
-        inside = run("b.test.js", contents={"b.test.js": (writes % "process.env.TMPDIR").encode()})
-        outside = run("b.test.js", contents={"b.test.js": (writes % json.dumps(str(box.folder))).encode()})
     assert hung.ending == "timeout"
     assert list(hung.results) == ["spin.js::a"]
     assert list(hung.running) == ["spin.js::b"]
-    assert not inside.footprint.may_collide
-    assert outside.footprint.may_collide
 
 
 # For each runner: a script that leaves `web/slow` out in the runner's own way, and how to get its results plainly.

@@ -41,8 +41,6 @@ class JavaScriptRunner(CommandRunner):
             plan = JavaScriptPlan(self._context, job)
         except ToolFailed as error:
             return Run(ending="unbuilt", problem=str(error), limit=job.seconds, footprint=Footprint(unseen=True))
-        used_outside = self._context.tree.home / "used-outside"  # `reporters/outside.cjs` makes it
-        used_outside.unlink(missing_ok=True)
         run = super().run(job)
         plan.suite.learn_builds(run)
         if plan.suite.build_command() != plan.build_command:
@@ -50,7 +48,7 @@ class JavaScriptRunner(CommandRunner):
         reads = [run.footprint.opened, run.read, *(script.opened for script in plan.suite.scripts.values())]
         known = [paths for paths in reads if paths is not None]
         opened = frozenset().union(*known) if known == reads else None
-        run.footprint = replace(run.footprint, opened=opened, unwatched=used_outside.exists())
+        run.footprint = replace(run.footprint, opened=opened)
         return run
 
     def inventory(self, job: Job) -> Inventory | None:

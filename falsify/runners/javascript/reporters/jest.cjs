@@ -27,7 +27,6 @@ module.exports = (core, importer) => ({
       files.push(...found.tests.map(({ path }) => path));
       const { setupFiles, setupFilesAfterEnv, globalSetup, globalTeardown } = this._context.config;
       helpers.push(...[setupFiles, setupFilesAfterEnv, globalSetup, globalTeardown].flat().filter(Boolean));
-      if (!orders.script) require("./outside.cjs").watch();
       return { ...found, tests: orders.script ? [] : found.tests.filter(({ path }) => journal.isInSuite(path)) };
     };
     const outcome = await core.runCLI({ ...argv, ...OPTIONS }, projects);

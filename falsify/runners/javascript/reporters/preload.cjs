@@ -15,8 +15,6 @@ if (isMainThread && process.env.FALSIFY_ORDERS) {
     // Neither tests nor the processes that they start are to see falsify.
     delete process.env.FALSIFY_ORDERS;
     process.execArgv.splice(process.execArgv.indexOf(__filename) - 1, 2);
-    // The other two runners start programs of their own, so they begin to watch later.
-    if (["node", "mocha"].includes(journal.orders.runner)) require("./outside.cjs").watch();
   }
   const mayBe = (runner) => journal.orders.script || journal.orders.runner === runner;
   if (mayBe("node")) require("./node.cjs");

@@ -44,7 +44,6 @@ export default class Reporter {
       if (FALSIFY_TMPDIR) config.env = { TMPDIR: FALSIFY_TMPDIR, ...config.env };
       Object.assign(config, { runner: RUNNER, changed: false, shard: undefined, passWithNoTests: true });
       if (config.snapshotOptions.updateSnapshot === "all") config.snapshotOptions.updateSnapshot = "none";
-      if (config.globalSetup?.length && !journal.orders.script) require("./outside.cjs").report(); // it is not watched
       // Type tests run in a compiler, which reports no test to the runner.
       config.typecheck.enabled = false;
     }

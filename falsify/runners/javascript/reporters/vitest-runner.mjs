@@ -3,10 +3,8 @@ import { createRequire } from "node:module";
 import * as vitest from "vitest";
 
 const given = vitest.inject("falsify");
-const require = createRequire(given.journal);
-const journal = require("./journal.cjs");
+const journal = createRequire(given.journal)(given.journal);
 journal.open(given.orders);
-require("./outside.cjs").watch();
 const load = (name) => import(/* @vite-ignore */ name);
 const base = given.bases[globalThis.__vitest_worker__.config.name ?? ""];
 // vitest 4.1 has these in its main module.
