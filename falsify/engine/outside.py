@@ -11,9 +11,12 @@ from pathlib import Path
 from falsify.engine.secrets import secrets_of
 from falsify.model import Suite
 from falsify.model.run import Run
+from falsify.probe.channel import is_within
 from falsify.probe.outside import REFUSALS, Ledger, read_records
 from falsify.runners.base import Job
 from falsify.scratch.guard import TreeGuard
+
+_UNKNOWN_FILE = "a file outside the temp folders"
 
 
 class GuardedRuns:
@@ -53,9 +56,17 @@ class GuardedRuns:
         blamed = [
             path for path, is_housekeeping in refusals.items() if not is_housekeeping or _mentions(run, errno.EROFS)
         ]
-        if (blamed or is_denied) and not run.is_green and run.ending != "memory":
-            run.ending, run.problem = "crashed", _explanation(blamed)
+        has_failed = not all(each.is_green for each in (run, *run.turns))
+        if (blamed or is_denied) and has_failed and run.ending != "memory":
+            run.ending, run.refused_write = "crashed", self._shown(blamed[0]) if blamed else _UNKNOWN_FILE
+            run.problem = f"falsify refused a change to {run.refused_write}"
         return run
+
+    def _shown(self, path: str) -> str:
+        """A report would cut a path in the home folder down to its last name."""
+        home = self._guard.outside.home
+        is_in_project = is_within(path, str(self._guard.snapshot.project.root))
+        return f"~{path.removeprefix(home)}" if path.startswith(f"{home}/") and not is_in_project else path
 
     def _needs_more(self, baseline: Run) -> bool:
         """Whether the allow-list may have stood in the baseline's way."""
@@ -76,12 +87,3 @@ def _mentions(run: Run, error: int) -> bool:
     failures = [failure for test in run.failed for failure in run.results[test].failures]
     texts = [run.problem, *(text for one in failures for text in (one.message, one.detail, one.output))]
     return any(os.strerror(error).lower() in text.lower() for text in texts)
-
-
-def _explanation(paths: list[str]) -> str:
-    what = paths[0] if paths else "a file outside the temp folders"
-    return (
-        f"the run tried to change {what}, which the baseline leaves alone, and falsify refused that\n"
-        "A failure that may come from the refusal is no catch. To have this mutant judged, give the test a temp "
-        "folder in place of the real one, as by setting HOME."
-    )

@@ -26,6 +26,7 @@ CauseCode = Literal[
     # crashed
     "disk-full",
     "no-space-error",
+    "write-refused",
     "cut-short",
     "out-of-memory",
     "results-missing",

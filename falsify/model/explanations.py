@@ -79,6 +79,11 @@ _WORDS: dict[CauseCode, _Words] = {
         f"{_MAKE_ROOM} If the test only pretends that, put the error's words in `fails_with`.",
         _MAKE_ROOM,
     ),
+    "write-refused": _Words(
+        "With the edit, the run tried to change {file}, which it otherwise leaves alone. falsify refused that, and "
+        "the tests may have failed only for that reason.",
+        "To have it judged, give the tests a temp folder in place of the real one, as by setting `HOME`.",
+    ),
     "cut-short": _Words(f"With the edit, {{problem}}{_RUNNING}.", _LET_FINISH, ""),
     "out-of-memory": _Words(
         f"With the edit, {{problem}}{_RUNNING}.", "If the tests need that much, raise `--memory-limit`.", ""

@@ -167,6 +167,8 @@ class _Surroundings(_Code, kw_only=True):
     overlapped: bool = False
     """Another worker ran something at the same time."""
     disk_full: bool = False
+    refused_write: str = ""
+    """The user's file that a failing run was kept from changing. Its ending is then `crashed`."""
     versions: dict[str, str] = {}
     interpreter: str = ""
     """For pytest: whose Python ran it, such as "the active environment"."""

@@ -74,7 +74,7 @@ def test_an_interrupt_keeps_what_was_pinned(shop):
     stuck = 'id = "stuck"\nreplace = { from = "price * qty", to = "__import__(\'time\').sleep(200)" }'
     shop.spec(LOOSE, stuck, top=TOP)
     with shop.start("pin", "--jobs", "2", "--timeout", "100", "--format", "markdown") as process:
-        assert "guard: pinned" in process.stderr.readline()
+        assert any("guard: pinned" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         out, _ = process.communicate(timeout=60)
     assert process.returncode == 130

@@ -117,7 +117,7 @@ def test_a_mutant_keeps_to_what_the_baseline_wrote_and_a_refusal_is_no_catch(not
     done = declare(notes, *EDITS).check(KEEP_HISTORY="1")
     assert contents(home) == before
     assert done.verdicts == {"clear": "crashed", "tidy": "crashed", "double": "proved"}
-    assert "/letter" in done.rows["tidy"]["cause"]
+    assert "~/letter" in done.rows["tidy"]["cause"]
     assert len((home / ".history").read_text()) > 2
     assert not done.json.get("notes")
 
