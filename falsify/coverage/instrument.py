@@ -89,7 +89,9 @@ class Instrumenter:
 
         by_file: defaultdict[str, dict[str, Mutation]] = defaultdict(dict)
         for name, mutation in mutations.items():
-            by_file[next(iter(mutation.files))][name] = mutation
+            [(path, change)] = mutation.files.items()
+            if change.before == self._read(path):  # or its offsets are those of another version
+                by_file[path][name] = mutation
         for path, own in by_file.items():
             with exclusively(), suppress(Stale, RecursionError):
                 probes = Probes(load(path, self._bytes(path)), self._count)

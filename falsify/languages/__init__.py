@@ -4,7 +4,7 @@ from falsify.languages.candidate import REMOVAL_KINDS, Candidate, CandidateKind,
 from falsify.languages.generating import generate, removals
 from falsify.languages.language import Language, Region, language_of
 from falsify.languages.model import BadSnippet, FileChange, Mutation, Sources, Stale
-from falsify.languages.mutation import reach_markers, resolve, validate
+from falsify.languages.mutation import resolve, validate
 from falsify.languages.outline import Note, Statement, walk
 from falsify.languages.queries import (
     Guard,
@@ -15,7 +15,6 @@ from falsify.languages.queries import (
     outline,
     platform_regions,
     scope_at,
-    with_build_error,
 )
 from falsify.languages.rerouting import reroutes
 from falsify.languages.source import decode, is_python
@@ -46,12 +45,10 @@ __all__ = [
     "matches",
     "outline",
     "platform_regions",
-    "reach_markers",
     "removals",
     "reroutes",
     "resolve",
     "scope_at",
     "validate",
     "walk",
-    "with_build_error",
 ]

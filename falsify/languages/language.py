@@ -10,7 +10,6 @@ from falsify.languages.candidate import Proposal
 from falsify.languages.model import Span, Stale
 from falsify.languages.outline import Statement
 from falsify.languages.source import Source, unix
-from falsify.languages.splices import Splice
 from falsify.languages.workspace import Draft, Workspace
 from falsify.model import Edit
 
@@ -30,8 +29,8 @@ class Region(NamedTuple):
     span: Span
     condition: Span
     """The test that makes the choice. On one machine it only ever goes one way."""
-    build_error: Splice | None = None
-    """Under conditional compilation, a change that fails the build exactly if this arm is compiled."""
+    is_compile_time: bool = False
+    """The choice is made by conditional compilation."""
 
 
 class Language(Protocol):

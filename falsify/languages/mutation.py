@@ -6,7 +6,6 @@ from falsify.languages import diff
 from falsify.languages.kinds import kind_of
 from falsify.languages.language import language_in, language_of, python, required
 from falsify.languages.model import BadSnippet, FileChange, Mutation, Sources, Stale
-from falsify.languages.python import markers
 from falsify.languages.source import exclusively, printable, too_deep
 from falsify.languages.splices import Splice
 from falsify.languages.workspace import Draft, Workspace
@@ -45,20 +44,6 @@ def resolve(edits: Sequence[Edit], sources: Sources) -> Mutation:
         )
 
 
-def reach_markers(edits: Sequence[Edit], sources: Sources) -> dict[str, bytes] | None:
-    """The original files, with markers that tell what kind of survivor this mutant is. None if they cannot.
-
-    Only Python has them: see `python.markers`.
-    """
-    with exclusively():
-        try:
-            drafts = [draft for draft in _applied(edits, sources).drafts.values() if _differs(draft)]
-            files = {draft.path: data for draft in drafts if (data := markers.marked(draft)) is not None}
-        except (Stale, RecursionError):
-            return None
-        return files if files and len(files) == len(drafts) else None
-
-
 def _applied(edits: Sequence[Edit], sources: Sources) -> Workspace:
     workspace = Workspace(sources)
     for rank, edit in enumerate(edits):
@@ -76,7 +61,7 @@ def _differs(draft: Draft) -> bool:
     if draft.data == draft.before:
         return False
     # Each edit has been checked alone, but several may leave only the layout changed.
-    if draft.literal or len(draft.steps) == 1 or draft.before is None:
+    if draft.literal or draft.changes == 1 or draft.before is None:
         return True
     language = language_in(draft.source)
     return not (language and language.same(draft.original, draft.source))

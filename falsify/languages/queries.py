@@ -8,7 +8,6 @@ from falsify.languages.kinds import text
 from falsify.languages.language import Region, required, scope_in
 from falsify.languages.outline import Statement
 from falsify.languages.source import Source, opened
-from falsify.languages.splices import spliced
 from falsify.model import Edit
 
 _MOST_HEADER_BYTES = 8000
@@ -91,14 +90,6 @@ def platform_regions(path: str, data: bytes) -> list[Region]:
     """Each arm of a test of the platform or the interpreter's version, or of conditional compilation."""
     with opened(path, data) as source:
         return sorted(required(source).platform_regions(source), key=lambda region: region.span)
-
-
-def with_build_error(path: str, data: bytes, region: Region) -> bytes | None:
-    """A copy of the file that fails to build exactly if the region is compiled. None for a choice made at run time."""
-    if region.build_error is None:
-        return None
-    with opened(path, data) as source:
-        return spliced(source.text, [region.build_error]).encode(source.encoding, "surrogateescape")
 
 
 def is_generated(data: bytes) -> bool:

@@ -57,18 +57,6 @@ def compose(first: Sequence[Splice], middle: str, second: Sequence[Splice]) -> l
     return composed
 
 
-def original_offset(splices: Sequence[Splice], offset: int, *, is_end: bool) -> int | None:
-    """Where an offset was before these splices, or None if it lies in text that they wrote."""
-    character = offset - is_end
-    for splice in splices:
-        if character < splice.start:
-            break
-        if character < splice.start + len(splice.text):
-            return None
-        character -= splice.growth
-    return character + is_end
-
-
 def rewrite_span(source: Source, span: tuple[int, int], code: str, focus: tuple[int, int] | None = None) -> Splice:
     """Put `code` in a span, with the file's line endings. What stays the same around `focus` is left out."""
     start, end = span

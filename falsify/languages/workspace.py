@@ -1,10 +1,8 @@
 """The files that a mutant's edits have touched so far."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from falsify.languages.model import Sources, Stale
-from falsify.languages.python.model import Mark
 from falsify.languages.source import Source, load
 from falsify.languages.splices import Splice, compose, spliced
 from falsify.model import Edit
@@ -16,15 +14,6 @@ def mode_in(sources: Sources, path: str) -> int:
     return 0o755 if getattr(sources, "mode", lambda _: 0)(path) & 0o100 else 0o644
 
 
-class Step(NamedTuple):
-    """One edit of one file: the text it met, the splices that had made that text, and what markers should watch."""
-
-    source: Source
-    earlier: Sequence[Splice]
-    marks: Sequence[Mark | None] | None
-    splices: Sequence[Splice]
-
-
 class Draft:
     """One file on its way from `before` to `data`. An absent file has None for its bytes, and an empty text."""
 
@@ -34,19 +23,17 @@ class Draft:
         self.before = self.data = data
         self.original = self.source = load(path, data or b"")
         self.splices: list[Splice] = []
-        self.steps: list[Step] = []
+        self.changes = 0
+        """How many times it has been changed."""
         self.literal = False
         """Whether an edit of the text as such has been made, so that any change of bytes counts."""
 
-    def apply(self, splices: Sequence[Splice], marks: Sequence[Mark | None] | None = None) -> None:
-        """Without `marks`, markers watch whatever the splices cover."""
+    def apply(self, splices: Sequence[Splice]) -> None:
         source = self.source.with_text(spliced(self.source.text, splices))
-        self.become(self._encode(source.text), source, splices, marks)
+        self.become(self._encode(source.text), source, splices)
 
-    def become(
-        self, data: bytes | None, source: Source, splices: Sequence[Splice], marks: Sequence[Mark | None] | None = None
-    ) -> None:
-        self.steps.append(Step(self.source, self.splices, marks, splices))
+    def become(self, data: bytes | None, source: Source, splices: Sequence[Splice]) -> None:
+        self.changes += 1
         ranked = [splice._replace(rank=self._workspace.rank) for splice in splices]
         self.splices = compose(self.splices, self.source.text, ranked)
         self._set(data, getattr(self.data, "mode", None))
@@ -58,15 +45,14 @@ class Draft:
 
     def change_mode(self, mode: int) -> None:
         if mode != self.mode:
-            # What a mode does cannot be watched at any place in the code.
-            self.steps.append(Step(self.source, self.splices, [None], []))
+            self.changes += 1
             self._set(self.data, None if isinstance(self.data, WithMode) else mode)
 
     def _set(self, data: bytes | None, mode: int | None) -> None:
         self.data = None if data is None else WithMode(data, mode) if mode else bytes(data)
 
     def remove(self) -> None:
-        self.become(None, self.source.with_text(""), [Splice(0, len(self.source.text), "")], [None])
+        self.become(None, self.source.with_text(""), [Splice(0, len(self.source.text), "")])
 
     def _encode(self, text: str) -> bytes:
         encoding = self.source.encoding
@@ -108,7 +94,7 @@ class Workspace:
     def parsed(self, edit: Edit) -> Draft:
         """The edit's file, for an edit that needs its tree."""
         draft = self.target(edit)
-        if draft.steps and not draft.source.parses and draft.original.parses:
+        if draft.changes and not draft.source.parses and draft.original.parses:
             raise Stale(
                 f"An earlier edit of this mutant leaves `{draft.path}` unable to parse.",
                 "Mend that edit, or put it after this one.",

@@ -20,7 +20,6 @@ from typing import Any
 
 from . import breaks, failures, hits
 from .channel import emit, read_job, settings
-from .tracing import Tracer
 
 # Held in a tuple, out of reach of tests that patch `os` or freeze the clock.
 _SYSTEM = (os.write, time.time, json.dumps)
@@ -42,7 +41,6 @@ class Reporter:
             self.orders = json.load(file)
         self._journal = os.open(self.orders["journal"], os.O_WRONLY | os.O_APPEND)
         self._job = read_job()
-        self._tracer = Tracer(self._job["trace"]) if self._job.get("trace") else None
         self._waiting: dict[int, tuple[str, Any]] = {}
         """Each chosen test that has no result yet, with its id, by its identity. Tests compare equal by name."""
         self._running: Any = None
@@ -54,8 +52,6 @@ class Reporter:
             from .inputs.session import Session
 
             self._search = Session()
-        if self._tracer:
-            self._tracer.start()
 
     def write(self, event: str, **fields: object) -> None:
         write, now, dumps = _SYSTEM
@@ -152,8 +148,6 @@ class Reporter:
         return listener
 
     def _start(self, test: Any) -> None:
-        if self._tracer:
-            self._tracer.flush("")
         if id(test) in self._waiting:
             self._running = test
             self.write("start", test=self._waiting[id(test)][0])
@@ -168,8 +162,6 @@ class Reporter:
         if id(test) in self._waiting:
             self._last = self._waiting.pop(id(test))[0]
             hits.end(self._last)
-            if self._tracer:
-                self._tracer.flush(self._last)
             self.write("result", test=self._last, **(fields or {"outcome": "passed"}))
 
     def _note(self, test: Any, outcome: str, detail: Any) -> None:

@@ -32,6 +32,14 @@ with ScratchDir() as space, Engine(project, space, Listing(project.root, project
     failed = {name: run and [test.rpartition("::")[2] for test in run.failed] for name, run in found.items()}
 pickle.dump(failed, sys.stdout.buffer)
 """
+CMAKE = """
+cmake_minimum_required(VERSION 3.16)
+project(limit C)
+add_compile_options(-std=c89 -pedantic -Wall -Wextra -Werror)
+add_executable(check cap.c check.c)
+enable_testing()
+add_test(NAME check COMMAND check)
+"""
 
 
 def failures(box, runner, **edits):
@@ -159,15 +167,7 @@ def test_c(box):
         }
         """
     main = "int cap(int);\nint main(void) { return cap(-1) != 0 || cap(4) != 5; }\n"
-    cmake = """
-        cmake_minimum_required(VERSION 3.16)
-        project(limit C)
-        add_compile_options(-std=c89 -pedantic -Wall -Wextra -Werror)
-        add_executable(check cap.c check.c)
-        enable_testing()
-        add_test(NAME check COMMAND check)
-        """
-    box.write({"CMakeLists.txt": cmake, "cap.c": source, "check.c": main})
+    box.write({"CMakeLists.txt": CMAKE, "cap.c": source, "check.c": main})
     assert failures(
         box,
         "cmake",
@@ -176,3 +176,11 @@ def test_c(box):
         arm=("delete_guard", ("n > most",), "cap.c"),
         unknown=("replace", ("n += 1", "m += 1"), "cap.c"),
     ) == {"guard": ["check"], "statement": ["check"], "arm": [], "unknown": None}
+
+
+def test_a_build_that_changes_an_outcome_is_not_used(box):
+    require("cmake", "gcc")
+    source = "int line(int n) {\n  if (n < 0) return 0;\n  return __LINE__;\n}\n"
+    main = "int line(int);\nint main(void) { return line(1) != 3; }\n"
+    box.write({"CMakeLists.txt": CMAKE, "cap.c": source, "check.c": main})
+    assert failures(box, "cmake", guard=("delete_guard", ("n < 0",), "cap.c")) == {"guard": None}

@@ -13,7 +13,6 @@ from edit_support import after, edit, mutate, stale
 from falsify.languages import generate
 from falsify.languages.pyast import syntax
 from falsify.languages.pyast.trees import same
-from falsify.languages.python.markers import mark_all
 
 NEWER = """\
 type Pair[T] = tuple[T, T]
@@ -60,12 +59,11 @@ def test_a_file_with_newer_syntax_is_edited(project_on, change, old, new):
     assert after(NEWER, change) == NEWER.replace(old, new)
 
 
-def test_a_file_with_newer_syntax_has_mutants_and_markers(project_on):
+def test_a_file_with_newer_syntax_has_mutants(project_on):
     project_on(13, 12)
     edits = [candidate.edit for candidate in generate("m.py", NEWER.encode())]
     assert [each.kind for each in edits].count("delete_guard") == 2
     assert all(after(NEWER, each) != NEWER for each in edits)
-    assert len(mark_all("m.py", NEWER.encode(), edits)[1]) == len(edits)
 
 
 def test_a_name_that_is_left_unbound_is_seen_in_such_a_file(project_on):

@@ -35,7 +35,7 @@ class Platforms:
         """The arms that the tests pass by, and the functions that only those arms call, each with the reason."""
         file, found = self._sub.pieces.files[path], []
         for region in self._regions(path):
-            is_passed_by = region.build_error or self._sub.tests_reaching(path, region.condition) != frozenset()
+            is_passed_by = region.is_compile_time or self._sub.tests_reaching(path, region.condition) != frozenset()
             if is_passed_by and self._sub.tests_reaching(path, region.span) == frozenset():
                 found.append((region.lines, _reason(file.source.text, region)))
         for function in flattened(file.outline) if found else ():

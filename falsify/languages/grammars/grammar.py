@@ -29,11 +29,10 @@ class Label(NamedTuple):
 
 
 class CompiledRegion(NamedTuple):
-    """Code under conditional compilation, and a change that fails the build exactly if it is compiled."""
+    """Code under conditional compilation."""
 
     span: Span
     condition: Span
-    build_error: Splice
 
 
 def kinds(names: str) -> frozenset[str]:

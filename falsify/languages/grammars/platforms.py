@@ -15,8 +15,8 @@ _LEAVES = re.compile(r"(?:return|throw|break|continue|exit)\b")
 
 def regions(grammar: Grammar, source: Source) -> Iterator[Region]:
     root = parse(grammar, source.text)
-    for span, condition, error in grammar.compiled_regions(root) or ():
-        yield Region(source.lines_of(span), span, condition, error)
+    for span, condition in grammar.compiled_regions(root) or ():
+        yield Region(source.lines_of(span), span, condition, is_compile_time=True)
     if not re.search(grammar.platform_test, source.text):
         return
     asks = _platform_test(grammar, root)

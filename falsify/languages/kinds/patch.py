@@ -69,7 +69,7 @@ def _create(name: str, draft: Draft, data: bytes) -> Draft:
         raise Stale(f"`{name}` adds `{draft.path}`, which is there already.", _REMAKE)
     source = load(draft.path, data)
     draft.literal = True
-    draft.become(data, source, [Splice(0, 0, source.text)], [None])
+    draft.become(data, source, [Splice(0, 0, source.text)])
     return draft
 
 

@@ -10,23 +10,11 @@ from falsify.languages.pyast.trees import DEFS, FUNCTIONS, Substitutions, childr
 from falsify.languages.python.variables import bound_name
 from falsify.languages.source import Source
 
-# These only look at their arguments.
-_PURE_CALLS = frozenset({"abs", "bool", "callable", "hasattr", "isinstance", "issubclass", "len", "type"})
 _SCOPES = (*DEFS, ast.Lambda, ast.Module)
 _YIELD, _AWAIT, _DECLARATION = ("yields", ""), ("awaits", ""), ("declares", "")
 
 Traits = Counter[tuple[str, str]]
 """How often some code yields, awaits or declares names `global` or `nonlocal`, and binds or mentions each name."""
-
-
-def is_pure(condition: ast.AST) -> bool:
-    """Whether evaluating an expression changes nothing. Operators and attributes are taken to have no side effects."""
-    return not any(
-        getattr(node.func, "id", None) not in _PURE_CALLS
-        if isinstance(node, ast.Call)
-        else isinstance(node, ast.NamedExpr | ast.Await | ast.Yield | ast.YieldFrom | ast.comprehension)
-        for node in ast.walk(condition)
-    )
 
 
 def acts_without_running(source: Source, changes: Iterable[Substitutions]) -> bool:

@@ -14,7 +14,7 @@ from falsify.languages.pyast.trees import FUNCTIONS, same
 from falsify.languages.python import defects, kinds, scopes, structural
 from falsify.languages.python.kinds import delete_guard
 from falsify.languages.python.matching import in_order
-from falsify.languages.python.model import Mark, Match, Rewrite
+from falsify.languages.python.model import Match, Rewrite
 from falsify.languages.source import Source
 from falsify.languages.workspace import Draft, Workspace
 from falsify.model import Edit
@@ -42,7 +42,7 @@ class Python:
         return [source.span(*match.nodes) for match in in_order(source, found)]
 
     def guards(self, source: Source) -> list[GuardSite]:
-        tests = sorted((mark.node for mark in delete_guard.conditions(source.index)), key=source.start)
+        tests = sorted(delete_guard.conditions(source.index), key=source.start)
         return [_guard(source, test) for test in tests]
 
     def definitions(self, source: Source, scope: str) -> list[Span]:
@@ -113,7 +113,4 @@ def _revert_defs(edit: Edit, draft: Draft, then: Source) -> None:
         old: ast.AST = next(olds)
         return cst.replace_statements(source, match.nodes, [old], cst.standalone(then, old))
 
-    matches = [
-        Match("def", (node,), (Mark(node, "entered"),) if isinstance(node, FUNCTIONS) else ()) for node, _ in pairs
-    ]
-    structural.apply(edit, draft, matches, rewrite)
+    structural.apply(edit, draft, [Match("def", (node,)) for node, _ in pairs], rewrite)

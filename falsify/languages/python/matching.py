@@ -7,7 +7,7 @@ from typing import Any
 from falsify.languages.choosing import matches_elsewhere, not_found, pick, quoted, where
 from falsify.languages.pyast.trees import Index, fields, is_ellipsis, operands
 from falsify.languages.python import scopes
-from falsify.languages.python.model import Mark, Match
+from falsify.languages.python.model import Match
 from falsify.languages.python.snippets import Item, Snippet
 from falsify.languages.source import Source
 from falsify.model import Edit
@@ -87,7 +87,7 @@ def expressions(pattern: ast.expr | None, index: Index) -> list[Match]:
         return []
     nodes = index.of(ast.expr) if is_ellipsis(pattern) else index.like(pattern)
     found = [node for node in nodes if fits(pattern, node) and index.is_code(node)]
-    return [Match("expression", (node,), (Mark(node),)) for node in found]
+    return [Match("expression", (node,)) for node in found]
 
 
 def statements(patterns: Sequence[ast.stmt], index: Index) -> list[Match]:
@@ -101,7 +101,7 @@ def statements(patterns: Sequence[ast.stmt], index: Index) -> list[Match]:
             start = block.index(first)
             if ends := _ends(patterns, block, start):
                 run = block[start : ends[-1 if _is_rest(patterns[-1]) else 0]]
-                found.append(Match("statements", tuple(run), (Mark(first),)))
+                found.append(Match("statements", tuple(run)))
     return found
 
 
@@ -110,10 +110,10 @@ def parts(snippet: Snippet, index: Index) -> list[Match]:
     found = []
     if keyword := snippet.keyword:
         keywords = [node for node in index.like(keyword) if fits(keyword, node)]
-        found += [Match("keyword", (node,), (Mark(node.value),)) for node in keywords]
+        found += [Match("keyword", (node,)) for node in keywords]
     if item := snippet.item:
         pairs = [pair for node in index.of(ast.Dict) for pair in _items(node) if fits(item, pair)]
-        found += [Match("item", (key, value) if key else (value,), (Mark(key or value),)) for key, value in pairs]
+        found += [Match("item", (key, value) if key else (value,)) for key, value in pairs]
     if snippet.decorator:
         uses = expressions(snippet.decorator, index)
         found += [use._replace(role="decorator") for use in uses if index.parents[use.nodes[0]][1] == "decorator_list"]

@@ -12,19 +12,11 @@ Role = Literal["statements", "expression", "keyword", "item", "decorator", "hand
 """What some nodes are to their parent."""
 
 
-class Mark(NamedTuple):
-    """When an edit can make a difference: when a node runs, a def is entered, or a condition is true, or is false."""
-
-    node: ast.AST
-    event: Literal["runs", "entered", "true", "false"] = "runs"
-
-
 class Match(NamedTuple):
-    """Neighbouring nodes that an edit could change. With no `marks`, the edit could make a difference at any time."""
+    """Neighbouring nodes that an edit could change."""
 
     role: Role
     nodes: tuple[ast.AST, ...]
-    marks: tuple[Mark, ...] = ()
     split: int = 0
     """Where the second place starts in `nodes`, for an edit that changes two at once."""
 

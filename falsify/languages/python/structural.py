@@ -37,7 +37,7 @@ def apply(edit: Edit, draft: Draft, matches: Sequence[Match], rewrite: Rewriter)
         differs = differs or not parses or not same(window.source.tree, written.source.tree)
     if not differs:
         raise unchanged(edit, "the code has the same syntax tree with it as without")
-    draft.apply(splices, [mark for match in matches for mark in match.marks or (None,)])
+    draft.apply(splices)
     # Unchecked text may go on only to be reported as not compiling.
     if not parses and (draft.source.parses or not draft.source.python):
         raise refusal(edit, "it does not parse")

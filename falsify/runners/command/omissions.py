@@ -9,7 +9,7 @@ from falsify.model.inventory import Omission
 def conditional_parts(path: str, source: bytes) -> list[Omission]:
     """Each arm of conditional compilation in a file, whether or not it is built."""
     try:
-        regions = [region for region in languages.platform_regions(path, source) if region.build_error]
+        regions = [region for region in languages.platform_regions(path, source) if region.is_compile_time]
     except languages.Stale:
         return []
     text, parts = languages.decode(path, source), []

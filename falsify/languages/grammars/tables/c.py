@@ -132,7 +132,7 @@ def _preprocessor_regions(root: Node) -> Iterator[CompiledRegion]:
             span = start.end(), directive.start()
             if text[slice(*span)].strip() and not _INCLUDE_GUARD.match(text, start.start()):
                 condition = start.start(), start.start() + len(start[0].rstrip())
-                yield CompiledRegion(span, condition, Splice(span[0], span[0], "#error is compiled\n"))
+                yield CompiledRegion(span, condition)
         if directive["word"] != "endif":
             opened.append(directive)
 

@@ -89,7 +89,7 @@ def _imported(spec: Node) -> Iterator[tuple[str, str]]:
 
 def _build_constraint(root: Node) -> Iterator[CompiledRegion]:
     if found := re.search(r"^//go:build .*\S", root.whole, re.MULTILINE):
-        yield CompiledRegion(root.span, found.span(), Splice(root.end, root.end, "\nvar _ = falsifyIsCompiled\n"))
+        yield CompiledRegion(root.span, found.span())
 
 
 def _spare_imports(root: Node, splices: Sequence[Splice]) -> list[Splice]:

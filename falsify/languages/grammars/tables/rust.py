@@ -126,16 +126,13 @@ def _cfg_regions(root: Node) -> Iterator[CompiledRegion]:
         if not node.kind.endswith("attribute_item") or not re.match(r"#!?\[cfg\((?!test\))", node.text):
             continue
         if node.kind == "inner_attribute_item" and (module := node.parent):
-            end = module.end - (module is not root)
-            yield CompiledRegion(module.span, node.span, Splice(end, end, '\ncompile_error!("is compiled");\n'))
+            yield CompiledRegion(module.span, node.span)
             continue
         item = node.sibling(1)
         while item and item.kind == "attribute_item":
             item = item.sibling(1)
         if item:
-            # An unknown attribute can stand wherever `cfg` can, and is dropped with the code that is left out.
-            error = Splice(node.end, node.end, " #[falsify_is_compiled]")
-            yield CompiledRegion((node.start, item.end), node.span, error)
+            yield CompiledRegion((node.start, item.end), node.span)
 
 
 def _reshape(node: Node) -> None:

@@ -46,8 +46,8 @@ class _Remover:
         self._lines = lines
 
     def all(self) -> Iterator[Proposal]:
-        for mark in conditions(self._index):
-            yield from self._condition(mark.node, "never-true" if mark.event == "true" else "always-true")
+        for test, is_filter in conditions(self._index).items():
+            yield from self._condition(test, "always-true" if is_filter else "never-true")
         node: Any
         for node in self._index.nodes:
             if isinstance(node, ast.match_case):

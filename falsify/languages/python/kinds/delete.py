@@ -8,7 +8,7 @@ from falsify.languages.model import Stale
 from falsify.languages.pyast.trees import Index
 from falsify.languages.python import matching, snippets
 from falsify.languages.python.matching import choose
-from falsify.languages.python.model import Mark, Match, Rewrite
+from falsify.languages.python.model import Match, Rewrite
 from falsify.languages.source import Source
 from falsify.model import Edit
 
@@ -31,7 +31,7 @@ def _is_member(node: ast.AST, index: Index) -> bool:
 
 def search(edit: Edit, index: Index) -> list[Match]:
     if clause := snippets.handler(edit.args[0]):
-        return [Match("handler", (node,), (Mark(node.body[0]),)) for node in matching.handlers(*clause, index)]
+        return [Match("handler", (node,)) for node in matching.handlers(*clause, index)]
     snippet = snippets.read(edit.args[0], wild=True)
     patterns = snippet.statements or ([ast.Expr(snippet.expression)] if snippet.expression else [])
     members = [match for match in matching.expressions(snippet.expression, index) if _is_member(match.nodes[0], index)]

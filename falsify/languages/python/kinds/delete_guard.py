@@ -4,23 +4,22 @@ import ast
 import re
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from falsify.languages.model import BadSnippet
 from falsify.languages.pyast.trees import Index
 from falsify.languages.python import matching, snippets
 from falsify.languages.python.matching import choose
-from falsify.languages.python.model import Mark, Match, Rewrite
+from falsify.languages.python.model import Match, Rewrite
 from falsify.languages.source import Source
 from falsify.model import Edit
 
-# Where conditions stand, and the value at which each makes a difference.
-_GUARDS: dict[object, Any] = {
-    (ast.If, "test"): "true",
-    (ast.IfExp, "test"): "true",
-    (ast.Assert, "test"): "false",
-    (ast.comprehension, "ifs"): "false",
-    (ast.match_case, "guard"): "false",
+# Where conditions stand, and whether each is a filter, which acts on what does not meet it.
+_GUARDS: dict[object, bool] = {
+    (ast.If, "test"): False,
+    (ast.IfExp, "test"): False,
+    (ast.Assert, "test"): True,
+    (ast.comprehension, "ifs"): True,
+    (ast.match_case, "guard"): True,
 }
 
 
@@ -33,22 +32,19 @@ def check(edit: Edit) -> ast.expr:
     raise snippet.refusal("delete_guard", "a condition")
 
 
-def conditions(index: Index, among: Sequence[ast.AST] | None = None) -> list[Mark]:
-    """The nodes that are a guard's condition, each with the value at which the guard makes a difference."""
+def conditions(index: Index, among: Sequence[ast.AST] | None = None) -> dict[ast.AST, bool]:
+    """The nodes that are a guard's condition, each with whether deleting the guard makes it always true."""
     places = ((node, *index.parents.get(node, (None, ""))) for node in (index.nodes if among is None else among))
-    return [Mark(node, event) for node, parent, name in places if (event := _GUARDS.get((type(parent), name)))]
+    return {node: _GUARDS[type(parent), name] for node, parent, name in places if (type(parent), name) in _GUARDS}
 
 
 def search(edit: Edit, index: Index) -> list[Match]:
     found = [match.nodes[0] for match in matching.expressions(check(edit), index)]
-    return [Match("expression", (mark.node,), (mark,)) for mark in conditions(index, found)]
+    return [Match("expression", (node,)) for node in conditions(index, found)]
 
 
 def locate(edit: Edit, source: Source) -> list[Match]:
-    def pool(index: Index) -> list[ast.AST]:
-        return [mark.node for mark in conditions(index)]
-
-    return choose(edit, source, edit.args[0], partial(search, edit), "guard's condition", pool)
+    return choose(edit, source, edit.args[0], partial(search, edit), "guard's condition", conditions)
 
 
 def rewrite(edit: Edit, source: Source, match: Match) -> Rewrite:

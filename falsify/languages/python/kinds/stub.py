@@ -7,7 +7,7 @@ from falsify.languages.choosing import pick
 from falsify.languages.model import BadSnippet, Stale
 from falsify.languages.pyast.trees import FUNCTIONS, is_generator, is_string
 from falsify.languages.python import scopes, snippets
-from falsify.languages.python.model import Mark, Match, Rewrite
+from falsify.languages.python.model import Match, Rewrite
 from falsify.languages.python.snippets import Snippet
 from falsify.languages.source import Source
 from falsify.model import Edit
@@ -27,7 +27,7 @@ def locate(edit: Edit, source: Source) -> list[Match]:
     if not functions:
         raise Stale(f"`{edit.scope}` is a class, and `stub` needs a function.", "Name one of its methods in `in`.")
     chosen = pick(edit, source, f"`def {functions[0].name}`", functions, source.start, hint_in=False)
-    return [Match("def", (node,), (Mark(node, "entered"),)) for node in chosen]
+    return [Match("def", (node,)) for node in chosen]
 
 
 def _body(function: Any, value: ast.expr | None, code: str) -> str:

@@ -56,7 +56,7 @@ def locate(edit: Edit, source: Source) -> list[Match]:
                 "Name two separate pieces of code, or use `replace`.",
                 source.listing(source.line_at(start), source.line_at(start)),
             )
-        pairs.append(Match(one.role, one.nodes + other.nodes, one.marks + other.marks, len(one.nodes)))
+        pairs.append(Match(one.role, one.nodes + other.nodes, len(one.nodes)))
     return pairs
 
 

@@ -11,7 +11,7 @@ from falsify.languages.model import BadSnippet
 from falsify.languages.pyast.trees import Index, changed
 from falsify.languages.python import matching, snippets
 from falsify.languages.python.matching import choose
-from falsify.languages.python.model import Mark, Match, Rewrite
+from falsify.languages.python.model import Match, Rewrite
 from falsify.languages.source import Source
 from falsify.model import Edit
 
@@ -47,7 +47,7 @@ def _opens(pattern: Any, node: Any) -> bool:
 
 
 def search(edit: Edit, index: Index) -> list[Match]:
-    return [Match("statements", (node,), (Mark(node),)) for node in check(edit)(index)]
+    return [Match("statements", (node,)) for node in check(edit)(index)]
 
 
 def locate(edit: Edit, source: Source) -> list[Match]:
