@@ -17,7 +17,7 @@ _ZEROS = {
     r"bool": "false",
     r"string": '""',
     r"u?int\d*|uintptr|float\d+|byte|rune": "0",
-    r"error|any|(?:\[\]|map\[|(?:<-)?chan\b|func\b|interface\b).*": "nil",
+    r"error|any|(?:\[\]|(?:<-)?chan\b|func\b|interface\b).*": "nil",
 }
 
 
@@ -52,7 +52,9 @@ def _zero_values(function: Node) -> str:
 
 
 def _zero(type_: str) -> str:
-    """A pointer is to an empty value, since a test that checks nothing would still trip over `nil`."""
+    """A pointer or a map is an empty one, since a test that checks nothing would still trip over `nil`."""
+    if type_.startswith("map["):
+        return f"make({type_})"
     if type_.startswith("*"):
         return f"new({type_[1:]})"
     return next((zero for form, zero in _ZEROS.items() if re.fullmatch(form, type_, re.DOTALL)), f"*new({type_})")

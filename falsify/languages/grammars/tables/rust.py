@@ -68,6 +68,8 @@ def _zero(type_: Node) -> str | None:
     if arguments and re.match(r"(?:\w+::)*Result<", written):
         value = _zero(arguments.parts[0])
         return value and f"Ok({value})"
+    if arguments and written.startswith("Option<") and (value := _zero(arguments.parts[0])):
+        return f"Some({value})"  # a test that checks nothing would still trip over `None`
     if type_.kind == "tuple_type":
         values = [value for part in type_.parts if (value := _zero(part))]
         return f"({', '.join(values)},)" if len(values) == len(type_.parts) else None
