@@ -51,3 +51,22 @@ def test_the_cost_of_a_mutant_does_not_grow_with_its_file(monkeypatch):
     monkeypatch.setattr(tree, "SgRoot", lambda code, language: sizes.append(len(code)) or parser(code, language))
     assert [resolved(edit, data).defect for edit in edits] == [None] * len(edits)
     assert 0 < max(sizes) < 200
+
+
+def test_a_shell_script_loses_options_and_later_assignments():
+    code = "n=0\nn=1\ngrep -i x f\n"
+    assert results("m.sh", code, "argument") == ["n=0\nn=1\ngrep  x f\n"]
+    assert results("m.sh", code, "statement") == ["n=0\n:\ngrep -i x f\n", "n=0\nn=1\n:\n"]
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "value"),
+    [
+        ("m.go", "package m\nfunc f() (*T, map[int]int) { return g() }", "new(T), make(map[int]int)"),
+        ("m.rs", "fn f() -> Option<bool> { g() }", "Some(false)"),
+        ("m.ts", "async function f(): Promise<Cart> { return g(); }", "{} as never"),
+        ("m.c", "PUBLIC(flag) f(void) { if (g()) return 1; return h(); }", "0"),
+    ],
+)
+def test_a_stub_returns_a_value_that_a_caller_can_use(path, code, value):
+    assert [each.edit.args for each in removals(path, code.encode()) if each.kind == "stub"] == [(value,)]

@@ -123,7 +123,7 @@ def summary(statements):
 def test_an_outline_has_defs_tests_and_what_needs_no_pinning():
     use, impl, tests = outline("m.rs", RUST)
     (percent,) = impl.blocks[0]
-    assert (use.kind, impl.name, percent.name, percent.stub) == ("import", "Ratio", "percent", "None")
+    assert (use.kind, impl.name, percent.name, percent.stub) == ("import", "Ratio", "percent", "Some(0)")
     assert RUST[percent.start : percent.end].startswith(b"#[inline]")
     assert [each.note for each in percent.blocks[0]] == ["assert", None, "logging", "pragma", None]
     assert (impl.is_test, tests.is_test, tests.blocks[0][0].is_test) == (False, True, True)

@@ -10,10 +10,10 @@ from falsify.languages.grammars.proposing import LOOPS, Proposer, is_last
 from falsify.languages.grammars.tree import LOGICAL, Node, outermost
 from falsify.model import Edit
 
-_PLAIN_STATEMENTS = kinds(
+_COMMANDS = kinds("command pipeline redirected_statement unset_command variable_assignment")
+_PLAIN_STATEMENTS = _COMMANDS | kinds(
     "expression_statement assignment_statement inc_statement dec_statement send_statement defer_statement go_statement "
-    "return_statement throw_statement break_statement continue_statement "
-    "command pipeline redirected_statement unset_command"
+    "return_statement throw_statement break_statement continue_statement"
 )
 _LEAVES = re.compile(r"(?:return|throw|break|continue|panic|unreachable|todo|exit|abort)\b")
 _NEEDED = re.compile(r"""super\(|(?:module\.)?exports\b|["']use\ |(?:set|source|shopt|\.|:|true)(?:\s|$)""")
@@ -91,11 +91,13 @@ class Remover(Proposer):
         """Whether dropping a statement leaves code that builds, and does what no other removal does."""
         grammar, parent = self.grammar, node.parent
         is_compound = node.kind == "expression_statement" and node.parts and node.parts[0].field("body", "consequence")
-        is_inner = node.kind in ("command", "pipeline", "redirected_statement") and node.within not in grammar.blocks
+        is_inner = node.kind in _COMMANDS and node.within not in grammar.blocks
         if not parent or is_compound or is_inner or node.errors or (not node.parts and node.text == ";"):
             return False
         if grammar.parser == "rust" and not node.text.endswith(";"):
             return False  # a block, which may be the value of the one around it
+        if node.kind == "variable_assignment" and not variables.is_set_earlier(node):
+            return False  # under `set -u`, its readers would fail on a name that is not there
         if node.within.startswith("for_") and node is not parent.field("body"):
             return False
         if _NEEDED.match(node.text) or node.token(*grammar.blocks, *LOOPS) or any(map(grammar.definition, node.parts)):

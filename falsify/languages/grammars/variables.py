@@ -80,6 +80,12 @@ def _locals(function: Node) -> list[Node]:
     return [name for node in function.walk() for name in declared(node)]
 
 
+def is_set_earlier(assignment: Node) -> bool:
+    """Whether the variable of a shell's assignment has another one further up in the file."""
+    name = re.escape(assignment.children[0].text)
+    return re.compile(rf"(?<![\w$-]){name}=").search(assignment.whole, 0, assignment.start) is not None
+
+
 def is_unused(grammar: Grammar, statement: Node) -> bool:
     """Whether it only declares locals that nothing reads, from an expression that has no effect."""
     if statement.kind not in _EFFECT_FREE or not (function := function_around(grammar, statement)):

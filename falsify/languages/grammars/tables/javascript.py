@@ -27,6 +27,7 @@ _TESTS = (
 )
 _CASTS = ("as_expression", "satisfies_expression", "non_null_expression")
 _OF_TYPE = {"boolean|\\w+ is .*": "false", "number": "0", "string": '""', r"[\w.]+\[\]|Array<.*>": "[]"}
+_OF_TYPE |= {r"[A-Z][\w.]*(?:<.*>)?|\{.*\}": "{} as never"}
 _OF_KIND = {"true": "false", "false": "false", "number": "0", "string": '""', "template_string": '""'}
 _OF_KIND |= {"array": "[]", "object": "{}"}
 

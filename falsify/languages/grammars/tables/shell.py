@@ -45,6 +45,12 @@ def _labels(arm: Node) -> Iterator[Label]:
         yield Label(patterns[0], None)
 
 
+def _options(command: Node) -> list[Node]:
+    """Without any other word, the rest of a command would mean something else."""
+    is_builtin = command.children[0].text in ("set", "shopt", "test", "[")
+    return [] if is_builtin else [each for each in command.fields("argument") if re.match(r"--?\w", each.text)]
+
+
 def _make_plainer(text: str) -> str:
     """The parser trips over `for arg do`, and over a lone sign that is compared, as in `[ "$1" = - ]`."""
     text = re.sub(r"(\bfor +\w+) (?= *do\b)", r"\1;", text)
@@ -81,6 +87,7 @@ SHELL = TableLanguage(
         branches=kinds("if_statement"),
         other_guard=_guard,
         drop_labels=_labels,
+        optional_members=_options,
         platform_test=r"\buname\b|\b(?:OSTYPE|MSYSTEM|BASH_VERSINFO)\b",
         # The command still runs, since it may do work as well as decide.
         always="{condition} || true",
