@@ -149,13 +149,6 @@ class _Code(_Tests, kw_only=True):
     """Files that were read from the user's tree, by an absolute path."""
     read_as_text: frozenset[str] = frozenset()
     """The files that may be mutated, and that Python code opened other than to import them."""
-    marks: dict[tuple[int, str], str] = {}
-    """The reach markers that ran, as (site, `fired` or `passed`), each with the first test in which it did.
-
-    The id is empty for one that first ran outside any test.
-    """
-    lines: dict[str, frozenset[tuple[str, int]]] = {}
-    """Under `Job.trace`: the files and lines that each test ran. The empty id has those run outside any test."""
 
 
 class _Surroundings(_Code, kw_only=True):

@@ -29,7 +29,7 @@ class Remover(Proposer):
                 yield from self._guard(guard)
             if node.kind in _PLAIN_STATEMENTS and self._can_drop(node):
                 yield self.structural("statement", node, "delete")
-            elif node.operator in LOGICAL:
+            if node.operator in LOGICAL:
                 yield from self._operands(node)
             elif node.operator == "??":
                 left = snippets.written(self.grammar, node.parts[0])
