@@ -89,7 +89,7 @@ def chosen(page):
 
 def test_the_account_is_shown_on_the_change_with_each_input_and_suggested_test(visit):
     page = visit(accounted())
-    assert listed(page) == ["✗ unpinned", "✗ cannot fail", "? not judged", "✓ proved", "✓ can fail"]
+    assert listed(page) == ["✗ unpinned", "✗ cannot fail", "✓ proved", "✓ can fail"]
     assert marks(page) == ["", "", "pinned", "pinned", "unpinned", "unpinned", "", "test", "test"]
     assert page.locator(".line.removed > code").text_content().strip() == "qty = abs(qty)"
     expect(page.locator(".note.pinned")).to_contain_text("Pinned by test_negative")
@@ -100,13 +100,13 @@ def test_the_account_is_shown_on_the_change_with_each_input_and_suggested_test(v
         expect(page.locator(part)).to_contain_text("assert total(5, 100) == 495")
     expect(page.locator("#panel")).to_contain_text("Falsify-Accept: cap REASON")
     expect(page.locator("#suggested .diff")).to_contain_text("+def test_total():")
-    assert page.locator("#findings .results").first.locator("li").count() == 2
+    assert page.locator(".file").last.inner_text().startswith("setup.cfg")
     assert list(matrix(page)) == ["test_negative", "test_idle"]
 
 
 def test_filters_that_take_two_lines_do_not_cover_the_panel(visit):
     page = visit(accounted())
-    page.set_viewport_size({"width": 1100, "height": 500})
+    page.set_viewport_size({"width": 1090, "height": 500})
     page.locator("#matrix").scroll_into_view_if_needed()
     page.wait_for_function("() => panel.getBoundingClientRect().top > filters.getBoundingClientRect().bottom")
     assert page.locator("#filters").bounding_box()["height"] > 70

@@ -83,8 +83,8 @@ function startMatrix() {
   const never = data.tests.filter((test) => test.neverFails).length;
   const alone = allMutants.filter((mutant) => mutant.restsOnOne).length;
   one("#matrix-summary").textContent =
-    `${never} of ${count(data.tests.length, "test")} had every chance to fail, and never did.` +
-    (alone ? ` ${count(alone, "break")} ${alone === 1 ? "rests" : "rest"} on one test alone.` : "");
+    (never ? `${count(never, "test")} had every chance to fail, and never did. ` : "") +
+    (alone ? `${count(alone, "break")} ${alone === 1 ? "is" : "are"} caught by only one test.` : "");
   one("#matrix-view").addEventListener("change", () => drawMatrix({ tests: 0, mutants: 0 }));
   for (const name of ["tests", "mutants"]) {
     const [previous, , next] = one(`#pager-${name}`).children;

@@ -106,7 +106,7 @@ def _for_the_script(receipt: Receipt, result: Result, grid: Matrix) -> dict[str,
     }
     if not result.row:
         return known
-    name = f"{result.file.rpartition('/')[2]}:{result.line}" if receipt.kind == "discover" else result.id
+    name = f"{result.file.rpartition('/')[2]}:{result.line}" if not result.row.spec else result.id
     column = {"name": one_line(name), "line": result.line, "glyph": _GLYPHS[explained.standing]}
     return known | column | grid.column(result.row)
 

@@ -41,7 +41,9 @@ def results(receipt: Receipt) -> list[Result]:
     """The findings come first."""
     change = Change(receipt)
     tests = (_test(group, change) for group in new_tests.groups(receipt))
-    found = [*_mutants(receipt), *tests, *map(_place, account.without_a_row(receipt))]
+    # What `prove` leaves unjudged without harm, such as a changelog, has only a note on the change.
+    places = (each for each in account.without_a_row(receipt) if each.standing == "finding" or not receipt.account)
+    found = [*_mutants(receipt), *tests, *map(_place, places)]
     return sorted(found, key=lambda result: rows.urgency(result.explanation.standing))
 
 

@@ -55,6 +55,8 @@ class Listing:
     marks: Counter[str]
     notes: list[Note]
     results: list[Result]
+    is_subject: bool
+    """It has code that the run set out to judge. A file of tests has none, nor has one outside the change."""
 
     @property
     def has_finding(self) -> bool:
@@ -62,7 +64,7 @@ class Listing:
 
 
 def listings(receipt: Receipt, results: Sequence[Result]) -> list[Listing]:
-    """The files with a finding come first, and those with no result last."""
+    """The files with a finding come first, and those with no lines to show last."""
     changes = Change(receipt).files
     by_file: dict[str, list[Result]] = {}
     for result in results:
@@ -74,7 +76,7 @@ def listings(receipt: Receipt, results: Sequence[Result]) -> list[Listing]:
         places.setdefault(place.file, []).append(place)
     paths = sorted({*changes, *(by_file.keys() & receipt.sources.keys()), *places})
     found = [_listing(receipt, path, changes.get(path), by_file.get(path, []), places.get(path, [])) for path in paths]
-    return sorted(found, key=lambda listing: (not listing.has_finding, not listing.results))
+    return sorted(found, key=lambda listing: (not listing.has_finding, not listing.is_subject, not listing.parts))
 
 
 def diff_lines(diff: str) -> Iterator[tuple[str, Markup]]:
@@ -113,7 +115,7 @@ def _listing(
     notes = []
     if places:
         notes = _mark_by_account(receipt, current, places, results)
-    else:
+    elif not receipt.account:
         _mark_by_rows(receipt, path, current, [result.row for result in results if result.row])
     _highlight(path, [current[number] for number in sorted(current)])
     _highlight(path, [line for run in removed.values() for line in run])
@@ -121,7 +123,8 @@ def _listing(
     for number in sorted({*current, *removed}):
         lines += [*removed.get(number, []), *([current[number]] if number in current else [])]
     marks = Counter(line.mark for line in lines if line.mark)
-    return Listing(path, _folded(lines), marks, notes, results)
+    is_subject = any(place.wants_a_test for place in places) if receipt.account else bool(results)
+    return Listing(path, _folded(lines), marks, notes, results, is_subject)
 
 
 def _line_in(path: str, result: Result) -> int:
