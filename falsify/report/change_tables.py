@@ -17,6 +17,7 @@ _MOST_REASONS = 8
 
 def findings(receipt: Receipt) -> Table:
     failing = [row for row in receipt.mutants if receipt.status_of(row) == Exit.NOT_PROVED]
+    failing.sort(key=lambda row: (bool(row.spec), rows.place(row)))
     lines = [
         TableRow("finding", verdict(row), rows.where(row), [cell(unnoticed(receipt, row)), cell(remedy(row))], row.id)
         for row in failing
@@ -30,14 +31,14 @@ def findings(receipt: Receipt) -> Table:
     for group in idle:
         further_id = "" if code(group.waived_as) == group.name else group.id
         lines.append(TableRow("finding", group.verdict, group.name, [Cell(group.says), Cell(group.fix)], further_id))
-    said = ["Under `--advisory`, these do not fail the run."] if receipt.advisory else []
-    if receipt.patch or any(row.difference and row.difference.assertion for row in failing):
-        adds = f"{code(explanation.APPLY)} adds a test for each input shown. " if receipt.patch else ""
-        said.append(adds + explanation.PINS_WHAT_IS)
+    footer = [Paragraph("Under `--advisory`, these do not fail the run.")] if receipt.advisory else []
+    footer += explanation.how_to_apply(receipt)
+    if not receipt.patch and any(row.difference and row.difference.assertion for row in failing):
+        footer.append(Paragraph(explanation.PINS_WHAT_IS))
     if names := [*(row.id for row in failing if not row.spec), *(group.waived_as for group in idle)]:
         example = code(shorten(waiver(names[0]), 300))
-        said.append(f"To waive a finding, end a commit message with a line such as {example}.")
-    return Table(["where", "what no test notices", "to mend it"], lines, list(map(Paragraph, said)), is_prose=True)
+        footer.append(Paragraph(f"To waive a finding, end a commit message with a line such as {example}."))
+    return Table(["where", "what no test notices", "to mend it"], lines, footer, is_prose=True)
 
 
 def waiver(name: str) -> str:
@@ -78,7 +79,9 @@ def obstacles(receipt: Receipt) -> Table:
     ]
     found += [(one.name, f"{one.says} {one.fix}") for one in new_tests.groups(receipt) if one.verdict == "already red"]
     lines = [
-        TableRow("finding", "not judged", _first_few(places), [Cell(shorten_sentence(reason, 1000))])
+        TableRow(
+            "finding", "not judged", rows.first_few(places, most=5, length=200), [Cell(shorten_sentence(reason, 1000))]
+        )
         for reason, places in _by_reason(found).items()
     ]
     return Table(["where", "why it could not be judged"], lines, is_prose=True)
@@ -111,16 +114,23 @@ def _accepted(row: Row) -> str:
 
 
 def tests(receipt: Receipt) -> Table:
-    """The new tests that are no finding."""
-    proofs, others = [], []
-    for group in new_tests.groups(receipt):
-        line = TableRow(group.standing, group.verdict, group.name, [cell(group.says)])
-        if group.standing == "proof":
-            proofs.append((rows.file_of(group.function), line))
-        elif group.standing != "finding":
-            others.append(line)
-    lines = [*others, *_by_file(proofs, lambda lines: f"{len(lines)} new tests, each seen to fail.")]
-    return Table(["new test", "what it shows"], lines)
+    """The new tests that are no finding. Several of which the same is said share a line."""
+    groups = [group for group in new_tests.groups(receipt) if group.standing != "finding"]
+    if sum(group.standing == "proof" for group in groups) > MOST_PROOF_LINES:
+        proofs = [(rows.file_of(each.function), _tests([each])) for each in groups if each.standing == "proof"]
+        counted = _by_file(proofs, lambda lines: f"{len(lines)} new tests, each seen to fail.")
+        groups = [group for group in groups if group.standing != "proof"]
+    else:
+        counted = []
+    alike: dict[tuple[str, str], list[new_tests.NewTestGroup]] = {}
+    for group in groups:
+        alike.setdefault((group.verdict, group.says), []).append(group)
+    return Table(["new or altered test", "what it shows"], [*map(_tests, alike.values()), *counted])
+
+
+def _tests(alike: Sequence[new_tests.NewTestGroup]) -> TableRow:
+    first = alike[0]
+    return TableRow(first.standing, first.verdict, rows.first_few([each.name for each in alike]), [cell(first.says)])
 
 
 def _by_file(proofs: list[tuple[str, TableRow]], count: Callable[[list[TableRow]], str]) -> list[TableRow]:
@@ -172,7 +182,9 @@ def remarks(receipt: Receipt) -> list[Block]:
 
 def _reasons(found: list[tuple[str, str]]) -> list[str]:
     said = [
-        ": ".join(filter(None, [_first_few(places), shorten_sentence(reason, tables.CELL_LENGTH)]))
+        ": ".join(
+            filter(None, [rows.first_few(places, most=5, length=200), shorten_sentence(reason, tables.CELL_LENGTH)])
+        )
         for reason, places in _by_reason(found).items()
     ]
     more = [f"and {len(said) - _MOST_REASONS} more, which the page and the receipt list"]
@@ -185,7 +197,3 @@ def _by_reason(found: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     for place, reason in found:
         grouped.setdefault(reason.strip(), {})[place] = None
     return {reason: list(places) for reason, places in grouped.items()}
-
-
-def _first_few(places: Sequence[str], most: int = 5) -> str:
-    return ", ".join(places[:most]) + (f" and {len(places) - most} more" if places[most:] else "")

@@ -59,10 +59,11 @@ def advice(receipt: Receipt, row: Row) -> Iterator[Block]:
     yield from [] if fix_introduces_excerpt else excerpt
     if row.diff and not row.spec:
         yield Code(rows.hunks(row), "diff")
-    if rows.fix(row):
+    if test := suggested_test(row):
+        yield from (Paragraph("Add this test. It pins what the code does, right or wrong.", "Fix"), Code(test))
+    elif rows.fix(row):
         yield Paragraph(row.fix, "Fix")
     yield from excerpt if fix_introduces_excerpt else []
-    yield from _suggested_test(row)
     for title, tests in rows.listed_tests(row):
         yield Bullets(title, list(map(code, tests)))
     if row.base_cause and row.base == "unknown":
@@ -74,18 +75,21 @@ def advice(receipt: Receipt, row: Row) -> Iterator[Block]:
             yield Paragraph(code(row.log), "Log", "quiet")
 
 
+def how_to_apply(receipt: Receipt) -> list[Paragraph]:
+    """A table's footer."""
+    return [Paragraph(f"{code(APPLY)} adds a test for each input shown. {PINS_WHAT_IS}")] if receipt.patch else []
+
+
 def suggested_tests(receipt: Receipt) -> list[Block]:
     """The whole of the patch that adds them."""
     blocks: list[Block] = [Paragraph(PINS_WHAT_IS), ShellCommand("To add them", APPLY), Code(receipt.patch, "diff")]
     return blocks if receipt.patch else []
 
 
-def _suggested_test(row: Row) -> Iterator[Block]:
-    if not (found := row.difference) or not (found.assertion or found.body):
-        return
-    adds = f"{code(APPLY)} adds it as {code(found.test)}. " if found.test else ""
-    yield Paragraph(adds + PINS_WHAT_IS, "Suggested test")
-    yield Code("\n".join([*found.imports, *found.body]) if found.body else found.assertion)
+def suggested_test(row: Row) -> str:
+    """The lines of the test that was seen to catch this survivor, if there is one."""
+    found = row.difference
+    return "\n".join([*found.imports, *found.body] if found.body else [found.assertion]) if found else ""
 
 
 def _evidence(receipt: Receipt, row: Row) -> Iterator[Block]:
@@ -106,6 +110,7 @@ def _evidence(receipt: Receipt, row: Row) -> Iterator[Block]:
         "Without it": str(row.baseline or ""),
         "Before": "" if row.base == "unknown" else ". ".join(filter(None, [rows.before(receipt, row), row.base_cause])),
         "Caught on the base by": some(row.lost_with, rows.MOST_LISTED),
+        "In the patch as": code(row.difference.test) if row.difference and row.difference.test else "",
         "Suite": rows.suite(row),
         "Runs": ", ".join(filter(None, [runs, "reused from an earlier run" * row.cached])),
     }

@@ -46,7 +46,9 @@ def _prove(receipt: Receipt) -> tuple[list[Table], list[Block], list[Section]]:
 
 def _diff_only(row: Row) -> Explanation:
     """The table of findings has said what happened and what to do. The rest is on the page."""
-    diff = [Code(rows.hunks(row), "diff"), Code(row.excerpt)]
+    diff: list[Block] = [Code(rows.hunks(row), "diff"), Code(row.excerpt)]
+    if row.difference and row.difference.body[1:]:
+        diff += [Paragraph("This test catches it:"), Code(explanation.suggested_test(row))]
     return Explanation(rows.where(row), change_tables.verdict(row), "finding", [], diff, notable=False)
 
 

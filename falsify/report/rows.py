@@ -6,6 +6,7 @@ They are sentences in the sense of `model.words`: users' text is in backtick spa
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from falsify.model import Edit
 from falsify.model.explanations import SURVIVALS
@@ -26,7 +27,6 @@ _OBLIGATIONS: dict[Obligation, str] = {
     "restored": "the tests pass again afterwards",
 }
 _PATH = re.compile(r"/|^\.$|\.(py|[cm]?[jt]sx?)$")
-_MOST_TESTS = 3
 
 
 def standing(receipt: Receipt, row: Row) -> Standing:
@@ -96,7 +96,13 @@ def functions(receipt: Receipt, tests: Iterable[str]) -> list[str]:
 
 
 def some_tests(tests: Sequence[str]) -> str:
-    return some([short_name(test) for test in tests], _MOST_TESTS)
+    return first_few([code(shorten(short_name(test), 200)) for test in tests])
+
+
+def first_few(names: Sequence[str], most: int = 3, length: int = 80) -> str:
+    """The first name, those after it that fit within `length`, and how many more there are."""
+    count = max(1, sum(total <= length for total in accumulate(map(len, names[:most]))))
+    return ", ".join(names[:count]) + (f" and {len(names) - count} more" if names[count:] else "")
 
 
 def expected(row: Row) -> str:

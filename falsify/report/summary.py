@@ -115,8 +115,11 @@ def _change_counts(receipt: Receipt) -> list[str]:
     pinned = f"{places['pinned']} of {plural(total, 'changed place')} {'is' if total == 1 else 'are'} pinned"
     others = {"no-difference": "rewritten with no difference", "accepted": "accepted", "not-judged": "not judged"}
     said = ", ".join([pinned, *(f"{places[status]} {words}" for status, words in others.items() if places[status])])
+    if len(places) == 1 and (status := next(iter(places))) in others:
+        said = f"{plural(total, 'changed place')} {others[status]}"
     has_no_tests = receipt.complete and not places["not-judged"] and not receipt.tests
-    return [said, *(_test_counts(receipt, has_changed_code=True) or ["no new tests"] * has_no_tests)]
+    tests = _test_counts(receipt, has_changed_code=True) or ["no new tests"] * has_no_tests
+    return tests if places["not-judged"] == total else [said, *tests]
 
 
 def _test_counts(receipt: Receipt, has_changed_code: bool) -> list[str]:

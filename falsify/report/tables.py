@@ -12,7 +12,8 @@ def mutants(receipt: Receipt) -> Table:
     has_base = receipt.base is not None or any(row.base for row in receipt.mutants)
     before = [f"before ({code(shorten(receipt.base.revision, 20))})" if receipt.base else "before"] * has_base
     lines = [_mutant(receipt, row, has_base) for row in summary.findings_first(receipt)]
-    return Table(["mutant", "edit", "must go RED", *before, "observed"], lines, needed_variables(receipt))
+    footer = [*explanation.how_to_apply(receipt), *needed_variables(receipt)]
+    return Table(["mutant", "edit", "must go RED", *before, "observed"], lines, footer)
 
 
 def needed_variables(receipt: Receipt) -> list[Paragraph]:

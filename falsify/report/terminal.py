@@ -62,12 +62,14 @@ class Screen:
             style = _DIFF_STYLES.get(line[:1], "") if is_diff else ""
             self._lines.append(Text(" " * indent + line if line else "", style))
 
-    def table(self, titles: Sequence[str], rows: Iterable[Sequence[Sequence[Piece]]]) -> None:
-        """A table in which a cell is a list of sentences, one below another."""
+    def table(self, titles: Sequence[str], rows: Iterable[Sequence[Sequence[Piece]]], unwrapped: int = 0) -> None:
+        """A table in which a cell is a list of sentences, one below another. The first columns may be `unwrapped`."""
         from rich.table import Column, Table
         from rich.text import Text
 
         columns = [Column(_text([(title, "bold underline")], glued=0), overflow="fold") for title in titles]
+        for column in columns[:unwrapped]:
+            column.no_wrap = True
         table = Table(*columns, box=None, pad_edge=False, header_style="")
         for row in rows:
             cells = ([_text([_unbroken(piece)], _LONGEST_GLUED_IN_A_TABLE) for piece in cell] for cell in row)

@@ -1,6 +1,6 @@
 """The document for a terminal: the tables, what to do about each finding, and the answer where the eye lands."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from falsify.model.receipt import Receipt
 from falsify.model.words import ends, pieces
@@ -93,19 +93,27 @@ def _columns(out: Screen, table: Table) -> None:
     facts = [list(_facts(row)) for row in table.rows]
     room = out.width - max(len("verdict"), *(len(row.verdict) for row in table.rows))
     room -= max(len(name_title), *(len(name[0]) for name in names)) + 4
-    if sum(min(_READABLE, max(map(len, column))) + 2 for column in zip(titles, *facts, strict=True)) <= room:
+    needed = [_width_needed(column) for column in zip(titles, *facts, strict=True)]
+    if sum(width + 2 for width in needed) <= room:
         spread: list[list[Piece]] = [
             [verdict, name, *each] for verdict, name, each in zip(verdicts, names, facts, strict=True)
         ]
-        out.table(["verdict", *table.titles], ([[piece] for piece in row] for row in spread))
+        out.table(["verdict", *table.titles], ([[piece] for piece in row] for row in spread), unwrapped=2)
         return
     stacks = [[_titled(*pair) for pair in zip(titles, each, strict=True) if pair[1]] for each in facts]
     stacked = zip(verdicts, names, stacks, strict=True)
-    if room >= _READABLE:
+    if room >= max(_READABLE, *needed):
         title = "edit and outcome" if name_title == "mutant" else "outcome"
-        out.table(["verdict", name_title, title], ([[verdict], [name], stack] for verdict, name, stack in stacked))
+        beside: list[list[list[Piece]]] = [[[verdict], [name], [*stack]] for verdict, name, stack in stacked]
+        out.table(["verdict", name_title, title], beside, unwrapped=2)
     else:
         out.table(["verdict", name_title], ([[verdict], [name, *stack]] for verdict, name, stack in stacked))
+
+
+def _width_needed(sentences: Sequence[str]) -> int:
+    """The fewest columns in which these read well, with no word cut in two."""
+    longest_word = max((len(word) for sentence in sentences for word in sentence.split()), default=0)
+    return max(longest_word, min(_READABLE, max(map(len, sentences))))
 
 
 def _facts(row: TableRow) -> Iterator[str]:

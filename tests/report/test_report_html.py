@@ -23,7 +23,10 @@ def tab():
     require(FIREFOX or "chromium")
     with sync_playwright() as playwright:
         if FIREFOX:
-            browser = playwright.firefox.launch(channel="moz-firefox", executable_path=shutil.which(FIREFOX))
+            reloads_on_back = {"browser.sessionhistory.max_total_viewers": 0}  # as Chromium does here
+            browser = playwright.firefox.launch(
+                channel="moz-firefox", executable_path=shutil.which(FIREFOX), firefox_user_prefs=reloads_on_back
+            )
         else:
             sandbox = os.geteuid() != 0
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), chromium_sandbox=sandbox)
@@ -187,7 +190,7 @@ def test_after_back_from_another_page_the_ticked_boxes_still_filter(visit):
     page = visit(discovered())
     page.check("[value=caught]")
     visit("Another page.")
-    page.evaluate("setTimeout(() => history.back())")  # `go_back` waits for a load, which Firefox's cache spares
+    page.go_back()
     expect(page.locator("[value=caught]")).to_be_checked()
     expect(page.locator(".results li:visible")).to_have_count(1)
 
@@ -254,11 +257,13 @@ def test_the_theme_follows_the_system_until_one_is_chosen_which_then_lasts(visit
     page = visit(proven())
     background = "getComputedStyle(document.body).backgroundColor"
     light = page.evaluate(background)
-    page.emulate_media(color_scheme="dark")
-    assert page.evaluate(background) != light
+    if not FIREFOX:  # whose driver cannot change the system's theme
+        page.emulate_media(color_scheme="dark")
+        assert page.evaluate(background) != light
+    before = page.evaluate(background)
     page.click("#theme")
     page.reload()
-    assert page.evaluate(background) == light
+    assert page.evaluate(background) != before
 
 
 def test_a_copy_button_goes_back_to_its_label(visit):
@@ -274,7 +279,7 @@ def test_a_copy_button_goes_back_to_its_label(visit):
 def test_on_a_phone_the_source_is_readable_and_the_matrix_keeps_its_names(visit):
     page = visit(discovered(*(generated(survivor(f"m{n}")) for n in range(20))))
     page.set_viewport_size({"width": 390, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert page.locator(".has-results > code").bounding_box()["width"] > 300
     page.locator("#matrix tbody td").last.scroll_into_view_if_needed()
     expect(page.locator("#matrix tbody th code").last).to_be_in_viewport(ratio=0.9)

@@ -61,7 +61,7 @@ def test_the_answer_leads_then_each_finding_then_the_proofs():
         "❌ | test_idle | It cannot fail: 14 breaks of the code that it runs were tried. | Assert on the result.",
         " | changed code | evidence",
         f"✅ | {FILE}:2-3 in total | Pinned by test_negative: missed on main, caught now.",
-        " | new test | what it shows",
+        " | new or altered test | what it shows",
         "✅ | test_negative | Fails without the change: assert 5 == 0.",
     ]
 
@@ -95,7 +95,7 @@ def test_a_receipt_with_no_account_is_counted_from_its_rows(format):
         ({"mutants": [], "account": [place("no-effect", (1, 1)), place("test")]}, "nothing was judged", 0),
         (
             {"mutants": [], "account": [], "unjudged": [Unjudged("a.c", "No runner.", blocking=True)]},
-            "1 part of the change could not be judged · 0 of 1 changed place is pinned, 1 not judged",
+            "1 part of the change could not be judged",
             3,
         ),
         (
@@ -170,7 +170,7 @@ def test_only_the_runner_says_which_tests_are_cases_of_one():
     tests = [NewTest(id=test, base="red", red_under=["guard"]) for test in ids]
     made = accounted(generated(proof(failed=ids)), account=[PINNED], tests=tests)
     assert lines(made)[1].endswith("Pinned by refuses [], refuses [7].")
-    assert len(lines(made)) == 5
+    assert lines(made)[3].startswith("✅ | refuses [], refuses [7] |")
     made.cases = dict.fromkeys(ids, "head.test.js::refuses")
     assert lines(made)[1].endswith("Pinned by refuses.")
     assert lines(made)[3].startswith("✅ | refuses (2 cases)")
@@ -179,6 +179,14 @@ def test_only_the_runner_says_which_tests_are_cases_of_one():
 def test_the_waiver_of_a_test_with_spaces_in_its_id_is_quoted():
     made = accounted(CAUGHT, account=[PINNED], tests=[NewTest(id='a.test.js::says "no"', base="green")])
     assert 'Falsify-Accept: "says *no*" REASON' in said(made, "text")
+
+
+def test_long_names_are_counted_and_never_cut():
+    ids = [f"test_a.py::TestScanString::test_{'very_' * 8}long_{n}" for n in range(4)]
+    tests = [NewTest(id=test, base="red", red_under=["guard"]) for test in ids]
+    text = render(accounted(generated(proof(failed=ids)), account=[PINNED], tests=tests), "text")
+    assert text.count(ids[0].removeprefix("test_a.py::")) == 2
+    assert text.count("3 more") == 2
 
 
 def test_what_a_test_adds_is_said():

@@ -59,6 +59,12 @@ def _undone(planned: Planned) -> str:
         return f"The new {shown(inserted)} can be left out{together}."
     if now == then:
         return f"The line {shown(now)} can move back{together}."
+    new_lines, old_lines, _ = naming.first_changed_lines(hunk)
+    is_one_statement = len(hunk.old) == len(hunk.new) == 1 and not (hunk.old[0].blocks or hunk.new[0].blocks)
+    if now and then and (new_lines[1:] or old_lines[1:]) and not is_one_statement:  # unreadable on one line
+        subject = f"The code {shown(new_lines[0])}{', with the lines after it,' if new_lines[1:] else ''}"
+        was = f"the {len(old_lines)} lines that it replaced" if old_lines[1:] else shown(then)
+        return f"{subject} can go back to {was}{together}."
     if now and then:
         changed = describe_change(now, then).replace(" → ", " can go back to ", 1)
         return f"The code {changed}{', like the lines after it' if has_more else ''}{together}."

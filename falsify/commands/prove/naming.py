@@ -109,11 +109,17 @@ def difference(hunk: Hunk) -> str:
 
 
 def first_difference(hunk: Hunk) -> tuple[str, str, bool]:
+    """As `first_changed_lines`, with each side on one line."""
+    now, then, has_more = first_changed_lines(hunk)
+    return " ".join(now), " ".join(then), has_more
+
+
+def first_changed_lines(hunk: Hunk) -> tuple[list[str], list[str], bool]:
     """A hunk's first changed lines, what they were, and whether other lines changed too."""
     texts = hunk.new_text, hunk.old_text
     new, old = ([line.strip() for line in text.splitlines() if line.strip()] for text in texts)
     (start, end, old_start, old_end), *others = changed_ranges(new, old) or [(0, len(new), 0, len(old))]
-    return " ".join(new[start:end]), " ".join(old[old_start:old_end]), bool(others)
+    return new[start:end], old[old_start:old_end], bool(others)
 
 
 def insertion(hunk: Hunk) -> str:

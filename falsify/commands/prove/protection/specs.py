@@ -49,7 +49,7 @@ def judge_removed_specs(
                 table.remember(submission, finding)
                 _add_loss(table, spec, finding, lost)
             elif verdict == "proved" and spec.id not in taken:
-                table.receipt.notes.append(f"The spec {code(spec.id)} is removed, though tests still catch its mutant.")
+                table.receipt.notes.append(f"The spec {code(spec.id)} is removed, though tests still catch its break.")
 
 
 def _specs_on_base(engine: Engine, files: Sequence[File]) -> Iterator[Mutant]:
@@ -89,6 +89,6 @@ def _add_loss(table: Table, spec: Mutant, finding: Finding, lost: list[str]) -> 
         table.remove(each)
     findings.record_miss(row, "")
     row.origin, row.base, row.lost_with = "lost", "caught", list(map(table.redact.test, lost))
-    row.cause = f"The saved proof {code(spec.id)} is removed. Its code is still here, and no test catches its mutant."
+    row.cause = f"The saved proof {code(spec.id)} is removed. Its code is still here, and no test notices its break."
     row.fix = f"Restore {some(row.lost_with, 2)}, and the spec in {code(spec.spec)}."
     table.declared_rows.append(row)
