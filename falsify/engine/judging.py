@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Hashable
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -11,7 +11,7 @@ from falsify.engine import rows, sharing
 from falsify.engine.dispatch import Dispatcher, Results, Task
 from falsify.engine.finding import Finding
 from falsify.engine.pool import Worker
-from falsify.engine.sharing import Group, Waiting
+from falsify.engine.sharing import Group, Kind, Waiting
 from falsify.engine.stages import Catchers
 from falsify.engine.trial import Submission, Trial
 from falsify.model import Suite
@@ -32,48 +32,42 @@ class _Pool:
     waiting: Group = field(default_factory=list)
 
 
-@dataclass
-class _SuiteState:
-    unstarted: int = 0
-    active: int = 0
-    """Tasks that have begun, or that are to make a shared run. Either may add to the pools."""
-    pools: dict[Hashable, _Pool] = field(default_factory=dict)
-    catchers: Catchers = field(default_factory=Catchers)
-
-
 class Judging(Results[Submission, Finding]):
     """Mutants that are being judged."""
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         super().__init__(dispatcher)
         self._lock = threading.Lock()
-        self._suites: dict[Suite, _SuiteState] = {}
+        self._unstarted: Counter[Suite] = Counter()
+        self._active: Counter[Suite] = Counter()
+        """Tasks that have begun, or that are to make a shared run. Either may add to the pools."""
+        self._pools: dict[Kind, _Pool] = {}
+        self._catchers = Catchers()
 
     def submit(self, *submissions: Submission) -> None:
         """Those that are submitted at once, from outside any worker, share runs best."""
         with self._lock:
-            for submission in submissions:
-                self._suites.setdefault(submission.mutant.suite, _SuiteState()).unstarted += 1
+            self._unstarted.update(submission.mutant.suite for submission in submissions)
         may_wait = self._dispatcher.current_worker is None
         for submission in submissions:
             self._start(partial(self._begin, submission, may_wait), submission.mutant.suite)
 
     def _begin(self, submission: Submission, may_wait: bool, worker: Worker) -> None:
-        state = self._suites[submission.mutant.suite]
+        suite = submission.mutant.suite
         with self._lock:
-            state.unstarted -= 1
-            state.active += 1
+            self._unstarted[suite] -= 1
+            self._active[suite] += 1
         trial = rows.begin(worker, submission)
         if isinstance(trial, Finding):
             self._ready.put((submission, trial))
         else:
-            trial.plan_stages(worker, state.catchers.of(trial.mutant))
+            trial.plan_stages(worker, self._catchers.of(trial.mutant))
             self._advance(worker, trial, may_wait)
-        self._make_due_runs(worker, submission.mutant.suite)
+        self._end_task(worker, suite)
 
-    def _share(self, suite: Suite, group: Group, worker: Worker) -> None:
+    def _share(self, group: Group, worker: Worker) -> None:
         self._answer(worker, group)
-        self._make_due_runs(worker, suite)
+        self._end_task(worker, _suite_of(group))
 
     def _answer(self, worker: Worker, group: Group) -> None:
         sharing.answer(worker, group)
@@ -82,13 +76,12 @@ class Judging(Results[Submission, Finding]):
 
     def _advance(self, worker: Worker, trial: Trial, may_wait: bool = True) -> None:
         """Make the trial's runs until it has its verdict, or needs one that it can share."""
-        state = self._suites[trial.mutant.suite]
         while isinstance(step := trial.next_step(), Request):
             if step.purpose == "in-turn":
-                state.catchers.add(trial.mutant, step.tests or ())
+                self._catchers.add(trial.mutant, step.tests or ())
             if may_wait and (kind := sharing.kind_of(trial, step)):
                 with self._lock:
-                    state.pools.setdefault(kind, _Pool(self._due_time(trial))).waiting.append(Waiting(trial, step))
+                    self._pools.setdefault(kind, _Pool(self._due_time(trial))).waiting.append(Waiting(trial, step))
                 return
             trial.carry_out(worker, step)
         self._ready.put((trial.submission, rows.conclude(worker, trial, step)))
@@ -97,32 +90,39 @@ class Judging(Results[Submission, Finding]):
         """A stop loses the mutants that wait, so the wait gets shorter as the deadline nears."""
         now, seconds = time.monotonic(), trial.baseline.seconds
         left = (self._dispatcher.deadline or math.inf) - now
-        return now + min(max(LEAST_WAITING_SECONDS, WAITING_RUNS * seconds), max(left / 3, seconds))
+        return now + min(max(LEAST_WAITING_SECONDS, WAITING_RUNS * seconds), left / 3)
 
-    def _make_due_runs(self, worker: Worker, suite: Suite) -> None:
-        """End a task. Make one of the shared runs that are due, here where the suite is loaded, and queue the rest."""
-        while due := self._take_due(self._suites[suite]):
+    def _end_task(self, worker: Worker, suite: Suite) -> None:
+        """Make one of the shared runs that are due, here where the project is loaded, and queue the others."""
+        while due := self._take_due(suite):
             for group in reversed(due[1:]):
-                task: Task = partial(self._attempt, partial(self._share, suite, group))
-                self._dispatcher.enqueue(task, suite, is_urgent=True)
+                task: Task = partial(self._attempt, partial(self._share, group))
+                self._dispatcher.enqueue(task, _suite_of(group), is_urgent=True)
             self._answer(worker, due[0])
+            suite = _suite_of(due[0])
 
-    def _take_due(self, state: _SuiteState) -> list[Group]:
-        """All are due once no more requests can come, or if a worker would be idle."""
+    def _take_due(self, ended: Suite) -> list[Group]:
         is_busy = self._dispatcher.has_waiting_tasks
         with self._lock:
-            state.active -= 1
-            is_over = not state.unstarted and not (state.active and is_busy)
-            due = [group for kind in list(state.pools) for group in self._take_from_pool(state, kind, is_over)]
-            state.active += len(due)
+            self._active[ended] -= 1
+            due = [group for kind in list(self._pools) for group in self._take_from_pool(kind, is_busy)]
+            self._active.update(map(_suite_of, due))
         return due
 
-    def _take_from_pool(self, state: _SuiteState, kind: Hashable, is_over: bool) -> list[Group]:
-        pool = state.pools[kind]
-        takes_all = is_over or len(pool.waiting) >= MOST_WAITING
+    def _take_from_pool(self, kind: Kind, is_busy: bool) -> list[Group]:
+        """All of a pool is due once no more can come to it, or if a worker would be idle."""
+        pool = self._pools[kind]
+        unstarted, active = (
+            each[kind.suite] if kind.suite else each.total() for each in (self._unstarted, self._active)
+        )
+        takes_all = not (unstarted or (active and is_busy)) or len(pool.waiting) >= MOST_WAITING
         if not (takes_all or time.monotonic() >= pool.due_at or sharing.is_full(pool.waiting)):
             return []
-        first, *others = sharing.groups(state.pools.pop(kind).waiting)
+        first, *others = sharing.groups(self._pools.pop(kind).waiting)
         if others and not takes_all:
-            state.pools[kind] = _Pool(self._due_time(first[0].trial), [each for group in others for each in group])
+            self._pools[kind] = _Pool(self._due_time(first[0].trial), [each for group in others for each in group])
         return [first, *others] if takes_all else [first]
+
+
+def _suite_of(group: Group) -> Suite:
+    return group[0].trial.mutant.suite

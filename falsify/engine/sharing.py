@@ -14,6 +14,7 @@ from msgspec.structs import replace as with_fields
 from falsify.engine import stages
 from falsify.engine.pool import Worker
 from falsify.engine.trial import Trial
+from falsify.model import Suite
 from falsify.model.run import Run
 from falsify.model.words import plural
 from falsify.proof import Request
@@ -33,11 +34,22 @@ class Waiting(NamedTuple):
 Group = list[Waiting]
 
 
-def kind_of(trial: Trial, request: Request) -> Hashable | None:
-    """What a request must have in common with those that share its run. None if it needs one of its own, at once."""
-    kind = request._replace(tests=None, number=1), trial.policy.skips_red, trial.policy.exact, trial.submission.switches
+class Kind(NamedTuple):
+    """What requests must have in common to share a run. They may be of several suites where `suite` is None."""
+
+    suite: Suite | None
+    setting: Hashable
+
+
+def kind_of(trial: Trial, request: Request) -> Kind | None:
+    """None if the request needs a run of its own, at once."""
+    suite, policy = trial.mutant.suite, trial.policy
+    setting = request._replace(tests=None, number=1), policy.skips_red, policy.exact, trial.submission.switches
+    kind = Kind(suite, setting)
     if request.purpose == "in-turn":
-        return kind
+        entries = trial.engine.snapshot.listing.entries
+        names_only_files = suite.args and all(arg.endswith(".py") and arg in entries for arg in suite.args)
+        return Kind(None, (setting, with_fields(suite, args=()))) if names_only_files else kind
     if request.purpose == "together":
         return kind if _splice(trial) else None
     if request.purpose != "control" or request.alone or request.route in WARM_ROUTES:
@@ -46,7 +58,7 @@ def kind_of(trial: Trial, request: Request) -> Hashable | None:
     if any(run.footprint.resources or run.footprint.is_opaque for run in trial.evidence.values()):
         return None
     # In a stage, a test may have failed for want of another, which a shared run could have in it.
-    return kind, request.tests if trial.subject.stages or request.tests is None else "chosen"
+    return Kind(suite, (setting, request.tests if trial.subject.stages or request.tests is None else "chosen"))
 
 
 def groups(waiting: Group) -> list[Group]:
@@ -77,8 +89,11 @@ def _run(worker: Worker, group: Group, job: Job) -> Run:
 
 def _joined(jobs: Sequence[Job]) -> Job:
     """One job with the tests of them all."""
+    suites = dict.fromkeys(job.suite for job in jobs)
+    files = tuple(dict.fromkeys(arg for suite in suites for arg in suite.args))
     return replace(
         jobs[0],
+        suite=with_fields(jobs[0].suite, args=files) if len(suites) > 1 else jobs[0].suite,
         seconds=max(job.seconds for job in jobs),
         cpu_seconds=max(job.cpu_seconds for job in jobs),
         only=None if jobs[0].only is None else frozenset().union(*(job.only or () for job in jobs)),

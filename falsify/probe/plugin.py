@@ -5,6 +5,7 @@ Under xdist it reports from the workers, where the exceptions are. PYTEST_DONT_R
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -42,6 +43,8 @@ _FORCED: dict[str, object] = {
     "no_header": True,
 }
 _ID = pytest.StashKey[str]()  # a dict by item would not do: xdist changes the node id, by which items are hashed
+_WHILE_IMPORTING = (1_000_000, 10, 10)
+_thresholds: list[tuple[int, int, int]] = []
 _PROGRESS_HOOKS = ("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish")
 
 
@@ -51,6 +54,12 @@ class Warm:
     on_capture: Callable[[], None] | None = None
     on_collected: Callable[[list[pytest.Item]], None] | None = None  # returns in each forked child
     leave: Callable[[int], None] | None = None
+
+
+def delay_collector() -> None:
+    """Spare Python's garbage collector until the tests are collected. Imports make many objects and little garbage."""
+    _thresholds.append(gc.get_threshold())
+    gc.set_threshold(*_WHILE_IMPORTING)
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -151,6 +160,8 @@ class Reporter:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
+        if _thresholds and gc.get_threshold() == _WHILE_IMPORTING:
+            gc.set_threshold(*_thresholds.pop())
         if _environment() != self.environment:
             emit("environment")
         if not Warm.on_collected:

@@ -28,7 +28,6 @@ from .channel import emit, read_job, receive, send, settings
 
 PLUGIN = f"{__package__}.plugin"
 _IMPORTED_LATE = ("pdb", "faulthandler", "_pytest._argcomplete")  # by pytest, as it configures any run
-_WHILE_IMPORTING = (1_000_000, 10, 10)  # imports make many objects and little garbage
 
 
 def main() -> NoReturn:
@@ -51,6 +50,7 @@ def main() -> NoReturn:
             import_module(name)
     gc.enable()
     kind, value, link = _serve(int(args[0]), forking.obstacle(known))
+    import_module(PLUGIN).delay_collector()
     if kind == "collect":
         _collect(link, list(value))
     _run_pytest(value)
@@ -160,12 +160,8 @@ def _collect(link: int, args: list[str]) -> NoReturn:
     """Run pytest, and pause to serve once it has collected."""
     history, warm = swap.History(), import_module(PLUGIN).Warm
     known: set[object] = set()
-    thresholds = gc.get_threshold()
-    gc.set_threshold(*_WHILE_IMPORTING)
 
     def on_collected(items: list[Any]) -> None:
-        if gc.get_threshold() == _WHILE_IMPORTING:
-            gc.set_threshold(*thresholds)
         for item in items:
             _ = item.location  # cached, so that no fork has to work it out
         history.end_collection()

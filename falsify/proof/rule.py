@@ -115,7 +115,10 @@ class _Attempt:
         if found.verdict == "proved" and (unfit := misfits.unviable(self._policy, first)):
             return self._decision(unfit, claim, baseline, first)
         if found.verdict != "proved" or claim.expect == "green":
-            return self._after_unconfirmed(found, runs) or self._decision(found, claim, baseline, first)
+            stands = self._fails_alike_cold(found, claim, baseline, first)
+            return (None if stands else self._after_unconfirmed(found, runs)) or self._decision(
+                found, claim, baseline, first
+            )
         return self._confirm(found, claim, baseline, runs)
 
     def is_final(self, found: Decision) -> bool:
@@ -219,6 +222,19 @@ class _Attempt:
         if route != routes[-1]:
             return _Setting(routes[-1 if baseline.ending == "timeout" else routes.index(route) + 1], alone)
         return _Setting(route, True) if baseline.overlapped and baseline.ending != "timeout" and not alone else None
+
+    def _fails_alike_cold(self, found: Judgement, claim: Claim, baseline: Run, first: Run) -> bool:
+        """Whether a warm run's wrong failures come again cold, in a run of just those tests and the falsifiers."""
+        is_wrong = found.verdict in ("wrong-test", "extra-failures", "wrong-reason")
+        is_plain = first.failed and first.results.keys() == baseline.results.keys() and not _collided(first)
+        has_same_skips = first.counts.skipped == baseline.counts.skipped
+        if not (self._is_warm and self._subject.can_select and is_wrong and is_plain and has_same_skips):
+            return False
+        named = (test for entry in claim.falsifiers for test in claims.matching(entry, baseline.results, baseline))
+        alone = self._setting.alone or bool(first.footprint.resources)
+        again = self._run("confirm", self._cold_route, alone, frozenset([*first.failed, *named]), number=0)
+        is_sound = not (_collided(again) or verdict.unviable(claim, self._subject.edited, [baseline], again))
+        return is_sound and verdict.fails_alike(first, again)
 
     def _after_unconfirmed(self, found: Judgement, runs: list[Run]) -> _Setting | None:
         """A verdict that no cold run confirms stands only if nothing but the mutant can have caused it."""

@@ -50,6 +50,12 @@ def repeats(claim: Claim, baseline: Run, first: Run, again: Run, exact: bool = T
     return all(is_same_failure(*pair) for pair in pairs) and not (exact and _wrong_reason(claim, again, failed))
 
 
+def fails_alike(first: Run, again: Run) -> bool:
+    """Whether the same tests failed in two finished runs, each in the same way."""
+    is_same_set = again.ending == "finished" and again.failed == first.failed
+    return is_same_set and all(is_same_failure(first.results[test], again.results[test]) for test in first.failed)
+
+
 def fails_beyond(allowed: frozenset[str] | None, run: Run) -> Judgement | None:
     others = [test for test in run.failed if allowed is not None and test not in allowed]
     return judged("extra-failures", "unrelated-failed", tests=others) if others else None

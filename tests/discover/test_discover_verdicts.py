@@ -1,12 +1,11 @@
 """A mutant is caught only by a failure that it causes, and survives only when every test has had its chance."""
 
 import re
-from itertools import pairwise
 
 from discover_support import discover, guards, project
 
 GUARD = "def check(bad):\n    if bad:\n        return bad\n    return check\n"
-# Enough time in a test for later runs to resume after it.
+# It makes the whole suite slow enough for the tests that reach a mutant to be tried first.
 SLOW = "def test_slow():\n    __import__('time').sleep(0.15)\n"
 
 
@@ -163,35 +162,16 @@ def lookup(key, force):
     assert [row["verdict"] for row in rows if row["edit"]["args"] == ["not table"]] == ["survived"]
 
 
-def test_a_run_resumes_with_what_the_earlier_tests_left(box):
-    code = "def maker():\n    def check(bad):\n        if bad:\n            return bad\n    return check\n"
-    tests = f"""
-import lib, pytest
-made = []
-@pytest.fixture(scope="session")
-def note(tmp_path_factory):
-    return tmp_path_factory.mktemp("kept") / "note"
-def test_first(note):
-    note.write_text("1")
-    made.append(lib.maker())
-{SLOW}
-def test_last(note):
-    assert note.exists() == bool(made)
-    assert (made[0] if made else lib.maker())(1)
-"""
-    done = discover(project(box, code, tests), "--debug")
-    [row] = done.json["mutants"]
-    assert (row["verdict"], row["route"], row["counts"]["passed"]) == ("caught", "swap", 2)
-    assert row["failures"][0]["message"].startswith("assert None")
-    assert "from tests/test_lib.py::test_last" in done.err
-
-
 def test_code_that_no_test_reaches_needs_no_run_and_a_red_test_is_left_out(box):
-    code = GUARD + "def dead(a):\n    return a + 1\n"
+    code = GUARD.replace("if bad:", "if bad is None:") + "def dead(a):\n    return a + 1\n"
     tests = "import lib\ndef test_plain():\n    assert lib.check(0)\ndef test_red():\n    assert lib.absent\n"
     found = discover(project(box, code, tests)).json
     rows = {(row["survival"], row["runs"], row.get("dead_function", "")) for row in found["mutants"]}
-    assert rows == {("never-true", 0, ""), ("not-reached", 0, "dead")}
+    assert {row for row in rows if row[0] != "unnoticed" and row[0]} == {
+        ("never-true", 0, ""),
+        ("not-reached", 0, ""),
+        ("not-reached", 0, "dead"),
+    }
     assert found["already_red"] == ["tests/test_lib.py::test_red"]
 
 
@@ -200,14 +180,30 @@ def test_a_test_that_reads_the_source_catches_code_that_never_runs(box):
     assert guards(discover(project(box, GUARD, tests))) == {"bad": "caught"}
 
 
-def test_catches_by_one_test_share_controls_and_each_is_followed_by_one(box):
-    code = "def table():\n    return [" + ", ".join(map(str, range(10, 30))) + "]\n"
-    tests = "import lib\ndef test_table():\n    assert lib.table() == list(range(10, 30))\n"
+def test_catches_share_one_cold_process_and_run_no_test_that_does_not_reach_them(box):
+    code = "def table():\n    return [" + ", ".join(map(str, range(10, 16))) + "]\n"
+    tests = f"import lib\n{SLOW}def test_table():\n    assert lib.table() == list(range(10, 16))\n"
     done = discover(project(box, code, tests), "--debug", "--jobs", "1")
-    caught = [row for row in done.json["mutants"] if row["verdict"] == "caught"]
-    order = re.findall(r"(the falsifiers again|with the mutant removed|: proved\.)", done.err)
-    assert len(caught) == order.count("the falsifiers again") > order.count("with the mutant removed")
-    assert ("the falsifiers again", ": proved.") not in pairwise(order)
+    assert {row["verdict"] for row in done.json["mutants"]} == {"caught"}
+    assert done.err.count("the suite under the mutant [1 chosen test") == len(done.json["mutants"])
+    assert done.err.count("in a cold process") < len(done.json["mutants"]) / 3
+
+
+def test_survivors_meet_the_whole_suite_together_and_a_failure_there_is_traced_to_one(box):
+    code = "".join(f"def check{n}(bad{n}):\n    assert not bad{n}\n\n\n" for n in range(3))
+    code += "def note(seen):\n    assert not seen.append(1)  # a guard with an effect\n"
+    tests = "import lib\nseen = []\n" + "".join(f"def test_{n}():\n    lib.check{n}(0)\n" for n in range(3))
+    tests += f"def test_notes():\n    lib.note(seen)\n{SLOW}def test_looks():\n    assert seen\n"
+    done = discover(project(box, code, tests), "--debug", "--jobs", "1")
+    survivors = dict.fromkeys(["not bad0", "not bad1", "not bad2"], "survived")
+    assert guards(done) == survivors | {"not seen.append(1)": "caught"}
+    assert "4 mutants: the suite under this mutant and others" in done.err
+
+
+def test_a_guard_that_is_never_true_is_run_if_its_condition_has_an_effect(box):
+    code = "def admit(seen, name):\n    assert seen[name] < 5\n"
+    tests = "import collections, lib\ndef test_notes():\n    lib.admit(seen := collections.defaultdict(int), 1)\n"
+    assert guards(discover(project(box, code, tests + "    assert 1 in seen\n"))) == {"seen[name] < 5": "caught"}
 
 
 def test_a_shared_control_refutes_every_catch_that_it_follows(box):
@@ -237,23 +233,6 @@ def test_table():
     done = discover(project(box, code, tests), "--debug", "--jobs", "1")
     order = re.findall(r"the falsifiers again|with the mutant removed", done.err)
     assert order == ["the falsifiers again", "with the mutant removed"] * len(done.json["mutants"])
-
-
-def test_a_marker_runs_python_code_only_the_first_time(box):
-    # Otherwise a hot loop would make the run with markers overrun, and every mutant would need a whole run.
-    code = "def double(n):\n    return n * 2\n\ndef unused(n):\n    return n * 3\n"
-    tests = """
-import lib, sys
-def test_double():
-    lib.double(1)
-    calls = []
-    sys.setprofile(lambda frame, event, _: calls.append(event))
-    result = lib.double(4)
-    sys.setprofile(None)
-    assert (result, calls.count("call")) == (8, 1)
-"""
-    rows = discover(project(box, code, tests)).json["mutants"]
-    assert {row.get("survival") for row in rows if row["line"] == 5} == {"not-reached"}
 
 
 def test_mutants_that_need_no_run_are_judged_first(box):

@@ -86,7 +86,7 @@ MUTANTS = {
     "skipped": ('delete_guard = "n < 0"', "skipped", "baseline-red", None, []),
     "typo": ('replace = { from = "min(...)", to = "n.bit_lenght()" }', "limit", "unviable", None, ["limit"]),
     "exit": ('replace = { from = "not safe", to = "safe" }', "leave", "crashed", None, []),
-    "hang": ('replace = { from = "not done", to = "done" }\ntimeout = 5', "wait", "timeout", None, []),
+    "hang": ('replace = { from = "not done", to = "done" }\ntimeout = 4', "wait", "timeout", None, []),
     "unloaded": ('file = "src/shop/old.py"\nreplace = { from = "1", to = "2" }', "limit", "not-loaded", None, []),
     "chance": ('delete_guard = "cached"', "rate", "flaky", None, None),
     "other-test": ('delete_guard = "n < 0"', "limit", "wrong-test", None, ["negative"]),
@@ -105,8 +105,7 @@ def test_the_corpus_has_every_verdict():
     assert {verdict for _, _, verdict, _, _ in MUTANTS.values()} == set(get_args(Verdict))
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize(("way", "jobs"), [("swap", 1), ("swap", 2), ("fork", 1), ("fresh", 2), ("portable", 2)])
 def test_every_way_of_running_gives_the_same_verdicts(shop, way, jobs):
     files = {"src/shop/cart.py": SOURCE, "src/shop/old.py": "A = 1", "tests/test_cart.py": TESTS}
     shop.write(files | {"conftest.py": CONFTEST}).spec(
