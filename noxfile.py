@@ -76,8 +76,7 @@ def bench(session: nox.Session) -> None:
     session.install(".")
     work = session.cache_dir / "bench"
     os.makedirs(work, exist_ok=True)
-    session.run("python", "bench/speed.py", str(work))
-    for script in ("changes", "ecosystems", "versus_mutmut"):
+    for script in session.posargs or ("speed", "changes", "ecosystems", "versus_mutmut"):
         session.run("python", f"bench/{script}.py", str(work / script))
 
 

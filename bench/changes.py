@@ -38,7 +38,7 @@ def branch(work: Path, name: str) -> tuple[Path, Path]:
 
 
 def main(work: Path) -> None:
-    print("| change | rows | all the tests once | `prove` | 3 s plus 4 runs |\n|" + "---|" * 5)
+    print("| change | rows | all the tests once | `prove` | 3 s plus 3 runs |\n|" + "---|" * 5)
     for name, (old, new, _) in CHANGES.items():
         root, python = branch(work, name)
         for _ in ("to warm the bytecode", "timed"):
@@ -48,7 +48,7 @@ def main(work: Path) -> None:
             raise SystemExit(f"{name}: falsify exited {status}")
         rows = len(json.loads((root / "reports" / "falsify.json").read_bytes())["mutants"])
         print(
-            f"| {name} {old} → {new} | {rows} | {plain:.1f} s | {seconds:.1f} s | {3 + 4 * plain:.1f} s |", flush=True
+            f"| {name} {old} → {new} | {rows} | {plain:.1f} s | {seconds:.1f} s | {3 + 3 * plain:.1f} s |", flush=True
         )
 
 

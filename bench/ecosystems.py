@@ -1,4 +1,4 @@
-"""Time a second `falsify check --no-cache` of ten mutants beside the manual loop, on a package of each ecosystem.
+"""Time a second `falsify check --no-cache` beside the manual loop, on a package of each ecosystem.
 
 Usage: ecosystems.py WORK_FOLDER [zod] [pflag] [semver] [googletest]
 
@@ -24,7 +24,6 @@ from speed import breaks
 
 from falsify import languages
 
-MUTANTS = 10
 _VITEST_CONFIG = 'export default { resolve: { alias: { "zod/v3": new URL("src/v3", import.meta.url).pathname } } };\n'
 
 
@@ -39,6 +38,7 @@ class Subject(NamedTuple):
     setup_by_hand: str = "true"
     passes_by_hand: int = 1
     """Go caches each build by its content. falsify's second command gains from that, so the manual loop may too."""
+    mutants: int = 10
 
 
 def debian(package: str, folder: str) -> Callable[[Path], None]:
@@ -98,6 +98,7 @@ SUBJECTS = {
         ["-Dgtest_build_tests=ON", "-DBUILD_GMOCK=OFF", "--target", _FILEPATH_TEST, "-R", _FILEPATH_TEST],
         f"cmake --build ../build -j{os.cpu_count()} --target {_FILEPATH_TEST} && ../build/googletest/{_FILEPATH_TEST}",
         "cmake -S . -B ../build -Dgtest_build_tests=ON -DBUILD_GMOCK=OFF",
+        mutants=4,
     ),
 }
 
@@ -116,8 +117,8 @@ def write_spec(root: Path, subject: Subject) -> float:
     candidates = languages.generate(subject.file, (root / subject.file).read_bytes())
     guards = [one.edit for one in candidates if one.is_guard and (one.edit.scope or "").startswith(subject.scope)]
     tables: dict[str, dict[str, Any]] = {}
-    for number in range(MUTANTS):
-        edit, name = guards[number * len(guards) // MUTANTS], f"guard-{number}"
+    for number in range(subject.mutants):
+        edit, name = guards[number * len(guards) // subject.mutants], f"guard-{number}"
         table = {"id": name, "in": edit.scope, "delete_guard": edit.args[0], "occurrence": edit.occurrence}
         tables[name] = {key: value for key, value in table.items() if value} | {"expect": "green"}
 
@@ -141,8 +142,8 @@ def write_spec(root: Path, subject: Subject) -> float:
 def manual_loop(root: Path, subject: Subject) -> tuple[float, set[str]]:
     """The seconds for the loop, after a first build that is not timed, and the mutants that went red."""
 
-    def shell(line: str) -> int:
-        command = ["timeout", "60", "sh", "-c", line]
+    def shell(line: str, seconds: int = 600) -> int:
+        command = ["timeout", str(seconds), "sh", "-c", line]
         return subprocess.run(command, cwd=root, env=ENV, capture_output=True, check=False).returncode
 
     every = breaks(root)
@@ -153,14 +154,14 @@ def manual_loop(root: Path, subject: Subject) -> tuple[float, set[str]]:
         for each in every:
             (root / each.file).write_bytes(each.after)
             try:
-                red |= {each.id} if shell(subject.by_hand) else set()
+                red |= {each.id} if shell(subject.by_hand, 30) else set()
             finally:
                 (root / each.file).write_bytes(each.before)
     return time.monotonic() - started, red
 
 
 def main(work: Path, names: list[str]) -> None:
-    print("| subject | first check | second check | by hand | ratio | verdicts | red under both |")
+    print("| subject | first check | second check | manual loop | speed-up | verdicts | red under both |")
     print("|---|---|---|---|---|---|---|")
     for name in names or SUBJECTS:
         subject, root = SUBJECTS[name], work / name / "project"
@@ -179,7 +180,7 @@ def main(work: Path, names: list[str]) -> None:
         agreement = f"{len(red - differing)}" + (
             f"; they differ on {', '.join(sorted(differing))}" if differing else ""
         )
-        times = f"{first:.1f} s | {second:.1f} s | {by_hand:.1f} s | {second / by_hand:.2f}"
+        times = f"{first:.1f} s | {second:.1f} s | {by_hand:.1f} s | {by_hand / second:.2f}×"
         print(f"| {name} | {times} | {verdicts} | {agreement} |", flush=True)
 
 

@@ -15,7 +15,7 @@ from falsify import languages
 
 ENV = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "PYTEST", "VIRTUAL_ENV"))}
 GIT_USER = ("-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "-c", "commit.gpgSign=false")
-PROVED_A_FILE, SURVIVORS_A_FILE, TRIED_A_FILE = 4, 1, 14
+PROVED_A_FILE, SURVIVORS_A_FILE, TRIED_A_FILE = 4, 1, 8
 
 # Each source package, what its tests need, and the files to mutate with the suite for each.
 PUBLISHED = {

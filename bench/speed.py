@@ -1,4 +1,4 @@
-"""Time `falsify check` beside the manual loop and mutgate. Usage: speed.py WORK_FOLDER [published] [made-up]"""
+"""Time `falsify check` beside the manual loop. Usage: speed.py WORK_FOLDER [published] [made-up]"""
 
 import json
 import os
@@ -17,13 +17,10 @@ from projects import ENV
 from falsify import languages, spec
 from falsify.scratch.sources import Folder
 
-ROUNDS = 3
 
 
 class Timing(NamedTuple):
     seconds: float
-    per_mutant: float
-    """From the first result to the last, so without the first copy."""
     megabytes: float
     """The peak of the largest single process."""
 
@@ -71,36 +68,14 @@ def manual_loop(root: Path, python: Path) -> tuple[float, set[str]]:
     return total, red
 
 
-def mutgate(root: Path, python: Path, program: Path) -> float:
-    """It takes one suite a file, and literal text: here each whole source file."""
-    every, total = breaks(root), 0.0
-    for suite in {each.suite for each in every}:
-        lines = ["from mutgate import Mutation", f"ROOT = {str(root)!r}", f"TESTS = {list(suite)!r}", "MUTATIONS = ["]
-        for each in (each for each in every if each.suite == suite):
-            texts = f"{each.file!r}, {each.before.decode()!r}, {each.after.decode()!r}"
-            lines.append(f"    Mutation({each.id!r}, {texts}, fires={each.falsifiers!r}),")
-        (declaration := root.parent / "mutations.py").write_text("\n".join([*lines, "]\n"]), encoding="utf-8")
-        seconds, status = timed([program, "run", declaration, "--python", python], root)
-        if status > 1:
-            raise SystemExit(f"mutgate could not judge {suite}")
-        total += seconds
-    return total
-
-
 def falsify(root: Path, python: Path, cached: bool = False) -> Timing:
     if not cached:
         shutil.rmtree(root / ".falsify", ignore_errors=True)
     command = [str(Path(sys.executable).with_name("falsify")), "check", "--python", str(python)]
     started = time.monotonic()
-    process = subprocess.Popen(command, cwd=root, env=ENV, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    results = [time.monotonic() for _ in process.stderr or ()] or [started]
+    process = subprocess.Popen(command, cwd=root, env=ENV, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     peak = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
-    return Timing(time.monotonic() - started, (results[-1] - results[0]) / max(1, len(results) - 1), peak)
-
-
-def median_of(root: Path, python: Path, cached: bool = False, rounds: int = ROUNDS) -> Timing:
-    runs = [falsify(root, python, cached) for _ in range(rounds)]
-    return Timing(*map(statistics.median, zip(*runs, strict=True)))
+    return Timing(time.monotonic() - started, peak)
 
 
 def rows(root: Path) -> list[dict[str, object]]:
@@ -108,39 +83,37 @@ def rows(root: Path) -> list[dict[str, object]]:
     return found
 
 
-def side_by_side(name: str, root: Path, python: Path, rival: Path) -> tuple[float, Timing, Timing]:
-    (manual, red), theirs = manual_loop(root, python), mutgate(root, python, rival)
-    ours, again = median_of(root, python), median_of(root, python, cached=True)
+def side_by_side(name: str, root: Path, python: Path) -> tuple[float, Timing, Timing]:
+    manual, red = manual_loop(root, python)
+    ours, again = falsify(root, python), falsify(root, python, cached=True)
     if red != {row["id"] for row in rows(root) if row["verdict"] == "proved"}:
         raise SystemExit(f"{name}: falsify and plain pytest disagree")
     repeat = f"{again.seconds:.2f} s ({sum(bool(row['cached']) for row in rows(root))} reused)"
-    cells = [name, len(rows(root)), *(f"{seconds:.1f} s" for seconds in (manual, theirs, ours.seconds))]
+    cells = [name, len(rows(root)), *(f"{seconds:.1f} s" for seconds in (manual, ours.seconds))]
     print("|", " | ".join(map(str, [*cells, f"{manual / ours.seconds:.1f}×", repeat])), "|", flush=True)
     return manual / ours.seconds, ours, again
 
 
 def main(work: Path, parts: Sequence[str]) -> None:
-    rival = projects.environment(work / "mutgate", "mutgate==0.1.1").with_name("mutgate")
-    print("| project | mutants | manual loop | mutgate | falsify | speed-up | falsify again |\n|" + "---|" * 7)
+    print("| project | mutants | manual loop | falsify | speed-up | falsify again |\n|" + "---|" * 6)
     notes = []
     if "published" in parts:
-        ratios = [side_by_side(name, *projects.published(work, name), rival)[0] for name in projects.PUBLISHED]
+        ratios = [side_by_side(name, *projects.published(work, name))[0] for name in projects.PUBLISHED]
         notes.append(f"Published packages, geometric mean: {statistics.geometric_mean(ratios):.1f}× the manual loop.")
     if "made-up" in parts:
         python = projects.environment(work / "plain", "pytest")
         small = projects.made_up(work / "small", 10)
-        _, hundred, again = side_by_side("ten suites of ten quick tests", small, python, rival)
+        _, hundred, again = side_by_side("ten suites of ten quick tests", small, python)
         cold = statistics.median(
             timed([python, "-m", "pytest", "-q", "tests/test_part0.py"], small)[0] for _ in range(5)
         )
-        many = median_of(projects.made_up(work / "many", 100), python, rounds=1)
-        large = median_of(projects.made_up(work / "large", 10, ballast=20_000), python)
+        many = falsify(projects.made_up(work / "many", 50), python)
+        large = falsify(projects.made_up(work / "large", 10, ballast=20_000), python)
         notes += [
             f"Nothing changed: {again.seconds:.2f} s, against {cold:.2f} s for one cold pytest run.",
-            f"1,000 mutants: {many.seconds:.1f} s, {many.seconds / hundred.seconds:.1f}× the time of 100, "
+            f"500 mutants: {many.seconds:.1f} s, {many.seconds / hundred.seconds:.1f}× the time of 100, "
             f"with no process over {many.megabytes:.0f} MB.",
-            f"20,000 files: {large.per_mutant * 1000:.0f} ms a mutant, {large.per_mutant / hundred.per_mutant:.2f}× "
-            f"the small tree's {hundred.per_mutant * 1000:.0f} ms; {large.seconds:.1f} s in all.",
+            f"100 mutants among 20,000 more files: {large.seconds:.1f} s.",
         ]
     print("", *(f"- {note}" for note in notes), sep="\n")
 

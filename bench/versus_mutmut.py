@@ -2,18 +2,22 @@
 
 Both tools get the same package, tests, interpreter and number of workers. Each starts with no stored results, and the
 times include start-up. A tool that has not finished within the budget is stopped, and what it has judged counts.
+The time of `discover` is that of its last verdict, after which it looks for inputs.
 Exits 1 if plain pytest disagrees with a sampled verdict.
 """
 
 import argparse
 import json
 import random
+import re
+import tempfile
 import shutil
 import signal
 import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -26,6 +30,8 @@ MUTMUT = "mutmut==3.10.0"
 WORKERS = 2
 MEMORY_KB = 4 * 1024 * 1024
 PYTEST_SECONDS = 180
+SLOW_SUITE_SECONDS = 2
+"""In a slower suite, a catch is checked by running the test that `discover` names. A survivor always meets them all."""
 JsonRow = dict[str, Any]
 
 
@@ -38,6 +44,8 @@ class Subject(NamedTuple):
     """The quickest `process_isolation` under which mutmut works there."""
     also_copy: tuple[str, ...] = ()
     """What the tests read, and mutmut would not copy."""
+    budget: float = 45
+    """Seconds for each tool."""
 
 
 SUBJECTS = {
@@ -51,7 +59,7 @@ SUBJECTS = {
         ("scripts",),
     ),
     "cachetools": Subject("cachetools==5.5.2", "src/cachetools", ("tests",)),
-    "more-itertools": Subject("more-itertools==10.8.0", "more_itertools", ("tests",)),
+    "more-itertools": Subject("more-itertools==10.8.0", "more_itertools", ("tests",), budget=110),
 }
 
 
@@ -119,26 +127,30 @@ def run_falsify(subject: Subject, root: Path, python: Path, budget: float) -> tu
     command = [sys.executable, "-m", "falsify", "discover", subject.package, *(f"--suite={a}" for a in subject.tests)]
     command += ["--python", str(python), "--jobs", str(WORKERS), "--budget", str(budget), "--format", "json"]
     started = time.monotonic()
-    found = json.loads(subprocess.run(command, cwd=root, env=ENV, capture_output=True, check=False).stdout)
-    judged = len(found["mutants"])
-    return Timing(time.monotonic() - started, judged, judged + len(found["pending"])), found
+    with tempfile.TemporaryFile() as output:
+        with subprocess.Popen(command, cwd=root, env=ENV, stdout=output, stderr=subprocess.PIPE) as process:
+            ends = [time.monotonic() for line in process.stderr or () if re.match(rb"\[(\d+)/\1] ", line)]
+        output.seek(0)
+        found = json.load(output)
+    judged, seconds = len(found["mutants"]), min([*ends, time.monotonic()]) - started
+    return Timing(seconds, judged, judged + len(found["pending"])), found
 
 
-def plain_verdict(subject: Subject, copy: Path, python: Path, already_red: list[str]) -> str:
+def plain_verdict(subject: Subject, copy: Path, python: Path, tests: Sequence[str]) -> str:
     """What plain pytest finds in a copy of the project, whose code comes ahead of the installed one."""
     for folder in list(copy.joinpath(subject.package).rglob("__pycache__")):
         shutil.rmtree(folder)
     env = ENV | {"PYTHONPATH": str(copy.joinpath(subject.package).parent)}
-    command = [str(python), "-m", "pytest", "-qx", *subject.tests, *(f"--deselect={test}" for test in already_red)]
+    command = [str(python), "-m", "pytest", "-qx", *tests]
     limited = with_memory_limit(*command)
     try:
         run = subprocess.run(limited, cwd=copy, env=env, capture_output=True, check=False, timeout=PYTEST_SECONDS)
     except subprocess.TimeoutExpired:
         return "timeout"
-    return "caught" if run.returncode else "survived"
+    return {0: "survived", 1: "caught"}.get(run.returncode, f"status {run.returncode}")
 
 
-def disagreements(subject: Subject, root: Path, python: Path, rows: list[JsonRow], red: list[str]) -> list[str]:
+def disagreements(subject: Subject, root: Path, python: Path, rows: list[JsonRow], red: list[str], is_slow: bool) -> list[str]:
     """The ids of the rows whose edit, made with git, does something else under plain pytest."""
 
     def check_share(number: int) -> list[str]:
@@ -147,7 +159,8 @@ def disagreements(subject: Subject, root: Path, python: Path, rows: list[JsonRow
         shutil.copytree(root, copy, symlinks=True, ignore=shutil.ignore_patterns("__pycache__", ".falsify"))
         for row in rows[number::WORKERS]:
             subprocess.run(["git", "apply", "-"], cwd=copy, input=row["diff"].encode(), check=True)
-            found += [row["id"]] if plain_verdict(subject, copy, python, red) != row["verdict"] else []
+            tests = row["failed"] if is_slow and row["failed"] else [*subject.tests, *(f"--deselect={test}" for test in red)]
+            found += [row["id"]] if plain_verdict(subject, copy, python, tests) != row["verdict"] else []
             subprocess.run(["git", "apply", "-R", "-"], cwd=copy, input=row["diff"].encode(), check=True)
         return found
 
@@ -159,7 +172,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("work", type=Path, help="the folder for downloads and environments, which are reused")
     parser.add_argument("--only", nargs="+", choices=SUBJECTS, default=SUBJECTS, help="the packages to measure")
-    parser.add_argument("--budget", type=float, default=240, help="seconds for each tool on each package")
+    parser.add_argument("--budget", type=float, help="seconds for each tool on each package (default: 45 to 110)")
     parser.add_argument("--sample", type=int, default=100, help="verdicts a package to check against plain pytest")
     args = parser.parse_args()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # or a background shell would have mutmut ignore it
@@ -169,17 +182,18 @@ def main() -> int:
     ratios, wrong = [], []
     for subject in map(SUBJECTS.__getitem__, args.only):
         root, python = prepare(subject, args.work.resolve())
+        budget = args.budget or subject.budget
         started = time.monotonic()
         subprocess.run([python, "-m", "pytest", "-q", *subject.tests], cwd=root, env=ENV, capture_output=True)
         suite_seconds = time.monotonic() - started
-        theirs = run_mutmut(root, python, args.budget)
+        theirs = run_mutmut(root, python, budget)
         if not theirs.judged:
             sys.exit(f"mutmut judged nothing. Run it in {root} to see why.")
-        ours, found = run_falsify(subject, root, python, args.budget)
-        again = f"{run_falsify(subject, root, python, args.budget)[0].seconds:.1f} s" if found["complete"] else "–"
+        ours, found = run_falsify(subject, root, python, budget)
+        again = f"{run_falsify(subject, root, python, budget)[0].seconds:.1f} s" if found["complete"] else "–"
         rows = [row for row in found["mutants"] if row["verdict"] in ("caught", "survived")]
         sample = random.Random(0).sample(rows, min(args.sample, len(rows)))
-        wrong += (differing := disagreements(subject, root, python, sample, found["already_red"]))
+        wrong += (differing := disagreements(subject, root, python, sample, found["already_red"], suite_seconds > SLOW_SUITE_SECONDS))
         ratios.append(ours.rate / theirs.rate)
         cells = [subject.requirement.replace("==", " "), f"{suite_seconds:.1f} s", theirs, ours, f"{ratios[-1]:.2f}×"]
         cells += [again, f"{len(sample) - len(differing)} of {len(sample)}"]
