@@ -18,7 +18,6 @@ from falsify import languages, spec
 from falsify.scratch.sources import Folder
 
 
-
 class Timing(NamedTuple):
     seconds: float
     megabytes: float

@@ -10,12 +10,12 @@ import argparse
 import json
 import random
 import re
-import tempfile
 import shutil
 import signal
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -150,7 +150,9 @@ def plain_verdict(subject: Subject, copy: Path, python: Path, tests: Sequence[st
     return {0: "survived", 1: "caught"}.get(run.returncode, f"status {run.returncode}")
 
 
-def disagreements(subject: Subject, root: Path, python: Path, rows: list[JsonRow], red: list[str], is_slow: bool) -> list[str]:
+def disagreements(
+    subject: Subject, root: Path, python: Path, rows: list[JsonRow], red: list[str], is_slow: bool
+) -> list[str]:
     """The ids of the rows whose edit, made with git, does something else under plain pytest."""
 
     def check_share(number: int) -> list[str]:
@@ -159,7 +161,11 @@ def disagreements(subject: Subject, root: Path, python: Path, rows: list[JsonRow
         shutil.copytree(root, copy, symlinks=True, ignore=shutil.ignore_patterns("__pycache__", ".falsify"))
         for row in rows[number::WORKERS]:
             subprocess.run(["git", "apply", "-"], cwd=copy, input=row["diff"].encode(), check=True)
-            tests = row["failed"] if is_slow and row["failed"] else [*subject.tests, *(f"--deselect={test}" for test in red)]
+            tests = (
+                row["failed"]
+                if is_slow and row["failed"]
+                else [*subject.tests, *(f"--deselect={test}" for test in red)]
+            )
             found += [row["id"]] if plain_verdict(subject, copy, python, tests) != row["verdict"] else []
             subprocess.run(["git", "apply", "-R", "-"], cwd=copy, input=row["diff"].encode(), check=True)
         return found
@@ -193,7 +199,11 @@ def main() -> int:
         again = f"{run_falsify(subject, root, python, budget)[0].seconds:.1f} s" if found["complete"] else "–"
         rows = [row for row in found["mutants"] if row["verdict"] in ("caught", "survived")]
         sample = random.Random(0).sample(rows, min(args.sample, len(rows)))
-        wrong += (differing := disagreements(subject, root, python, sample, found["already_red"], suite_seconds > SLOW_SUITE_SECONDS))
+        wrong += (
+            differing := disagreements(
+                subject, root, python, sample, found["already_red"], suite_seconds > SLOW_SUITE_SECONDS
+            )
+        )
         ratios.append(ours.rate / theirs.rate)
         cells = [subject.requirement.replace("==", " "), f"{suite_seconds:.1f} s", theirs, ours, f"{ratios[-1]:.2f}×"]
         cells += [again, f"{len(sample) - len(differing)} of {len(sample)}"]

@@ -103,9 +103,11 @@ def disagreement(runs: Sequence[Run]) -> Judgement:
 
 
 def machine_trouble(claim: Claim, run: Run) -> Judgement | None:
-    """The verdict for a run that a full disk may have failed."""
+    """The verdict for a run that a full disk, or a write that falsify refused, may have failed."""
     if run.is_green:
         return None
+    if run.refused_write:
+        return judged("crashed", "write-refused", messages(run), file=run.refused_write)
     if run.disk_full:
         return judged("crashed", "disk-full", messages(run))
     texts = [run.problem, *(failure.text for test in run.failed for failure in run.results[test].failures)]

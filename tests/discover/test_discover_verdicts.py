@@ -205,7 +205,9 @@ def test_a_red_baseline_judges_nothing(box):
 def test_a_red_test_is_left_out_and_a_failure_counts_even_if_a_fixture_then_never_ends(box):
     fixture = "import pytest, time\n@pytest.fixture(scope='session', autouse=True)\ndef stuck(request):\n"
     fixture += "    yield\n    time.sleep(99 * any('none' in name for name in FAILED))\n"
-    fixture += "FAILED = []\ndef pytest_runtest_logreport(report):\n    FAILED.extend([report.nodeid] * report.failed)\n"
+    fixture += (
+        "FAILED = []\ndef pytest_runtest_logreport(report):\n    FAILED.extend([report.nodeid] * report.failed)\n"
+    )
     tests = "import lib, pytest\ndef test_red(): assert 0\n"
     tests += "def test_none(): pytest.raises(AssertionError, lib.check, 0)\ndef test_more(): pass\n"
     done = discover(project(box, GUARD, tests, **{"conftest.py": fixture}))
