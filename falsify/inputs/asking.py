@@ -68,6 +68,8 @@ class Answer(Struct):
     reached: list[int] = []
     """The slots that the agreed inputs hit."""
     trouble: str = ""
+    seconds: float = 0.0
+    """Of processor time."""
 
 
 def ask(worker: Worker, suite: Suite, questions: Sequence[Question], deadline: float) -> dict[str, Answer]:
@@ -104,7 +106,9 @@ def ask(worker: Worker, suite: Suite, questions: Sequence[Question], deadline: f
     with (home / "answers").open("rb") as file:
         while message := channel.receive(file.fileno()):
             answers[message["key"]] = answer = msgspec.convert(message, Answer)
-            log.debug("inputs for %s: %s", answer.key, answer.trouble or answer.call or f"{answer.agreed} agree")
+            if answer.seconds or answer.trouble:
+                said = answer.trouble or answer.call or f"{answer.agreed} inputs agree"
+                log.debug("%s, searched for %.2f s: %s", answer.key, answer.seconds, said)
     for question in questions:
         if probed := probes.probed.get(question.path):
             reached = answers[question.key].reached

@@ -21,7 +21,7 @@ from falsify.languages.candidate import Candidate
 from falsify.model import Mutant, Project, Suite
 from falsify.model.errors import FalsifyError
 from falsify.model.receipt import Receipt, Row, Unjudged
-from falsify.model.words import code
+from falsify.model.words import code, plural
 from falsify.pinning import advice
 from falsify.scratch.listing import Listing
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from falsify.engine.scheduler import Scheduler
 
 LEAST_SEARCH_SECONDS, SEARCH_SHARE = 30.0, 0.5
-"""The search for inputs may take this long, or this share of the time that the verdicts took."""
+"""With no budget, the search for inputs may take this long, or this share of the time that the verdicts took."""
 _CACHED_AS = "discover"
 _ALSO_CACHED = ("timeout", "crashed")
 """These are neither caught nor findings, and are the slowest verdicts to reach."""
@@ -163,8 +163,13 @@ class _Search:
 
             now, scheduler = time.monotonic(), self._start()
             limit = now + max(LEAST_SEARCH_SECONDS, SEARCH_SHARE * (now - self._started))
-            scheduler.deadline = min(limit, self._deadline or limit)
+            scheduler.deadline = self._deadline or limit
             add_differences(scheduler, self._recorder, new, self._track)
+            if late := sum(not self._recorder.rows[mutant.id].searched for mutant in new):
+                self._receipt.notes.append(
+                    f"There was no time to look for an input for {plural(late, 'survivor')}. To give it more, "
+                    "use `--no-cache` with `--budget SECONDS`."
+                )
 
     def _start(self) -> "Scheduler":
         from falsify.engine.coverage import allow_cached_maps

@@ -83,7 +83,8 @@ class Session:
                 if time.monotonic() < self._deadline:
                     send(writer, {"key": question["key"], "is_doubtful": True})  # in case no answer follows
                     sandbox.end_after(QUESTION_SECONDS)
-                    send(writer, {"key": question["key"], **self._answer(corpus, question)})
+                    started, answer = time.process_time(), self._answer(corpus, question)
+                    send(writer, {"key": question["key"], **answer, "seconds": time.process_time() - started})
                     self._unanswered -= 1
         except BaseException:
             send(writer, {"key": "", "trouble": traceback.format_exc()})
