@@ -18,6 +18,8 @@ from falsify.model.words import code, shorten
 MOST_TOKENS = 1500
 """A larger change is not taken for a rewrite."""
 _JUMP = re.compile(r"(return|raise|throw|continue|break)\b")
+_TRUTH_VALUES = {"True", "False", "true", "false"}
+"""What a condition spells out in one version, it may give as its value in the other."""
 _LOOP = re.compile(r"(async )?(for|while|loop)\b")
 _REMOVED = {"never-true": "{} is never true", "always-true": "{} is always true", "stub": "{} is stubbed"}
 
@@ -144,7 +146,7 @@ def _untried(ours: _Version, theirs: _Version, changed: Sequence[_Part], breaks:
             tried += [(statement.start, block[0].start) for block in statement.blocks[:1] if block]
         elif not statement.blocks and any(statement.start <= each.offset < statement.end for each in breaks):
             tried.append((statement.start, statement.end))
-    known = {token.key for token in theirs.tokens}
+    known = {token.key for token in theirs.tokens} | _TRUTH_VALUES
     known |= {token.key for token in ours.tokens if any(start <= token.start < end for start, end in tried)}
     source = ours.source
     own = (token for token in ours.tokens if token.kind in ("word", "literal") and token.key not in known)

@@ -60,7 +60,7 @@ def counterparts(ours: Sequence[Token], theirs: Sequence[Token]) -> Iterator[tup
             shared = (before == their_before) + (after == their_after)
             is_exchanged = token.key in lost and other.key in gained and (shared or "word" not in kinds)
             is_moved = (before, token.key, after) not in their_triples and (before, other.key, after) not in our_triples
-            if is_exchanged or (shared == 2 and is_moved):
+            if is_exchanged or (shared == 2 and is_moved and CONNECTIVES.isdisjoint((before, after))):
                 yield token, other
 
 

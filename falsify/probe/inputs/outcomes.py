@@ -79,7 +79,7 @@ def run(version: Version, call: Node, seed: int = 0) -> Outcome:
             return sandbox.run(lambda: _attempt(call))
     except sandbox.Stopped as stopped:
         return Outcome(stopped.reason)
-    except Exception:  # from a method that describing a value calls
+    except BaseException:  # from a method that describing a value calls
         return Outcome("effect")
 
 

@@ -86,7 +86,7 @@ class Corpus:
         known: set[Node] = set()
         budget = _Budget(4 * EFFORT)
         for recorded in _in_turns(calls)[:MOST_SEEDS]:
-            with suppress(Exception, sandbox.Stopped):
+            with suppress(BaseException):
                 if budget and (call := sandbox.run(lambda: seeds.tree_of(recorded))) not in known:  # noqa: B023
                     known.add(call)
                     budget.spend(outcome := outcomes.run(self.versions.now, call))

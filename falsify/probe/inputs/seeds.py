@@ -85,7 +85,7 @@ def _encode(value: Any, histories: dict[int, History], depth: int) -> Node:
     if depth < _DEEPEST:
         described = describe(value)
         for way in (partial(_from_history, histories.get(id(value), ()), depth), _from_stream, _from_repr):
-            with suppress(Exception):
+            with suppress(Exception, SystemExit):
                 if (node := way(value)) and describe(build(node)) == described:
                     return node
     return Node("frozen", (kind.__name__, freezing.freeze(value)))
@@ -109,7 +109,7 @@ def _from_history(history: History, depth: int, value: object) -> Node | None:
 
 
 def _succeeds(node: Node) -> bool:
-    with suppress(Exception):
+    with suppress(Exception, SystemExit):
         build(node)
         return True
     return False
