@@ -83,6 +83,8 @@ class Corpus:
         self.source, self.versions = source, Versions(source, functions)
         self.literals = literals(source.tree)
         self.inputs: list[Input] = []
+        self.unreached: set[frozenset[int]] = set()
+        """The slots that a search has failed to reach. Another mutant of the same code would fare no better."""
         known: set[Node] = set()
         budget = _Budget(4 * EFFORT)
         for recorded in _in_turns(calls)[:MOST_SEEDS]:
@@ -100,12 +102,12 @@ class Search:
     def __init__(self, corpus: Corpus, question: dict[str, Any], deadline: float) -> None:
         self._corpus, self._data = corpus, question["other"]
         self._now, self._other = corpus.versions.pair(self._data)
-        self._random = Random(0)
-        inputs = [each for each in corpus.inputs if not (question["is_decisive"] and each.recorded.is_inner)]
+        self._random, self._is_decisive = Random(0), question["is_decisive"]
+        inputs = [each for each in corpus.inputs if not (self._is_decisive and each.recorded.is_inner)]
         self._examples = Examples(each.call for each in inputs)
         self._slots, self._nearby = frozenset(question["slots"]), frozenset(question["nearby"])
         self._seeds = [each for each in inputs if each.slots & self._nearby] or inputs
-        self._budget = _Budget(EFFORT, math.inf if question["is_decisive"] else deadline)
+        self._budget = _Budget(EFFORT, math.inf if self._is_decisive else deadline)
         self.best: Found | None = None
         self.agreed: list[Input] = []
         """The inputs that reach the code that differs, and on which the versions agree."""
@@ -113,12 +115,16 @@ class Search:
         """On some input the sandbox stopped one version, and not the other."""
 
     def run(self) -> None:
+        if self._slots in self._corpus.unreached and not self._is_decisive:
+            return
         for each in self._inputs():
             self._compare(each)
             if self.best and not any(self.best.flaws):
                 break
         if self.best:
             self._shrink()
+        elif self._now is self._corpus.versions.now and not any(each.slots & self._slots for each in self.agreed):
+            self._corpus.unreached.add(self._slots)
 
     def catches(self, data: bytes) -> bool:
         """Whether one of the agreed inputs tells this third version from the present one."""
