@@ -263,3 +263,12 @@ def test_tests_that_load_built_files_get_the_build_under_each_mutant(box):
     )
     box.commit()
     assert box.check("--jobs", "1").verdicts == {"own": "proved", "member": "proved", "unbuilt": "not-loaded"}
+
+
+def test_a_folder_that_only_uses_the_package_is_a_demo(box):
+    require("node")
+    uses = 'require("shop");'
+    files = {"site/page.js": uses, "site/menu.js": "", "cli/main.js": uses, "core/a.js": uses, "new/b.js": ""}
+    manifest = {"name": "shop", "bin": "./cli/main.js"}
+    box.write({"package.json": json.dumps(manifest), "a.test.js": 'require("./core/a.js");', **files})
+    assert inventory(box, "node").untested == {"site/page.js", "site/menu.js"}

@@ -1,7 +1,9 @@
 """The inventory of a JavaScript suite, from the files that its runners found."""
 
+import json
 import posixpath
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from falsify.model.inventory import Inventory
@@ -11,6 +13,7 @@ from falsify.runners.javascript import packages
 from falsify.runners.javascript.framework import SUFFIXES
 from falsify.runners.javascript.script import Call
 
+_ENTRY_POINTS = ("files", "main", "module", "exports", "bin")
 _RUNNERS_FOLDERS = {"__mocks__", "__snapshots__"}
 
 
@@ -25,7 +28,9 @@ def javascript_inventory(context: WorkerContext, job: Job, calls: Sequence[Call]
     helpers |= {path for path in present if not _RUNNERS_FOLDERS.isdisjoint(path.split("/"))}
     root = context.tree.snapshot.root
     manifests = (path for path in present if posixpath.basename(path) == "package.json" and (root / path).is_file())
-    untested = _untested_packages(root, {posixpath.dirname(path) or "." for path in manifests}, collected)
+    folders = {posixpath.dirname(path) or "." for path in manifests}
+    untested = _untested_packages(root, folders, collected)
+    untested += [demo for folder in folders for demo in _demos(root, folder, files, sources, collected)]
     return Inventory(
         test_files=collected,
         test_code=frozenset(tests | (helpers & present)),
@@ -47,3 +52,26 @@ def _untested_packages(root: Path, folders: Collection[str], tests: Collection[s
         and not any(is_inside(test, [folder]) for test in tests)
         and folder != "."
     ]
+
+
+def _demos(
+    root: Path, package: str, files: ProjectFiles, sources: Collection[str], tests: Collection[str]
+) -> Iterator[str]:
+    """A package's folders that import it as its users do, such as examples or a documentation site.
+
+    A folder is no demo if it has tests, or if the tests, the manifest or a file beside that lead to it.
+    """
+    manifest, prefix = packages.manifest(root / package), f"{package}/".removeprefix("./")
+    own = {path: path.removeprefix(prefix) for path in sources if path.startswith(prefix)}
+    folders = {own[path].partition("/")[0] for path in files.targets if "/" in own.get(path, "")}
+    name = re.escape(str(manifest.get("name")))
+    imports_package = re.compile(rf"""(?:from |require\()["'](?:{name}|\.\./?)["']""".encode()).search
+    entry_points = json.dumps([manifest.get(key) for key in _ENTRY_POINTS]).encode()
+    for folder in sorted(folders):
+        inside = [path for path in own if own[path].startswith(f"{folder}/")]
+        if any(path in tests for path in inside) or not any(imports_package(files.read(path)) for path in inside):
+            continue
+        leads_there = re.compile(rf"""["'/]{re.escape(folder)}["'/]""".encode()).search
+        others = (files.read(path) for path in own if path in tests or "/" not in own[path])
+        if not (leads_there(entry_points) or any(map(leads_there, others))):
+            yield prefix + folder
