@@ -10,6 +10,9 @@ SOURCE = """
 static long clamp(long n) {
   if (n < 0) return 0;
   if (n > 9) return 9;
+#if PY_MAJOR_VERSION < 3
+  if (n == 2) return 3;
+#endif
   return n;
 }
 static PyObject *call(PyObject *self, PyObject *n) { return PyLong_FromLong(clamp(PyLong_AsLong(n))); }
@@ -33,10 +36,12 @@ def test_each_mutant_of_an_extension_is_built_and_so_is_the_baseline(box):
     box.spec(
         'id = "tested"\ndelete_guard = "n < 0"',
         'id = "untested"\ndelete_guard = "n > 9"',
+        'id = "left-out"\ndelete_guard = "n == 2"',
         'id = "broken"\ntext = { from = "return 9", to = "return nine" }',
         'id = "unbuilt"\nfile = "other.c"\ndelete_guard = "n < 0"',
         top='file = "fast.c"\nfalsifier = "test_fast.py::test_low"',
     )
     box.commit()
     verdicts = box.check("--jobs", "1").verdicts
-    assert verdicts == {"tested": "proved", "untested": "survived", "broken": "unviable", "unbuilt": "not-loaded"}
+    unread = dict.fromkeys(("left-out", "unbuilt"), "not-loaded")
+    assert verdicts == {"tested": "proved", "untested": "survived", "broken": "unviable", **unread}

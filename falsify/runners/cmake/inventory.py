@@ -15,7 +15,7 @@ from falsify.model.inventory import Inventory, Lines, Omission
 from falsify.runners.c_sources import C_SUFFIXES, COMPILED_SUFFIXES, has_test_name
 from falsify.runners.cmake.ctest import CTest
 from falsify.runners.cmake.targets import Targets
-from falsify.runners.command.omissions import conditional_parts
+from falsify.runners.command.omissions import MarkedArms
 from falsify.runners.command.options import option_values, without_options
 from falsify.runners.command.plans import Plan, ToolFailed
 from falsify.runners.inventory import ProjectFiles, dependencies_in, path_in_project, test_folders
@@ -114,23 +114,13 @@ def _cases_in(path: str, source: bytes) -> tuple[Lines, ...]:
 def _skipped_by_preprocessor(plan: Plan, files: ProjectFiles, units: list[_Unit]) -> dict[str, tuple[Omission, ...]]:
     """The arms of `#if` that no compilation takes. Each arm gets a marker, and the preprocessor shows which stay."""
     read = {path for unit in units for path in unit.files}
-    unseen: dict[str, tuple[str, Omission]] = {}
-    marked = dict(plan.job.contents)
-    for path in (path for path in files.targets if path in read and path.endswith(C_SUFFIXES)):
-        lines = files.read(path).split(b"\n")
-        for part in conditional_parts(path, files.read(path)):
-            marker, first = f"falsify_arm_{len(unseen)}_", (part.lines or (1, 1))[0]
-            lines[first - 1] = f"{marker}\n".encode() + lines[first - 1]
-            unseen[marker], marked[path] = (path, part), b"\n".join(lines)
-    if unseen:
-        plan.context.tree.prepare(marked)
+    arms = MarkedArms({path: files.read(path) for path in files.targets if path in read and path.endswith(C_SUFFIXES)})
+    if arms.unseen:
+        plan.context.tree.prepare({**plan.job.contents, **arms.contents})
     for unit in units:
-        if reachable := {marker for marker, (path, _) in unseen.items() if path in unit.files}:
+        if reachable := [marker for marker, (path, _) in arms.unseen.items() if path in unit.files]:
             try:
-                output = plan.ask([*without_options(unit.argv, ["-o"]), "-E", "-P", "-w"], unit.folder)
-                seen = set(re.findall(r"falsify_arm_\d+_", output))
+                arms.see(plan.ask([*without_options(unit.argv, ["-o"]), "-E", "-P", "-w"], unit.folder))
             except ToolFailed:
-                seen = reachable  # nothing shows that they are left out
-            unseen = {marker: found for marker, found in unseen.items() if marker not in seen}
-    paths = {path for path, _ in unseen.values()}
-    return {path: tuple(part for other, part in unseen.values() if other == path) for path in paths}
+                arms.see(" ".join(reachable))  # nothing shows that they are left out
+    return arms.left_out()

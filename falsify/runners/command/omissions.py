@@ -1,6 +1,7 @@
 """Finding the code that a build may leave out, and telling whether an edit is all in such code."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 
 from falsify import languages
 from falsify.model.inventory import Omission
@@ -19,6 +20,30 @@ def conditional_parts(path: str, source: bytes) -> list[Omission]:
         lines = None if is_whole_file else (region.lines[0], region.lines[-1])
         parts.append(Omission(" ".join(text[start:end].split()), lines, text.count("\n", 0, start) + 1))
     return parts
+
+
+class MarkedArms:
+    """C files with a marker in each arm of each `#if`. A tool's output then shows which arms the preprocessor takes."""
+
+    def __init__(self, files: Mapping[str, bytes], directive: str = "") -> None:
+        """`directive` is put before each marker."""
+        self.contents: dict[str, bytes] = {}
+        self.unseen: dict[str, tuple[str, Omission]] = {}
+        """The file and the arm of each marker that no output has had."""
+        for path, source in files.items():
+            lines = source.split(b"\n")
+            for part in conditional_parts(path, source):
+                marker, first = f"falsify_arm_{len(self.unseen)}_", (part.lines or (1, 1))[0]
+                lines[first - 1] = f"{directive}{marker}\n".encode() + lines[first - 1]
+                self.unseen[marker], self.contents[path] = (path, part), b"\n".join(lines)
+
+    def see(self, output: str) -> None:
+        for marker in re.findall(r"falsify_arm_\d+_", output):
+            self.unseen.pop(marker, None)
+
+    def left_out(self) -> dict[str, tuple[Omission, ...]]:
+        paths = {path for path, _ in self.unseen.values()}
+        return {path: tuple(part for other, part in self.unseen.values() if other == path) for path in paths}
 
 
 def omission_of_edit(omissions: Iterable[Omission], original: bytes, mutated: bytes) -> Omission | None:
