@@ -176,7 +176,7 @@ def remarks(receipt: Receipt) -> list[Block]:
     blocks: list[Block] = [Bullets(titles[status], _reasons(found)) for status, found in listed.items() if found]
     if has_judged_code:
         meaning = "A place is pinned if the tests fail each time that falsify breaks it, which it does in a copy."
-        blocks.append(Paragraph(meaning, tone="quiet"))
+        blocks.append(Paragraph(f"{meaning} `falsify report --format html` shows each break.", tone="quiet"))
     return blocks
 
 

@@ -57,7 +57,8 @@ def update(receipt: Receipt, name: str) -> str:
     if _ask("GET", f"{repository}/pulls/{pull.number}", _PullRequest).head != pull.head:
         return "No comment: the pull request has a newer commit."
     marker = f"<!-- falsify:comment {quote(name, safe='')} -->\n\n"
-    body = marker + markdown.render(receipt, gfm.BODY_LIMIT - gfm.size(marker))
+    link = _link_to_the_run()
+    body = marker + markdown.render(receipt, gfm.BODY_LIMIT - gfm.size(marker + link)) + link
     comments = f"{repository}/issues/{pull.number}/comments"
     if own := _find(comments, marker.strip()):
         if own.body.strip() == body.strip():
@@ -68,6 +69,13 @@ def update(receipt: Receipt, name: str) -> str:
         return "No comment: nothing was judged."
     _ask("POST", comments, _Comment, body)
     return "Added a comment."
+
+
+def _link_to_the_run() -> str:
+    if not (run := os.environ.get("GITHUB_RUN_ID")):
+        return ""
+    url = quote(f"{_variable('GITHUB_SERVER_URL')}/{_variable('GITHUB_REPOSITORY')}/actions/runs/{run}", safe=":/")
+    return f"\n<sub>[The workflow's run]({url}) has the log, and any reports that it uploaded.</sub>\n"
 
 
 def _pull_request() -> _PullRequest | None:

@@ -82,8 +82,10 @@ def how_to_apply(receipt: Receipt) -> list[Paragraph]:
 
 def suggested_tests(receipt: Receipt) -> list[Block]:
     """The whole of the patch that adds them."""
-    blocks: list[Block] = [Paragraph(PINS_WHAT_IS), ShellCommand("To add them", APPLY), Code(receipt.patch, "diff")]
-    return blocks if receipt.patch else []
+    if not receipt.patch:
+        return []
+    command = [] if receipt.kind == "discover" else [ShellCommand("To add them", APPLY)]  # it writes no file
+    return [Paragraph(PINS_WHAT_IS), *command, Code(receipt.patch, "diff")]
 
 
 def suggested_test(row: Row) -> str:

@@ -32,6 +32,7 @@ def merge(receipts: Sequence[Receipt], names: Sequence[str] = ()) -> Receipt:
         return parts[0]
     judged = {row.id for row in rows}
     pending = [name for name in dict.fromkeys(name for part in parts for name in part.pending) if name not in judged]
+    patches = _distinct([part.patch] for part in parts if part.patch)
     return msgspec.structs.replace(
         parts[0],
         dirty=any(part.dirty for part in parts),
@@ -59,6 +60,7 @@ def merge(receipts: Sequence[Receipt], names: Sequence[str] = ()) -> Receipt:
         saved=_distinct(part.saved for part in parts),
         out_of_time=any(part.out_of_time for part in parts) and all(p.complete or p.out_of_time for p in parts),
         unloaded=_distinct(part.unloaded for part in parts),
+        patch=patches[0] if len(patches) == 1 else "",  # several may not apply together, and each row has its test
         cases={case: function for part in parts for case, function in part.cases.items()},
     )
 

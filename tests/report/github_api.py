@@ -24,6 +24,8 @@ class GitHub(HTTPServer):
         self.env = {
             "GITHUB_API_URL": f"http://127.0.0.1:{self.server_port}",
             "GITHUB_REPOSITORY": "owner/shop",
+            "GITHUB_SERVER_URL": "https://github.example",
+            "GITHUB_RUN_ID": "12",
             "GITHUB_EVENT_PATH": str(event),
             "no_proxy": "127.0.0.1",
         }

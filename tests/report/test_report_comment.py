@@ -27,6 +27,7 @@ def test_one_comment_is_kept_and_no_other_is_touched(github, user):
         comment.update(made, "prove")
     assert github.writes == ["POST", "PATCH"]
     assert "**falsify: 1 finding**" in github.comments[120]["body"]
+    assert "(https://github.example/owner/shop/actions/runs/12)" in github.comments[120]["body"]
     assert all("my own notes" in other["body"] for other in github.comments[:120])
 
 

@@ -69,7 +69,7 @@ def test_the_answer_leads_then_each_finding_then_the_proofs():
 @pytest.mark.parametrize("format", ["text", "markdown"])
 def test_an_ordinary_change_fits_on_one_screen_and_needs_no_jargon(format):
     shown = render(accounted(), format).partition("<details>")[0]
-    assert shown.count("\n") < 36
+    assert shown.count("\n") < 38
     assert [word for word in ("mutant", "RED", "survived") if word in shown] == []
     facts = "Falsify-Accept: cap REASON", "right or wrong", "code that nothing calls", "setup.cfg", "is configuration"
     assert [fact for fact in facts if fact not in " ".join(shown.split())] == []
@@ -266,5 +266,7 @@ def test_merging_keeps_the_tests_and_refuses_another_command():
     other = NewTest(id=IDLE, base="green", red_under=["other"])
     merged = merge([proven(), proven(generated(proof("other")), tests=[other], already_red=["t"])])
     assert ([test.red_under for test in merged.tests], merged.already_red) == ([["guard"], ["other"]], ["t"])
+    assert merge([proven(), proven(patch=PATCH)]).patch == PATCH
+    assert merge([proven(patch="another"), proven(patch=PATCH)]).patch == ""
     with pytest.raises(FalsifyError, match="different commands, `prove` and `check`"):
         merge([proven(), proven(kind="check")])

@@ -22,6 +22,7 @@ from falsify.report.html.results import Result
 
 _CONTEXT = 3
 _FEWEST_FOLDED = 6
+_FILE_HEADER = re.compile(r'(?:---|\+\+\+) "?(?:[ab]/|/dev/null)')
 _DIFF_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
 
 
@@ -82,7 +83,7 @@ def listings(receipt: Receipt, results: Sequence[Result]) -> list[Listing]:
 def diff_lines(diff: str) -> Iterator[tuple[str, Markup]]:
     """The kind and the markup of each line. Where one line takes the place of another, their difference is marked."""
     lines = preformatted(diff).split("\n")
-    signs = "".join(line[:1] or " " for line in lines)
+    signs = "".join("@" if _FILE_HEADER.match(line) else line[:1] or " " for line in lines)
     marked = {}
     for pair in re.finditer(r"(?<!-)-\+(?!\+)", signs):
         start, end = common_ends(lines[pair.start()][1:], lines[pair.start() + 1][1:])
@@ -90,7 +91,7 @@ def diff_lines(diff: str) -> Iterator[tuple[str, Markup]]:
             line, stop = lines[at], len(lines[at]) - end
             marked[at] = Markup("{}<mark>{}</mark>{}").format(line[: start + 1], line[start + 1 : stop], line[stop:])
     for at, line in enumerate(lines):
-        yield _DIFF_KINDS.get(line[:1], ""), marked.get(at, escape(line))
+        yield _DIFF_KINDS.get(signs[at], ""), marked.get(at, escape(line))
 
 
 def _listing(
@@ -148,7 +149,7 @@ def _mark_by_account(
             line.mark = place.verdict
         own = [row for row in place.evidence if row.id in findings]
         notes = [Note(place.verdict, change_tables.unnoticed(receipt, row), findings[row.id]) for row in own]
-        if not notes and (place.says or not covered):
+        if not notes and (not covered or (place.says and place.status != "no-effect")):
             notes = [Note(place.verdict, place.says)]
         (covered[-1].notes if covered else unplaced).extend(notes)
     return unplaced
