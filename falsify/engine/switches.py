@@ -6,6 +6,7 @@ Such a run may find a verdict. It never confirms a proof, since the build is not
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from falsify.coverage.instrument import Instrumenter, can_switch
 from falsify.coverage.log import logged_numbers
@@ -13,6 +14,7 @@ from falsify.coverage.outcomes import Roster
 from falsify.engine.pool import Worker
 from falsify.languages import Mutation
 from falsify.model import Suite
+from falsify.model.contents import Contents
 from falsify.model.run import Run
 from falsify.runners.base import BASELINE_MULTIPLE, Job
 
@@ -26,8 +28,11 @@ class Switches:
     A worker keeps only its latest build, so make all these runs before building any mutant alone.
     """
 
-    def __init__(self, suite: Suite, baseline: Run, mutations: Mapping[str, Mutation]) -> None:
-        self._suite, self._baseline = suite, baseline
+    def __init__(
+        self, suite: Suite, baseline: Run, mutations: Mapping[str, Mutation], contents: Contents | None = None
+    ) -> None:
+        """`contents` lays other versions of files over the tree, such as the base's."""
+        self._suite, self._baseline, self._contents = suite, baseline, contents or {}
         self._built = {name: mutation for name, mutation in mutations.items() if can_switch(mutation)}
         self._usable = set(self._built)
         self._lock = threading.Lock()
@@ -86,16 +91,19 @@ class Switches:
     def _instrumenter(self, worker: Worker) -> Instrumenter:
         """Each worker has its own, since the files name its folder."""
         if worker not in self._instrumenters:
-            probes = Instrumenter(worker.context.tree.home, worker.engine.sources.read)
+            probes = Instrumenter(worker.context.tree.home, partial(self._read, worker))
             probes.switch(self._built)
             self._instrumenters[worker] = probes
         return self._instrumenters[worker]
+
+    def _read(self, worker: Worker, path: str) -> bytes | None:
+        return self._contents[path] if path in self._contents else worker.engine.sources.read(path)
 
     def _run(self, worker: Worker, job: Job, name: str | None) -> tuple[Run, bytes]:
         probes = self._instrumenter(worker)
         why = f"{name or 'no mutant'}, on the build with switches"
         with probes.logging(name) as log:
-            job = replace(job, contents=probes.contents, route="fresh")
+            job = replace(job, contents={**self._contents, **probes.contents}, route="fresh")
             return worker.run(job, bool(self._baseline.footprint.resources), why), log.read_bytes()
 
     def _build_errors(self, run: Run) -> str:

@@ -1,15 +1,16 @@
 """Which tests a change adds, alters or takes away, from the differences in the test code and the runs of both sides."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
 from falsify.changes.files import File
-from falsify.commands.prove.protection.index import TestIndex, parts
+from falsify.commands.prove.protection.index import TestIndex, is_check, parts
 from falsify.commands.prove.protection.units import Difference, Kind, Unit, differences
-from falsify.model.run import Run
+from falsify.model.run import Result, Run
 
 
 class Listing(IntEnum):
@@ -40,6 +41,19 @@ class Effect(NamedTuple):
         if other is None:
             return self
         return Effect(max(self.listing, other.listing), max(self.risk, other.risk), self.words | other.words)
+
+
+class Growth(NamedTuple):
+    """The lines of an altered test that have new assertions, and those that run before anything new."""
+
+    path: str = ""
+    checks: frozenset[int] = frozenset()
+    as_before: range = range(0)
+
+    def lines_in(self, result: Result) -> set[int]:
+        """The lines of the test's file to which its failures point."""
+        place = re.compile(rf"(?<![\w.-]){re.escape(posixpath.basename(self.path))}(?:\", line |[:(])(\d{{1,9}})")
+        return {int(line) for failure in result.failures if self.path for line in place.findall(failure.detail)}
 
 
 _EFFECTS: dict[Kind, Effect] = {
@@ -149,6 +163,17 @@ class Alterations:
 
     def words_changed(self, test: str) -> frozenset[str]:
         return self._effect(test).words
+
+    def growth(self, test: str) -> Growth:
+        """What a test's own function has gained, if the base had it too."""
+        unit = self.now.unit_of(test)
+        found = next((each for each in self._differences if each.new is unit and each.old), None)
+        if not (unit and found) or test in self.new:
+            return Growth()
+        added = found.added_lines
+        checks = frozenset(line for line, text in added.items() if is_check(text))
+        is_appended = found.kind == "extended" and bool(checks) and self._effect(test).risk == Risk.NONE
+        return Growth(unit.path, checks, range(unit.line, min(added)) if is_appended else range(0))
 
     def _renamed(self, test: str) -> str:
         file = self._run.ids.file_of(test) or ""

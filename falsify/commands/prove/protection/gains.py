@@ -15,10 +15,13 @@ from falsify.engine.progress import Progress
 from falsify.languages import Candidate
 from falsify.model import Edit
 from falsify.model.row import OnBase
+from falsify.model.run import Run
 from falsify.proof import protection
 
 _MOST_CASES = 20
 """Of one function, whose lines are looked up. The others run under the breaks that they reach too."""
+_FAIR_TRIAL = 8
+"""After so many breaks, a test has had its share of the search."""
 _UNTYPED = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 """The files in which a function can return a value of any kind, and still run."""
 
@@ -30,6 +33,8 @@ class Lead(NamedTuple):
     failed: frozenset[str] = frozenset()
     red: frozenset[str] = frozenset()
     base: OnBase = "unknown"
+    checks: Mapping[str, int] = {}
+    """For each RED test, the line of the new assertion that failed, or 0."""
 
 
 class Gains:
@@ -56,7 +61,9 @@ class Gains:
         self._rarity = cache(self._older_tests_at)
         self._leads: dict[Candidate, Lead] = {}
         self._red: set[str] = set()
-        self._gained: set[str] = set()
+        self._growth = {function: changed.growth(cases[0]) for function, cases in self._cases.items()}
+        self._gains: defaultdict[str, dict[object, Candidate]] = defaultdict(dict)
+        """The breaks that each test catches and the base's miss, one for each assertion or else for each line."""
         self._cut_short: set[str] = set()
 
     def _tests_for(self, target: Candidate) -> frozenset[str]:
@@ -85,12 +92,20 @@ class Gains:
     def search(self, progress: Progress) -> None:
         """Look for gains where the fewest older tests go. Then try the likeliest breaks for tests that are not RED."""
         limits = self._trials.limits
-        self._now.expect(self._takers)
-        queues = {function: self._for_gain(function)[: limits.gain.per_test] for function in self._cases}
-        self._explore(queues, lambda test: self._function_of(test) not in self._gained, limits.gain.in_all, progress)
-        queues = {function: self._for_red(function)[: limits.can_fail.per_test] for function in self._cases}
+        queues = {name: self._for_gain(name)[: limits.gain.per_test * self._wanted(name)] for name in self._cases}
+        self._explore(queues, self._may_gain_more, limits.gain.in_all, progress)
+        idle = (function for function, cases in self._cases.items() if not self._red.issuperset(cases))
+        queues = {function: self._for_red(function)[: limits.can_fail.per_test] for function in idle}
         self._explore(queues, lambda test: test not in self._red, limits.can_fail.in_all, progress)
         self._cut_short = {function for function, queue in queues.items() if not self._leads.keys() >= set(queue)}
+
+    def _wanted(self, function: str) -> int:
+        """Each new assertion in an old test, and each new case, may have a gain of its own."""
+        return max(len(self._growth[function].checks), len(self._changed.new.intersection(self._cases[function])), 1)
+
+    def _may_gain_more(self, test: str) -> bool:
+        checks = self._growth[self._function_of(test)].checks
+        return len(self._gains[test]) < len(checks) or not self._gains[test]
 
     def _for_gain(self, function: str) -> list[Candidate]:
         fresh = self._changed.words_changed(self._cases[function][0])
@@ -111,48 +126,66 @@ class Gains:
             asking = (test for test in self._takers[target] if target in queues[self._function_of(test)])
             return target not in self._leads and any(map(is_open, asking))
 
-        for target, lead in self._trials.in_order(in_turns(queues.values()), is_wanted, self._try, most):
+        offers = list(filter(is_wanted, dict.fromkeys(in_turns(queues.values()))))
+        self._now.run_ahead(offers[:most], self._first_tests)
+        for target, lead in self._trials.in_order(offers, is_wanted, self._try, most):
             self._leads[target] = lead
             self._red |= lead.red
-            self._gained.update(map(self._function_of, lead.red) if lead.base == "survived" else ())
+            for test in lead.red if lead.base == "survived" else ():
+                self._gains[test].setdefault(lead.checks.get(test) or (target.file, target.line), target)
             progress.advance(f"{target.file}:{target.line}", "caught" if lead.red else "not caught")
+
+    def _older(self, target: Candidate) -> list[str]:
+        """The unaltered tests that reach a break."""
+        return [test for test in self._now.passing(self._now.code.reaching(target)) if test not in self._listed]
+
+    def _first_tests(self, target: Candidate) -> list[str]:
+        """The tests that the search is for, and some older ones from their files."""
+        takers, file_of = self._takers[target], self._now.baseline.ids.file_of
+        files = set(map(file_of, takers))
+        older = sorted(self._older(target), key=lambda test: file_of(test) not in files)
+        return [*takers, *self._trials.quick_sample(older)]
 
     def _try(self, target: Candidate) -> Lead:
         now, takers = self._now, self._takers[target]
-        older = [test for test in now.passing(now.code.reaching(target)) if test not in self._listed]
-        files = set(map(now.baseline.ids.file_of, takers))
-        sample = self._trials.quick_sample(sorted(older, key=lambda test: now.baseline.ids.file_of(test) not in files))
-        run = now.run(target, [*takers, *sample], "whether a new test notices")
+        run = now.first_run(target, self._first_tests(target), "whether a new test notices")
         if run is None or run.ending != "finished":
             return Lead()
         failed = protection.noticing(run, now.baseline)
-        lead = Lead(takers.intersection(run.results), takers & failed)
-        if not (red := takers & protection.red_tests(target.kind, run, now.baseline)):
+        red = takers & protection.red_tests(target.kind, run, now.baseline)
+        checks, is_caught = {}, not self._listed.issuperset(failed)
+        for test in red:
+            growth = self._growth[self._function_of(test)]
+            lines = growth.lines_in(run.results[test])
+            checks[test] = min(lines & growth.checks, default=0)
+            is_caught |= not lines.isdisjoint(growth.as_before)  # the base's version would have failed there too
+        lead = Lead(takers.intersection(run.results), takers & failed, red, checks=checks)
+        if not red:
             return lead
-        if self._on_base(target) is None:
-            return lead._replace(red=red, base="new-code")
-        is_caught = not failed.isdisjoint(older)
-        return lead._replace(red=red, base="caught" if is_caught else self._ask_base(target, older, run.results))
+        if (former := self._on_base(target)) is None:
+            return lead._replace(base="new-code")
+        return lead._replace(base="caught" if is_caught else self._ask_base(target, former, run.results))
 
-    def _ask_base(self, target: Candidate, older: list[str], done: Collection[str]) -> OnBase:
-        """What the base's tests make of a break. `older` are the unaltered tests that reach it."""
-        if self._base is None:
-            if not (rest := [test for test in older if test not in done]):
-                return "survived"
-            run = self._now.run(target, rest, "whether an older test notices")
-            return protection.by_older_tests(run, self._now.baseline, older) if run else "unknown"
-        base, former = self._base, self._on_base(target)
-        altered = [test for test in base.passing() if test in self._listed or test not in self._now.baseline.results]
-        tests = [*older, *altered, *self._changed.at_risk]
-        run = base.run(former, tests or None, "whether the base's tests notice")
-        return protection.by_older_tests(run, base.baseline) if run and run.results else "unknown"
+    def _ask_base(self, target: Candidate, former: Candidate, done: Collection[str]) -> OnBase:
+        """What the base's tests make of a break. The unaltered tests among `done` have missed it on the branch."""
+        base, changed, older = self._base, self._changed, self._older(target)
+        reaching = self._now.code.reaching(target)
+        altered = [test for test in self._listed - changed.new if reaching is None or test in reaching]
+        if base and (altered or changed.at_risk or self._trials.is_code_changed):
+            tests = base.passing([*older, *altered, *changed.at_risk])
+            run = base.run(former, tests, "whether the base's tests notice") if tests else Run()
+            return protection.by_older_tests(run, base.baseline) if run and (run.results or not tests) else "unknown"
+        rest = [test for test in older if test not in done]
+        run = self._now.run(target, rest, "whether an older test notices") if rest else Run()
+        return protection.by_older_tests(run, self._now.baseline, older) if run else "unknown"
 
     def to_prove(self, tests: Iterable[str], done: Collection[Candidate]) -> Iterator[tuple[Candidate, Lead]]:
-        """A few breaks, not among `done`, that turn all these tests RED. Gains come first."""
-        leads = sorted(self._leads.items(), key=lambda pair: (pair[1].base != "survived", -len(pair[1].red)))
+        """The gains of these tests, and then a few breaks that turn the others RED. None is among `done`."""
         waiting = set(tests)
+        gains = {target for test in waiting for target in self._gains[test].values()}
+        leads = sorted(self._leads.items(), key=lambda pair: (pair[1].base != "survived", -len(pair[1].red)))
         for target, lead in leads:
-            if target not in done and not waiting.isdisjoint(lead.red):
+            if target not in done and (target in gains or not waiting.isdisjoint(lead.red)):
                 waiting -= lead.red
                 yield target, lead
 
@@ -164,14 +197,15 @@ class Gains:
     def extent(self, test: str, other_case_is_red: bool, file_names: Iterable[str]) -> protection.Search:
         """How far the search went for a test. `file_names` are those of the project's files that have no breaks."""
         function, code = self._function_of(test), self._now.code
+        tried = sum(test in lead.ran for lead in self._leads.values())
         return protection.Search(
-            tried=sum(test in lead.ran for lead in self._leads.values()),
+            tried=tried,
             untried=sum(test in takers and target not in self._leads for target, takers in self._takers.items()),
             crashed=any(test in lead.failed for lead in self._leads.values()),
             has_check=has_check(self._code[function]),
             uses_project=bool(self._lines[function]) or any(name in self._code[function] for name in file_names),
             is_mapped=code.is_mapped(test, {path for path, _ in self._lines[function]}),
-            was_cut_short=function in self._cut_short,
+            was_cut_short=function in self._cut_short and tried < _FAIR_TRIAL,
             other_case_is_red=other_case_is_red,
             was_red_once=test in self._red,
         )

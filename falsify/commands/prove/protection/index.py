@@ -103,6 +103,11 @@ def has_check(code: str) -> bool:
     return not code or bool(_CHECK.search(re.sub(r"""\A[^(]*\((?:(["'`]).*?\1)?""", "", code)))
 
 
+def is_check(line: str) -> bool:
+    """The same guess, for one line."""
+    return bool(_CHECK.search(line))
+
+
 def parts(name: str) -> list[str]:
     return re.findall(r"\w+", name)
 

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from functools import cache
-from itertools import islice
 from typing import NamedTuple
 
 from falsify.commands.prove.protection.alterations import Alterations, Risk
@@ -47,7 +46,7 @@ class Losses:
         found = self._now.code.breaks_on(set().union(*self._lines.values()))
         self._takers = {target: takers for target in found if (takers := self._tests_for(target))}
         self._found = Counter[str]()
-        self._lost_lines: set[Line] = set()
+        self._lost: list[Candidate] = []
         self._catchers: Counter[tuple[str | None, str]] = Counter()
         """How often each of the branch's tests has caught a break, by the def of that break."""
         self.tried = 0
@@ -93,34 +92,56 @@ class Losses:
         """Yield each break that seems to be lost. Call `accept` for one that the whole suite then misses."""
         limit = self._trials.limits.loss
         queues = [self._queue(function)[: limit.per_test] for function in self._cases]
-        self._now.expect(islice(in_turns(queues), limit.in_all))
-        for target, loss in self._trials.in_order(in_turns(queues), self._is_wanted, self._try, limit.in_all):
+        offers = list(dict.fromkeys(in_turns(queues)))
+        self._run_ahead(offers[: limit.in_all])
+        for target, loss in self._trials.in_order(offers, self._is_wanted, self._try, limit.in_all):
             self.tried += 1
             del self._takers[target]
             progress.advance(f"{target.file}:{target.line}", "lost" if loss else "not lost")
             if loss:
                 yield target, loss
 
+    def _run_ahead(self, targets: list[Candidate]) -> None:
+        """In a compiled language, one build serves the first runs on the branch, and another those on the base."""
+        now = self._now
+        now.run_ahead(targets, lambda target: self._trials.quick_sample(self._likeliest_first(target)))
+        missed = (
+            target
+            for target in targets
+            if (
+                protection.is_missed(now.ready[target], now.baseline)
+                if target in now.ready
+                else not self._rarity(target)
+            )
+        )
+        takers = {former: self._takers[target] for target in missed if (former := self._former(target))}
+        self._base.run_ahead(takers, takers.__getitem__)
+
     def accept(self, target: Candidate, tests: Collection[str]) -> None:
         self._found.update(set(map(self._function_of, tests)))
-        self._lost_lines.add((target.file, target.line))
+        self._lost.append(target)
 
     def _is_wanted(self, target: Candidate) -> bool:
-        """After a test's first loss, only code that no test runs any more is worth the time."""
+        """After a test's first loss, only code that no test runs any more is worth the time.
+
+        In a def that has a loss, only another guard makes a finding of its own.
+        """
         most = 1 if self._rarity(target) else MOST_PER_TEST
         is_open = any(self._found[self._function_of(test)] < most for test in self._takers[target])
-        return is_open and (target.file, target.line) not in self._lost_lines
+        near = [each for each in self._lost if (each.file, each.edit.scope) == (target.file, target.edit.scope)]
+        return is_open and not any(each.line == target.line or sort_of(target) for each in near)
 
     def _try(self, target: Candidate) -> Loss | None:
         """Most breaks are still caught, and by a test near the altered one. So those run first."""
         now, base, takers, former = self._now, self._base, self._takers[target], self._former(target)
-        reaching = self._likeliest_first(target, now.passing(now.code.reaching(target)))
-        sample = self._trials.quick_sample(reaching)
-        if not self._is_missed(target, sample):
+        reaching, why = self._likeliest_first(target), "whether the branch's tests notice"
+        run = now.first_run(target, self._trials.quick_sample(reaching), why) if reaching else Run()
+        if not (former and run and self._is_missed(target, run)):
             return None
-        first = base.run(former, takers, "whether the base's test noticed")
+        first = base.first_run(former, takers, "whether the base's test noticed")
         caught = protection.catchers(target.kind, first, base.baseline, self._checking) & takers if first else set()
-        if not caught or not self._is_missed(target, set(reaching).difference(sample)):
+        rest = [test for test in reaching if test not in run.results]
+        if not caught or (rest and not self._is_missed(target, now.run(target, rest, why))):
             return None
         again = base.run(former, caught, "the same, in a new process", warm=False)
         control = base.run(None, caught, "the base's test with no break", warm=False)
@@ -128,25 +149,17 @@ class Losses:
             return None
         return Loss(frozenset(caught), frozenset(protection.noticing(again, base.baseline)), control)
 
-    def _likeliest_first(self, target: Candidate, tests: list[str]) -> list[str]:
-        file_of, listed, catchers = self._now.baseline.ids.file_of, set(self._changed.listed), self._catchers.copy()
-        files, running = set(map(file_of, self._takers[target])), self._now.code.running(target)
-        scope = target.edit.scope
-        return sorted(
-            tests,
-            key=lambda test: (
-                -catchers[scope, test],
-                test not in running,
-                test not in listed,
-                file_of(test) not in files,
-            ),
-        )
+    def _likeliest_first(self, target: Candidate) -> list[str]:
+        """The branch's tests that reach a break."""
+        now, scope = self._now, target.edit.scope
+        file_of, listed, catchers = now.baseline.ids.file_of, set(self._changed.listed), self._catchers.copy()
+        files, running = set(map(file_of, self._takers[target])), now.code.running(target)
 
-    def _is_missed(self, target: Candidate, tests: Collection[str]) -> bool:
-        if not tests:
-            return True
-        run = self._now.run(target, tests, "whether the branch's tests notice")
-        if run is None:
-            return False
-        self._catchers.update((target.edit.scope, test) for test in run.failed[:3])
-        return protection.is_missed(run, self._now.baseline)
+        def key(test: str) -> tuple[int, ...]:
+            return -catchers[scope, test], test not in running, test not in listed, file_of(test) not in files
+
+        return sorted(now.passing(now.code.reaching(target)), key=key)
+
+    def _is_missed(self, target: Candidate, run: Run | None) -> bool:
+        self._catchers.update((target.edit.scope, test) for test in (run.failed[:3] if run else ()))
+        return run is not None and protection.is_missed(run, self._now.baseline)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
 from typing import NamedTuple, TypeVar
 
@@ -17,7 +17,9 @@ from falsify.model.run import Run
 from falsify.runners import registry
 
 T = TypeVar("T")
-_LEAST_SWITCHED = 6
+_LEAST_SWITCHED = 3
+_SLOW_SUITE = 5.0
+"""Seconds. A shared build is checked by a run of the whole suite, which must cost less than the builds saved."""
 
 
 class Limit(NamedTuple):
@@ -35,25 +37,15 @@ class Limits(NamedTuple):
     """Of tests that are worth adding to a run, given what it costs to start one."""
 
 
-_IN_ONE_PROCESS = Limits(Limit(16, 64), Limit(48, 144), Limit(120, 160), 0.05)
-_INTERPRETED = Limits(Limit(8, 20), Limit(20, 48), Limit(32, 40), 0.3)
-_COMPILED = Limits(Limit(5, 10), Limit(12, 24), Limit(12, 16), 1.0)
-
-
-def limits_for(paths: Iterable[str], runs_in_python: bool) -> Limits:
-    """A break costs a fork under Python's runners, a new process under others, and a build in a compiled language."""
-    if runs_in_python:
-        return _IN_ONE_PROCESS
-    return _COMPILED if any(map(is_compiled, paths)) else _INTERPRETED
+IN_PYTHON = Limits(Limit(16, 64), Limit(48, 144), Limit(120, 160), 0.05)
+"""Under Python's runners a break costs a fork. Under others it costs a new process."""
+ELSEWHERE = Limits(Limit(8, 20), Limit(20, 48), Limit(32, 40), 0.5)
+BUILD_COST = 3
+"""A break that must be compiled by itself counts as so many."""
 
 
 def is_compiled(path: str) -> bool:
     return getattr(languages.language_of(path), "name", "") in ("Go", "Rust", "C", "C++")
-
-
-def _is_worth_a_shared_build(baseline: Run) -> bool:
-    """That build is checked by a run of the whole suite, which must not cost more than the builds that it saves."""
-    return sum(result.seconds for result in baseline.results.values()) < 5
 
 
 @dataclass
@@ -64,33 +56,45 @@ class Side:
     code: Version
     suite: Suite
     baseline: Run
-    _switches: Switches | None = None
+    ready: dict[Candidate, Run] = field(default_factory=dict)
+    """The runs that the last `run_ahead` made."""
 
-    def expect(self, targets: Iterable[Candidate]) -> None:
-        """Say which breaks may be tried, so that a compiled language can have them all in one build."""
-        mutations = {}
-        for target in targets if _is_worth_a_shared_build(self.baseline) else ():
+    def run_ahead(self, targets: Iterable[Candidate], tests_for: Callable[[Candidate], Collection[str]]) -> None:
+        """In a compiled language, make the runs of these breaks on one build, in which each is behind a switch."""
+        self.ready, mutations = {}, {}
+        for target in (target for target in targets if is_compiled(target.file)):
             with suppress(languages.Stale, languages.BadSnippet):
-                if is_compiled(target.file):
-                    mutations[repr(target.edit)] = languages.resolve([target.edit], self.code)
-        self._switches = Switches(self.suite, self.baseline, mutations) if len(mutations) >= _LEAST_SWITCHED else None
-
-    def _switched(self, worker: Worker, target: Candidate, tests: Collection[str] | None) -> Run | None:
-        assert self._switches
-        only = frozenset(tests) if tests is not None and registry.capabilities(self.suite).selects_tests else None
-        job = worker.engine.job(self.suite, self.baseline)
-        job = replace(job, keep_going=True, only=only, expected=tuple(self.baseline.collected))
-        return self._switches.run(worker, job, repr(target.edit))
-
-    def run(self, target: Candidate | None, tests: Collection[str] | None, why: str, warm: bool = True) -> Run | None:
-        """Run some tests, or all, under a break or none. There is no run if the break does not fit."""
-        is_switched = target and self._switches and repr(target.edit) in self._switches
+                mutations[target] = languages.resolve([target.edit], self.code)
+        names = {target: f"{target.file}:{target.line} {target.kind} {n}" for n, target in enumerate(mutations)}
+        named = {names[target]: mutation for target, mutation in mutations.items()}
+        switches = Switches(self.suite, self.baseline, named, self.code.contents)
         if (
-            target
-            and is_switched
-            and (run := self.scheduler.call(lambda worker: self._switched(worker, target, tests)))
+            len(switches) < _LEAST_SWITCHED
+            or sum(each.seconds for each in self.baseline.results.values()) > _SLOW_SUITE
         ):
-            return run
+            return
+
+        def work(worker: Worker) -> None:
+            job = worker.engine.job(self.suite, self.baseline)
+            job = replace(job, keep_going=True, expected=tuple(self.baseline.collected))
+            for target, name in names.items():
+                tests = frozenset(tests_for(target))
+                only = tests if registry.capabilities(self.suite).selects_tests else None
+                if (
+                    tests
+                    and not worker.engine.stop.is_set()
+                    and (run := switches.run(worker, replace(job, only=only), name))
+                ):
+                    self.ready[target] = run
+
+        self.scheduler.call(work)
+
+    def first_run(self, target: Candidate, tests: Collection[str], why: str) -> Run | None:
+        """As `run`, unless a run was made ahead for this break."""
+        return self.ready.get(target) or self.run(target, tests, why)
+
+    def run(self, target: Candidate | None, tests: Collection[str], why: str, warm: bool = True) -> Run | None:
+        """Run some tests, under a break or none. There is no run if the break does not fit."""
         contents = self.code.mutated([target.edit]) if target else self.code.contents
         if contents is None:
             return None
@@ -112,6 +116,7 @@ class Trials:
     now: Side
     lines: LineMap
     limits: Limits
+    is_code_changed: bool
 
     def quick_sample(self, tests: Iterable[str]) -> list[str]:
         """The first of the branch's tests, as many as add little to a run."""
@@ -136,11 +141,12 @@ class Trials:
         Work that an earlier result has made needless is dropped, so the outcome does not depend on `--jobs`.
         """
         waiting = filter(is_wanted, dict.fromkeys(offers))
-        while batch := list(islice(waiting, min(most, self.scheduler.engine.jobs))):
+        while batch := list(islice(waiting, max(0, min(most, self.scheduler.engine.jobs)))):
             results = dict(self.scheduler.each(batch, lambda _, target: work(target)))
             for target in filter(is_wanted, batch):
-                most -= 1
-                yield target, results[target]
+                if most > 0:
+                    most -= BUILD_COST if is_compiled(target.file) and target not in self.now.ready else 1
+                    yield target, results[target]
 
 
 def in_turns(queues: Iterable[Iterable[T]]) -> Iterator[T]:

@@ -16,6 +16,7 @@ from typing import Literal, NamedTuple
 
 from falsify import languages
 from falsify.languages import Statement
+from falsify.languages.diff import changed_ranges
 from falsify.languages.source import load
 
 Role = Literal["function", "group", "statement", "import", "examples", "data"]
@@ -41,6 +42,8 @@ class Unit:
     code: str
     text: str = ""
     statement: Statement | None = None
+    line: int = 0
+    """The first of `text`."""
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -88,6 +91,15 @@ class Difference(NamedTuple):
         old, new = (Counter(WORD.findall(unit.code if unit else "")) for unit in (self.old, self.new))
         return frozenset((old - new) + (new - old))
 
+    @property
+    def added_lines(self) -> dict[int, str]:
+        """The lines that only the new version of an altered unit has, by their numbers in its file."""
+        if not (self.old and self.new):
+            return {}
+        before, after = ([line.strip() for line in unit.text.split("\n")] for unit in (self.old, self.new))
+        added = (at for _, _, first, last in changed_ranges(before, after) for at in range(first, last))
+        return {self.new.line + at: after[at] for at in added}
+
 
 def units_of(path: str, data: bytes | None, is_test_code: bool) -> list[Unit]:
     """The units of a file of the tests. Of any other file: its examples, and the tests that stand among its code."""
@@ -116,7 +128,16 @@ def _units(path: str, text: str, block: Iterable[Statement], scope: tuple[str, .
             yield from (Unit("import", path, scope, name, target) for name, target in imports)
         elif is_wanted:
             role: Role = "function" if each.kind == "function" else "statement"
-            yield Unit(role, path, scope, each.name, each.untyped or each.code, own_text, each)
+            yield Unit(
+                role,
+                path,
+                scope,
+                each.name,
+                each.untyped or each.code,
+                own_text,
+                each,
+                text.count("\n", 0, each.start) + 1,
+            )
 
 
 def _imports(statement: Statement) -> Sequence[tuple[str, str]] | None:

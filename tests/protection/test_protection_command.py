@@ -1,0 +1,149 @@
+"""`falsify prove` on branches that change their tests."""
+
+from support import require
+
+CODE = """
+def total(price, qty):
+    if qty < 0:
+        return 0
+    if qty > 99:
+        qty = 99
+    return price * qty
+
+
+def label(name):
+    if not name:
+        return "none"
+    if name == "admin":
+        return "staff"
+    return name
+
+
+def find(names):
+    for name in names:
+        return name
+    return None
+"""
+TESTS = """
+import pytest
+
+from cart import find, label, total
+
+
+def test_plain():
+    assert total(5, 2) == 10
+
+
+def test_bulk():
+    assert total(1, 500) == 99
+
+
+def test_label():
+    assert label("a") == "a"
+"""
+
+
+def branch(box, files):
+    box.write({".gitignore": "reports/\n", **files}).commit()
+    box.git("checkout", "-qb", "work")
+
+
+def prove(box):
+    done = box.run("prove", "main", "--format", "json")
+    return done, {test["id"].rpartition("::")[2]: test for test in done.json["tests"]}
+
+
+def removed(done, ids):
+    return " ".join(line for name in ids for line in done.rows[name]["diff"].splitlines() if line.startswith("- "))
+
+
+def test_new_tests_are_shown_to_add_protection_to_repeat_others_or_to_check_nothing(box):
+    branch(box, {"cart.py": CODE, "test_cart.py": TESTS})
+    more = """
+    assert label("") == "none"
+    assert label("admin") == "staff"
+
+
+def test_again():
+    assert total(1, 200) == 99
+
+
+def test_nothing_found():
+    assert find([]) is None
+
+
+def test_hollow():
+    print(find(["a"]).upper())
+"""
+    box.write({"test_cart.py": (TESTS + more[1:]).encode()})
+    done, tests = prove(box)
+    gains = [name for name in tests["test_label"]["red_under"] if done.rows[name]["base"] == "survived"]
+    assert done.status == 1
+    assert tests.keys() == {"test_label", "test_again", "test_nothing_found", "test_hollow"}
+    assert "not name" in removed(done, gains)
+    assert '"admin"' in removed(done, gains)
+    assert tests["test_again"]["adds"] == "nothing"
+    assert tests["test_nothing_found"]["red_under"]
+    assert [name for name, test in tests.items() if test["finding"]] == ["test_hollow"]
+
+
+def test_a_loosened_or_deselected_test_loses_its_protection_and_a_renamed_one_does_not(box):
+    negative = "\n\ndef test_negative():\n    assert total(5, -1) == 0\n"
+    branch(box, {"cart.py": CODE, "test_cart.py": TESTS + negative, "pytest.ini": "[pytest]\n"})
+    box.edit("test_cart.py", "== 99", "> 0")
+    box.edit("test_cart.py", "test_label", "test_plain_label")
+    box.write({"pytest.ini": '[pytest]\naddopts = -k "not negative"\n'})
+    done, tests = prove(box)
+    lost = {test: row["id"] for row in reversed(done.rows.values()) if row["finding"] for test in row["lost_with"]}
+    assert done.status == 1
+    assert tests.keys() == {"test_bulk"}
+    assert lost.keys() == {"test_cart.py::test_bulk", "test_cart.py::test_negative"}
+    assert "qty > 99" in removed(done, [lost["test_cart.py::test_bulk"]])
+    assert done.rows[lost["test_cart.py::test_bulk"]]["base"] == "caught"
+
+
+def test_a_test_and_its_spec_may_go_with_their_code_and_not_without_it(box):
+    spec = (
+        '[[mutant]]\nid = "cap"\nfile = "cart.py"\ndelete_guard = "qty > 99"\nfalsifier = "test_cart.py::test_bulk"\n'
+    )
+    branch(box, {"cart.py": CODE, "test_cart.py": TESTS, "mutants/cart.toml": spec})
+    box.git("rm", "-q", "mutants/cart.toml")
+    box.edit("test_cart.py", "def test_bulk():\n    assert total(1, 500) == 99\n", "")
+    box.edit("test_cart.py", 'def test_label():\n    assert label("a") == "a"\n', "")
+    box.edit("test_cart.py", "label, ", "")
+    box.edit("cart.py", CODE[CODE.index("def label") : CODE.index("def find")], "")
+    done, _ = prove(box)
+    assert done.status == 1
+    assert done.rows["cap"]["lost_with"] == ["test_cart.py::test_bulk"]
+    assert {test for row in done.rows.values() for test in row["lost_with"]} == {"test_cart.py::test_bulk"}
+
+
+def test_a_go_table_gains_one_row_and_loses_another(box):
+    require("go")
+    code = "package sign\n\nfunc Of(n int) int {\n\tif n < 0 { return -1 }\n\tif n == 0 { return 0 }\n\treturn 1\n}\n"
+    test = """
+        package sign
+
+        import "testing"
+
+        var rows = []struct{ n, want int }{
+            {5, 1},
+            {-5, -1},
+        }
+
+        func TestOf(t *testing.T) {
+            for _, row := range rows {
+                if got := Of(row.n); got != row.want {
+                    t.Errorf("Of(%d) = %d", row.n, got)
+                }
+            }
+        }
+        """
+    branch(box, {"go.mod": "module example.invalid/sign\n\ngo 1.19\n", "sign.go": code, "sign_test.go": test})
+    box.edit("sign_test.go", "{-5, -1}", "{0, 0}")
+    done, tests = prove(box)
+    diffs = {(row["origin"], row["base"]): row["diff"] for row in reversed(done.rows.values())}
+    assert done.status == 1
+    assert tests["TestOf"]["adds"] == "protection"
+    assert "-\tif n == 0" in diffs["search", "survived"]
+    assert "-\tif n < 0" in diffs["lost", "caught"]
