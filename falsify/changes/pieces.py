@@ -173,7 +173,7 @@ class Pieces:
 
     def _old_words(self, path: str) -> set[str]:
         source = load(path, self.files[path].file.before or b"")
-        return source.fact("words", lambda: set(WORD.findall(source.text)))
+        return source.cached("words", lambda: set(WORD.findall(source.text)))
 
     @cached_property
     def old_heads(self) -> set[str]:
@@ -272,6 +272,6 @@ def _without_types(block: Block) -> list[str]:
 def _essence(block: Block) -> list[object]:
     """The code without the parts that have a note. A statement that only holds such parts leaves nothing."""
     found: list[object] = []
-    for each in (each for each in block if each.kind != "inert" and each.essence != ""):
-        found.append((each.essence or each.untyped_head or each.code, list(map(_essence, each.blocks))))
+    for each in (each for each in block if each.kind != "inert" and each.head_without_notes != ""):
+        found.append((each.head_without_notes or each.untyped_head or each.code, list(map(_essence, each.blocks))))
     return found

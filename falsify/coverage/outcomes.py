@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from falsify.model.run import Result, Run
 
 
-class Roster:
+class BaselineTests:
     """The baseline's tests, each with its bit in a mask."""
 
     def __init__(self, baseline: Run) -> None:

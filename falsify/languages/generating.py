@@ -116,4 +116,4 @@ def _positions(language: Language, source: Source, edit: Edit) -> dict[Span, _Po
             positions[span] = _Position(number if len(spans) > 1 else None, seen[line] if on_line[line] > 1 else None)
         return positions
 
-    return source.fact(("positions", edit.kind, edit.args[0], edit.scope), search)
+    return source.cached(("positions", edit.kind, edit.args[0], edit.scope), search)

@@ -140,10 +140,10 @@ def _imported(home: str) -> Language:
 def language_in(source: Source) -> Language | None:
     """As `language_of`, for a file that has been decoded."""
 
-    def work_out() -> Language | None:
+    def compute() -> Language | None:
         return language_of(source.path, unix(source.text).encode(errors="replace"))
 
-    return source.fact("language", work_out)
+    return source.cached("language", compute)
 
 
 def required(source: Source) -> Language:

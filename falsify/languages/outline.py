@@ -27,11 +27,11 @@ class Statement(NamedTuple):
     """Its syntax shows that it is a test or belongs to the tests, as under Rust's `#[cfg(test)]`."""
     stub: str = ""
     """Of a function: a value for a `stub` edit that suits its return type. Empty if none is known."""
-    essence: str | None = None
+    head_without_notes: str | None = None
     """As `head`, without the parts that have a `Note`. Empty if the note covers all of it, and None if it has no
     such part. The statements in its blocks have their own."""
     note: Note | None = None
-    """What `essence` leaves out."""
+    """What `head_without_notes` leaves out."""
     untyped: str = ""
     """As `code`, without annotations."""
     untyped_head: str = ""

@@ -99,7 +99,7 @@ class Source:
         self.python = python
         self._is_newer = False
         """Whether its syntax is newer than falsify's own Python, so that the project's has to parse it."""
-        self._facts: dict[Hashable, Any] = {}
+        self._cache: dict[Hashable, Any] = {}
 
     def with_text(self, text: str) -> "Source":
         """Another version of this file. The same Python parses both, so that their trees can be compared."""
@@ -107,11 +107,11 @@ class Source:
         other._is_newer = self._is_newer
         return other
 
-    def fact(self, key: Hashable, work_out: Callable[[], T]) -> T:
-        """Something about this text, kept for as long as the source is."""
-        if key not in self._facts:
-            self._facts[key] = work_out()
-        known: T = self._facts[key]
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """The result of `compute`, which is called only once for each key and source."""
+        if key not in self._cache:
+            self._cache[key] = compute()
+        known: T = self._cache[key]
         return known
 
     @cached_property

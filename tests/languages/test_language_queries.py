@@ -177,7 +177,7 @@ def test_a_function_is_stubbed_only_with_a_value_that_builds_and_differs(path, c
 def test_a_prototype_needs_no_pinning():
     code = b"int f(int a); template <class T> T* g(); int h(int a = 1); int (*p)(int); void k() { Lock l(m); }"
     *declarations, function = outline("m.cpp", code)
-    assert [each.essence for each in (*declarations, *function.blocks[0])] == ["", "", None, None, None]
+    assert [each.head_without_notes for each in (*declarations, *function.blocks[0])] == ["", "", None, None, None]
 
 
 @pytest.mark.parametrize(

@@ -135,7 +135,7 @@ class Account:
         for statement, place in walk(hunk.new, hunk.place):
             body = flattened(place.owner.blocks[0]) if place.owner and place.owner.blocks else []
             is_placeholder = place.function and place.owner and not place.owner.stub and len(body) == 1
-            must_run = not (statement.blocks or statement.name or statement.essence == "" or is_placeholder)
+            must_run = not (statement.blocks or statement.name or statement.head_without_notes == "" or is_placeholder)
             if must_run and self._sub.tests_reaching(path, (statement.start, statement.start + 1)) == frozenset():
                 is_new = statement.code not in self._pieces.old_heads
                 found |= dict.fromkeys(file.lines_of(statement.start, statement.end), is_new)

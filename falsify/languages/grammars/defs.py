@@ -100,7 +100,7 @@ def within(grammar: Grammar, source: Source, scope: str | None) -> list[Node]:
 def enclosing(grammar: Grammar, source: Source, start: int, end: int) -> str | None:
     """The dotted name of the innermost def that holds a span."""
 
-    def work_out() -> tuple[list[int], list[int]]:
+    def compute() -> tuple[list[int], list[int]]:
         """Each def's start, and the number of the def around it."""
         outer, stack = [], [-1]
         for number, each in enumerate(known):
@@ -111,7 +111,7 @@ def enclosing(grammar: Grammar, source: Source, start: int, end: int) -> str | N
         return [each.span[0] for each in known], outer
 
     known = defs_of(grammar, source.text)
-    starts, outer = source.fact("nesting", work_out)
+    starts, outer = source.cached("nesting", compute)
     at = bisect_right(starts, start) - 1
     while at >= 0 and known[at].span[1] < end:
         at = outer[at]

@@ -99,8 +99,8 @@ def is_use(grammar: Grammar, node: Node, *, stores: bool) -> bool:
 
 
 def search(grammar: Grammar, edit: Edit, source: Source, scope: str | None) -> list[Run]:
-    haystack = source.fact(("haystack", scope), lambda: snippets.Haystack(defs.within(grammar, source, scope)))
-    found = snippets.search(target(grammar, edit), haystack)
+    index = source.cached(("index", scope), lambda: snippets.SearchIndex(defs.within(grammar, source, scope)))
+    found = snippets.search(target(grammar, edit), index)
     if edit.kind == "delete_guard":
         return [(run[-1].bare,) for run in found if guard_on(grammar, run[-1])]
     if edit.kind == "delete":

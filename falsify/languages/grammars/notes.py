@@ -58,10 +58,10 @@ def is_wording(grammar: Grammar, node: Node) -> bool:
 
 
 def has_pragma(source: Source, span: Span) -> bool:
-    def work_out() -> set[int]:
+    def compute() -> set[int]:
         return {source.line_at(found.start()) for found in _PRAGMA.finditer(source.text)}
 
-    return source.is_on(span, source.fact("pragmas", work_out))
+    return source.is_on(span, source.cached("pragmas", compute))
 
 
 def note_of(grammar: Grammar, node: Node) -> Note | None:

@@ -19,7 +19,7 @@ Respelling = Callable[[Node], str | None]
 
 
 def outline_of(grammar: Grammar, source: Source) -> tuple[Statement, ...]:
-    def work_out() -> tuple[Statement, ...]:
+    def compute() -> tuple[Statement, ...]:
         statements = _outline(grammar, source, parse(grammar, source.text), False)
         directives = [
             Statement("statement", *found.span(), found[0], found[0], untyped=found[0], untyped_head=found[0])
@@ -28,7 +28,7 @@ def outline_of(grammar: Grammar, source: Source) -> tuple[Statement, ...]:
         ]
         return tuple(sorted([*statements, *directives], key=lambda statement: statement.start))
 
-    return source.fact("outline", work_out)
+    return source.cached("outline", compute)
 
 
 def _outline(grammar: Grammar, source: Source, block: Node, is_test: bool) -> tuple[Statement, ...]:
@@ -105,7 +105,7 @@ def _statement(grammar: Grammar, source: Source, nodes: Sequence[Node], is_test:
         inner,
         name,
         is_test,
-        essence="" if note else spelt(lambda node: node in held or node in wording) if wording else None,
+        head_without_notes="" if note else spelt(lambda node: node in held or node in wording) if wording else None,
         note=note or ("wording" if wording else None),
         untyped=spelt(grammar.is_inert) if has_types else code,
         untyped_head=spelt(lambda node: node in held or grammar.is_inert(node)) if has_types else head,

@@ -96,7 +96,7 @@ def _fit_all(patterns: Sequence[Shape], shapes: Sequence[Shape]) -> bool:
     return len(patterns) == len(shapes)
 
 
-class Haystack:
+class SearchIndex:
     """The nodes in which to search, in source order."""
 
     def __init__(self, nodes: Sequence[Node]) -> None:
@@ -113,11 +113,11 @@ class Haystack:
         return [self._nodes[at] for at in sorted(places)]
 
 
-def search(snippet: Snippet, haystack: Haystack) -> list[Run]:
+def search(snippet: Snippet, index: SearchIndex) -> list[Run]:
     """The snippet's matches, in source order. Parentheses around a match are not part of it."""
     patterns = dict.fromkeys(tuple(node.shape for node in run) for run in snippet.readings)
     found: dict[Run, None] = {}
-    for node in haystack.starts(snippet):
+    for node in index.starts(snippet):
         found |= dict.fromkeys(run for pattern in patterns for run in _from(node, pattern))
     # A shell command also reads as a run of words. That is the same match.
     spans = {run[0].span for run in found if len(run) == 1}

@@ -20,7 +20,7 @@ def examine(draft: Draft) -> str | None:
 
 
 def _names(source: Source) -> Names:
-    return source.fact("names", lambda: Names(source.tree))
+    return source.cached("names", lambda: Names(source.tree))
 
 
 def _compile_error(code: str | bytes, flags: int = 0) -> BaseException | None:
@@ -73,7 +73,7 @@ def _future_flags(source: Source) -> int:
 def _compile_defect(draft: Draft, data: bytes) -> str | None:
     error = _compile_error(data)
     # If the original does not compile either, its syntax may be newer than this Python.
-    if not error or draft.original.fact("compile error", lambda: _compile_error(draft.before or b"") is not None):
+    if not error or draft.original.cached("compile error", lambda: _compile_error(draft.before or b"") is not None):
         return None
     line = getattr(error, "lineno", None)
     reason = getattr(error, "msg", None) or str(error) or "it is nested too deeply"

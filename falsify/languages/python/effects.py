@@ -52,7 +52,7 @@ def _compiles_otherwise(source: Source, scope: Any, lost: Traits, gained: Traits
         return True
     if isinstance(scope, ast.Module):  # it looks each name up as it runs
         return False
-    before = source.fact(("traits", scope), partial(_scope_traits, scope))
+    before = source.cached(("traits", scope), partial(_scope_traits, scope))
     for trait in lost.keys() | gained.keys():
         if bool(before[trait]) == bool(before[trait] - lost[trait] + gained[trait]):
             continue

@@ -148,7 +148,7 @@ def choose(
     """The matches to edit. `pool` gives the nodes in which to seek a near miss, and `noun` says what they are."""
     index = scopes.within(source, edit.scope)
     key = ("matches", edit.kind, edit.args, edit.scope, snippet)
-    if found := source.fact(key, lambda: in_order(source, search(index))):
+    if found := source.cached(key, lambda: in_order(source, search(index))):
         return pick(edit, source, quoted(snippet), found, lambda match: source.start(match.nodes[0]))
 
     cause = f"No {noun} in {where(edit)} matches {quoted(snippet)}."

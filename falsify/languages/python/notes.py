@@ -22,7 +22,7 @@ _EXCEPTION = re.compile(r"(Error|Exception|Warning)$")
 
 def notes_of(source: Source) -> dict[ast.AST, Note]:
     """Each node that has a note, or lies in one that has."""
-    return source.fact("notes", lambda: _Finder(source).notes())
+    return source.cached("notes", lambda: _Finder(source).notes())
 
 
 class _Finder:

@@ -15,7 +15,7 @@ from falsify.languages.source import Source
 
 def outline(source: Source) -> tuple[Statement, ...]:
     """Raises Stale if the file does not parse."""
-    return source.fact("outline", lambda: _Outliner(source).block(source.tree.body))
+    return source.cached("outline", lambda: _Outliner(source).block(source.tree.body))
 
 
 class _Outliner:
@@ -84,14 +84,14 @@ class _Outliner:
         untyped = prefix + _print(node, typed=False) if has_types else head
         notes = {each: self._notes[each] for each in parts if self._notes.get(each, "annotation") != "annotation"}
         note = self._notes.get(node) or self._notes.get(getattr(node, "test", node))
-        essence = "" if note else prefix + _print(node, hidden=notes.keys()) if notes else None
+        head_without_notes = "" if note else prefix + _print(node, hidden=notes.keys()) if notes else None
         return Statement(
             kind,
             start,
             start,
             head,
             head,
-            essence=essence,
+            head_without_notes=head_without_notes,
             note=note or next(iter(notes.values()), None),
             untyped=untyped,
             untyped_head=untyped,

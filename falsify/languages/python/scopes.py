@@ -11,13 +11,13 @@ from falsify.languages.source import Source
 def definitions(source: Source) -> dict[str, list[Def]]:
     """Each dotted name, with its defs in source order. `@overload` stubs are left out."""
 
-    def work_out() -> dict[str, list[Def]]:
+    def compute() -> dict[str, list[Def]]:
         found: dict[str, list[Def]] = {}
         for name, node in sorted(_walk(source.tree), key=lambda pair: pair[1].lineno):
             found.setdefault(name, []).append(node)
         return found
 
-    return source.fact("definitions", work_out)
+    return source.cached("definitions", compute)
 
 
 def _walk(tree: ast.Module) -> Iterator[tuple[str, Def]]:
@@ -49,13 +49,13 @@ def within(source: Source, scope: str | None) -> Index:
     """The nodes that an edit with this `in` can see."""
     if scope is None:
         return source.index
-    return source.fact(("within", scope), lambda: Index(named(source, scope)))
+    return source.cached(("within", scope), lambda: Index(named(source, scope)))
 
 
 def enclosing(source: Source, line: int) -> str | None:
     """The dotted name of the innermost def or class that covers this line."""
 
-    def work_out() -> dict[int, str]:
+    def compute() -> dict[int, str]:
         # An outer def has the shorter name, so the defs within it overwrite its lines.
         return {
             number: name
@@ -64,4 +64,4 @@ def enclosing(source: Source, line: int) -> str | None:
             for number in range(source.line_at(source.start(node)), (node.end_lineno or 0) + 1)
         }
 
-    return source.fact("scope by line", work_out).get(line)
+    return source.cached("scope by line", compute).get(line)

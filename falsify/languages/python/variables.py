@@ -95,7 +95,7 @@ def _parameters(function: Any) -> set[str]:
 
 
 def _scope(source: Source, node: ast.AST) -> _Scope:
-    return source.fact(("variables", node), lambda: _Scope(source, node))
+    return source.cached(("variables", node), lambda: _Scope(source, node))
 
 
 def is_unused(source: Source, node: ast.AST) -> bool:
@@ -126,7 +126,7 @@ def is_needed(source: Source, node: ast.AST) -> bool:
         names = [name for name in names if name in scope.reads and name not in scope.parameters | scope.shared]
     elif isinstance(owner, ast.ClassDef):
         # A base class may have the attribute too. Without one, the file's own uses show that it is needed.
-        members = source.fact("members", lambda: {each.attr for each in source.index.of(ast.Attribute)})
+        members = source.cached("members", lambda: {each.attr for each in source.index.of(ast.Attribute)})
         names = [name for name in names if name in scope.reads or (name in members and not owner.bases)]
     return not all(any(_comes_before(source, each, node) for each in scope.bindings[name][:8]) for name in names)
 

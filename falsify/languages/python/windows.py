@@ -50,7 +50,7 @@ def _holder(source: Source, block: Sequence[ast.stmt], start: int, end: int) -> 
 
 
 def _window(source: Source, node: ast.stmt, owner: ast.ClassDef | None) -> Window:
-    def work_out() -> Window:
+    def compute() -> Window:
         start, end = _lines(source, node)
         heading = f"class {owner.name}:" if owner else ""
         padding = heading + source.newline * (source.line_at(start) - 1)
@@ -59,4 +59,4 @@ def _window(source: Source, node: ast.stmt, owner: ast.ClassDef | None) -> Windo
         part.tree = ast.Module([top], [])
         return Window(part, node, start, end, start - len(padding))
 
-    return source.fact(("window", node), work_out)
+    return source.cached(("window", node), compute)

@@ -29,7 +29,7 @@ def propose(source: Source, kind: CandidateKind, node: Any, edit: Edit, **more: 
         edit,
         note=notes_of(source).get(node),
         is_noise=node in noise_of(source),
-        may_spin=source.fact(("spins", outermost), lambda: _has_busy_loop(source, outermost)),
+        may_spin=source.cached(("spins", outermost), lambda: _has_busy_loop(source, outermost)),
     )._replace(**more)
 
 
@@ -41,7 +41,7 @@ def _has_busy_loop(source: Source, owner: ast.AST) -> bool:
 def noise_of(source: Source) -> set[ast.AST]:
     """The nodes that `generate` passes over, besides those with a note. `prove` still accounts for them."""
 
-    def work_out() -> set[ast.AST]:
+    def compute() -> set[ast.AST]:
         index = source.index
         roots = [root for node in index.nodes for root in _noise_in(node, index)]
         # The values in an f-string are still code.
@@ -51,7 +51,7 @@ def noise_of(source: Source) -> set[ast.AST]:
             *(each for each in strings if _SENTENCE.fullmatch(text_of(each))),
         }
 
-    return source.fact("noise", work_out)
+    return source.cached("noise", compute)
 
 
 def _noise_in(node: ast.AST, index: Index) -> Iterator[ast.AST]:
