@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from falsify.model.run import Result, Run
 
 
-class BaselineTests:
+class Roster:
     """The baseline's tests, each with its bit in a mask."""
 
     def __init__(self, baseline: Run) -> None:

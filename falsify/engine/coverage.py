@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary, WeakSet
 from falsify.coverage.errors import places_of_errors
 from falsify.coverage.instrument import Instrumenter, ProbedFile
 from falsify.coverage.log import Hits
-from falsify.coverage.outcomes import BaselineTests
+from falsify.coverage.outcomes import Roster
 from falsify.engine import runs
 from falsify.engine.coverage_cache import CoverageCache
 from falsify.engine.pool import Engine, Worker
@@ -62,7 +62,7 @@ def coverage_of(
                 measured = _Measurement(worker, suite, contents, baseline).of(sorted(missing))
                 cache.add(measured)
                 files |= measured
-            shared.coverage = Coverage(BaselineTests(baseline).tests, files)
+            shared.coverage = Coverage(Roster(baseline).tests, files)
         return shared.coverage
 
 
@@ -85,14 +85,14 @@ class _Measurement:
 
     def __init__(self, worker: Worker, suite: Suite, contents: Contents, baseline: Run) -> None:
         self._worker, self._suite, self._contents, self._baseline = worker, suite, contents, baseline
-        self._tests = BaselineTests(baseline)
-        self._everyone = self._tests.mask(self._tests.tests)
+        self._roster = Roster(baseline)
+        self._everyone = self._roster.mask(self._roster.tests)
         self._files: dict[str, FileCoverage] = {}
         self._avoid: defaultdict[str, set[int]] = defaultdict(set)
         """The lines at which a compiler has refused probes."""
 
     def of(self, paths: list[str]) -> dict[str, FileCoverage]:
-        if self._baseline.ending != "finished" or not self._tests.ran:
+        if self._baseline.ending != "finished" or not self._roster.ran:
             reason = (
                 "the baseline ran no test" if self._baseline.ending == "finished" else "the baseline did not finish"
             )
@@ -113,8 +113,8 @@ class _Measurement:
         if attempt.marks_tests:
             probes.mark_tests([*self._worker.engine.snapshot.listing.files(), *self._contents])
         run, log = self._run(probes, attempt.tests)
-        disturbed = self._tests.disturbed(run, attempt.tests)
-        hits = Hits(log, self._tests.mask_of, self._tests.ran & attempt.tests)
+        disturbed = self._roster.disturbed(run, attempt.tests)
+        hits = Hits(log, self._roster.mask_of, self._roster.ran & attempt.tests)
         for path, probed in probes.probed.items():
             self._record(path, probed, run, hits, disturbed)
         may_retry = disturbed and run.ending != "timeout"
@@ -146,7 +146,7 @@ class _Measurement:
             keep_going=True,
             contents={**self._contents, **probes.contents},
             expected=tuple(baseline.collected),
-            only=self._tests.named(tests) if is_partial else None,
+            only=self._roster.named(tests) if is_partial else None,
         )
         job = replace(job, route=worker.routes(job, warm=False)[0])
         with probes.logging() as log:

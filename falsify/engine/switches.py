@@ -10,7 +10,7 @@ from functools import partial
 
 from falsify.coverage.instrument import Instrumenter, can_switch
 from falsify.coverage.log import logged_numbers
-from falsify.coverage.outcomes import BaselineTests
+from falsify.coverage.outcomes import Roster
 from falsify.engine.pool import Worker
 from falsify.languages import Mutation
 from falsify.model import Suite
@@ -67,7 +67,7 @@ class Switches:
         """Find the mutants that build together, and check that with all off the tests end as in the baseline."""
         job = replace(worker.engine.job(self._suite, self._baseline), keep_going=True)
         job = replace(job, expected=tuple(self._baseline.collected))
-        self._usable, tests = set(), BaselineTests(self._baseline)
+        self._usable, roster = set(), Roster(self._baseline)
         for _ in range(MOST_BUILDS):
             probes = self._instrumenter(worker)
             if not probes.switches:
@@ -77,7 +77,7 @@ class Switches:
                 self._built = {name: self._built[name] for name in probes.switches if name not in refused}
                 self._instrumenters.clear()
                 continue
-            if not tests.disturbed(run, tests.ran):
+            if not roster.disturbed(run, roster.ran):
                 # A file in which no switch was reached may not have been compiled at all.
                 reached = logged_numbers(log)
                 files = {self._file(name) for name, number in probes.switches.items() if number in reached}

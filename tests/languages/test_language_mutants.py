@@ -70,3 +70,8 @@ def test_a_shell_script_loses_options_and_later_assignments():
 )
 def test_a_stub_returns_a_value_that_a_caller_can_use(path, code, value):
     assert [each.edit.args for each in removals(path, code.encode()) if each.kind == "stub"] == [(value,)]
+
+
+def test_a_bare_logger_is_known_by_its_message():
+    found = removals("m.js", b"debug('reading %s', name); log(total);")
+    assert [each.note for each in found if each.kind == "statement"] == ["logging", None]

@@ -13,6 +13,7 @@ from falsify.languages.wording import is_prose
 
 _LOGS_OR_ASSERTS = re.compile(
     r"(?:\w+\.)*(?:console|_?s?log(?:ger)?)(?:\.|->|::)(?:print|trace|debug|info|warn|error|log)\w*!?\("
+    r"|(?:debug|log|trace)\((?=\s*[\"'`])"
     r"|(?:tracing::)?(?:trace|debug|info|warn|error)!"
     r"|(?P<assertion>(?:(?:debug|static)_|_Static_|(?-i:[A-Z]+_))?assert(?:_eq|_ne|\.ok)?!?\s*\("
     r"|(?:std::)?unreachable!?\s*\()",
