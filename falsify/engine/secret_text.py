@@ -16,6 +16,8 @@ PART = 6
 """This many letters in a row, from anywhere in a value, are a part of it."""
 _EDGE = 3
 """Next to an ellipsis, this many from the start or the end of a value are."""
+_RUNS_OF_ONE_DIGIT = frozenset(digit * PART for digit in string.digits)
+"""These are no parts. Round numbers and timings are full of them, and they tell nothing."""
 _PUBLIC_WINDOW = 10
 _INDEXED_LETTERS = 500_000
 """An index takes about 100 bytes a letter. Beyond this, large texts are searched for whole words."""
@@ -90,7 +92,8 @@ class SecretText:
         if len(value) > _SMALL_LETTERS:
             return
         for escaped in _forms(value):
-            if len(letters := _letters(escaped)) < PART:
+            letters = _letters(escaped)
+            if len(letters) < PART or len(set(letters)) == 1:
                 self._words.setdefault(escaped.strip("'\"") or value, label)
                 continue
             for size in range(_EDGE, PART):
@@ -122,7 +125,8 @@ class SecretText:
         self._patterns, self._hidden = None, {}
 
     def _index(self, letters: str, label: str) -> None:
-        self._parts.update(dict.fromkeys(set(_EACH_PART.findall(letters)).difference(self._parts), label))
+        parts = set(_EACH_PART.findall(letters)).difference(self._parts, _RUNS_OF_ONE_DIGIT)
+        self._parts.update(dict.fromkeys(parts, label))
 
     def hide(self, text: str) -> str:
         """The text with a label in place of each part of a value. Labels that it has already stay as they are."""

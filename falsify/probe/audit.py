@@ -69,8 +69,13 @@ def _report(*event: object) -> None:
         emit(*event)
 
 
-def _caller() -> FrameType:
-    return sys._getframe(3)  # this function, the handler and the hook lie between
+def _caller() -> FrameType | None:
+    """The frame that caused the event. None if the interpreter itself did, as when it prints a last traceback."""
+    return sys._getframe(2).f_back  # this function, the handler and the hook lie between
+
+
+def _module_of(frame: FrameType | None) -> str | None:
+    return frame.f_globals.get("__name__") if frame else None
 
 
 def _absolute(path: Any, folder: int | None = None) -> str:
@@ -101,9 +106,10 @@ def _on_open(path: Any, mode: str | None, flags: int) -> None:
         action = WRITE if not flags & os.O_CREAT else CREATE if flags & os.O_EXCL else OPEN
         _on_change(action, os.path.realpath(path))
         return
-    if path.startswith(settings.mirror) and not _caller().f_code.co_filename.startswith("<frozen importlib"):
+    caller = _caller()
+    if path.startswith(settings.mirror) and caller and not caller.f_code.co_filename.startswith("<frozen importlib"):
         read_as_data.add(os.path.realpath(path))
-        if path.rpartition("/")[2] in settings.targets and _wants_the_text(_caller()):
+        if path.rpartition("/")[2] in settings.targets and _wants_the_text(caller):
             _report("read_as_text", os.path.realpath(path))
     _report("read", path)
 
@@ -252,7 +258,7 @@ def _on_import(module: str, filename: str | None, *_: object) -> None:
 
 
 def _on_dlopen(*_: object) -> None:
-    frame: FrameType | None = _caller()
+    frame = _caller()
     while frame is not None and "importlib" not in frame.f_code.co_filename:  # a library's import may load one idly
         if frame.f_code.co_filename.startswith(settings.tree):
             _report("native")
@@ -261,7 +267,7 @@ def _on_dlopen(*_: object) -> None:
 
 def _on_attribute(owner: Any, name: str, *_: object) -> None:
     # `inspect` reads only the signature and flags, which a swap must keep.
-    if on_load and name == "__code__" and _caller().f_globals.get("__name__") != "inspect":
+    if on_load and name == "__code__" and _module_of(_caller()) != "inspect":
         code_taken_from.append(owner)
 
 
@@ -276,7 +282,7 @@ def _on_bind(socket: object, address: Any) -> None:
 
 
 def _on_spawn(*_: object) -> None:
-    if _caller().f_globals.get("__name__") != "subprocess":  # `children` looks at those
+    if _module_of(_caller()) != "subprocess":  # `children` looks at those
         _report("unseen")
 
 

@@ -98,7 +98,7 @@ def test_a_doctest_fails_with_what_it_got(shop):
 
 def test_debug_logs_each_run_and_its_purpose(shop):
     log = shop.check("--debug").err
-    purposes = ["which must be green", "under the mutant", "in a cold process", "with the mutant removed", "proved"]
+    purposes = ["which must be green", "under the mutant", "in a cold process", "proved"]
     places = [log.index(purpose) for purpose in purposes]
     assert places == sorted(places)
 

@@ -78,6 +78,14 @@ def test_what_is_left_beside_an_ellipsis_and_an_encoded_header():
     assert len(secrets.hide(base64.b64encode(f"user:{value}".encode()).decode())) < 16
 
 
+def test_a_round_number_does_not_hide_timings():
+    secrets = SecretText(lambda letters, label: False)
+    secrets.add_value("1500000000", "$LIMIT")
+    secrets.add_value("111111", "$PIN")
+    assert secrets.hide("0.000    0.000    0.291") == "0.000    0.000    0.291"
+    assert secrets.hide("pin=111111") == "pin=$PIN"
+
+
 def test_any_field_is_covered_but_ids_and_tracked_text_stay(shop, monkeypatch):
     large = " ".join(f"filler{number}" for number in range(60_000)) + " wq7madeupLarge "
     shop.write({".gitignore": "*.txt\n", "large.txt": large, "unread.txt": "kx9Unread", "a.md": "warehouse"})
