@@ -118,15 +118,16 @@ class Instrumenter:
         return {name for name, number in self.switches.items() if number in numbers}
 
     @contextmanager
-    def logging(self, mutant: str | None = None) -> Iterator[Path]:
+    def logging(self, mutant: str | None = None, most_calls: int = 0) -> Iterator[Path]:
         """Make the files that the runtimes need, with one switch on or none, and yield the log.
 
-        That the log exists tells the runtimes of an instrumented run.
+        That the log exists tells the runtimes of an instrumented run. Under a mutant, a process ends once its
+        switches have been asked `most_calls` times.
         """
         log = self._home / "hits"
         if self._dialects:
             chosen = 0 if mutant is None else self.switches[mutant] + 1
-            (self._home / "shared").write_bytes(struct.pack("=II", 1, chosen))
+            (self._home / "shared").write_bytes(struct.pack("=III", 1, chosen, most_calls if most_calls < 2**32 else 0))
             header, text = self._home / "hits.h", self._c_header()
             if not header.exists() or header.read_text(encoding="utf-8") != text:  # or the build would be out of date
                 header.write_text(text, encoding="utf-8")

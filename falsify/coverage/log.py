@@ -10,6 +10,8 @@ A record is `PROCESS KIND VALUE`:
 | `t` | a slot and a test | It was hit in the thread of that test. |
 | `(`, `)` | | A shared fixture starts, or ends. |
 | `x` | | The process will not pass over a hit for having logged it before: it has ended, or it logs each test's. |
+| `n` | a number | With no mutant on, its switches have been asked this often. It says so each time that doubles. |
+| `e` | | Under a mutant, its switches have been asked too often, so it ends. |
 """
 
 import re
@@ -94,9 +96,9 @@ class Hits:
         return (0, own | inherited) if is_shared else (own, inherited)
 
 
-def logged_numbers(log: bytes) -> set[int]:
-    """The slots that were hit at all, in a log that has one to a record."""
-    return set(map(int, re.findall(rb"^\S+ [hst] (\d+)", log, re.MULTILINE)))
+def values_of(log: bytes, kinds: str) -> list[int]:
+    """The first number in each record of these kinds, or 0 where it has none."""
+    return [int(value or 0) for value in re.findall(rb"^\S+ [%b] (\d*)" % kinds.encode(), log, re.MULTILINE)]
 
 
 def _innermost(running: dict[str, int]) -> int:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from falsify.coverage.instrument import Instrumenter, can_switch
-from falsify.coverage.log import logged_numbers
+from falsify.coverage.log import values_of
 from falsify.coverage.outcomes import Roster
 from falsify.engine.pool import Worker
 from falsify.languages import Mutation
@@ -20,6 +20,9 @@ from falsify.runners.base import BASELINE_MULTIPLE, Job
 
 MOST_BUILDS = 4
 """A compiler stops after some errors, so it may take several builds to learn which mutants it refuses."""
+CALLS_FLOOR, CALLS_MULTIPLE = 20_000_000, 1000
+"""A loop counts as endless once a process has asked its switches this floor, plus this many times as often as with
+no mutant. That is far sooner than a time limit."""
 
 
 class Switches:
@@ -35,6 +38,7 @@ class Switches:
         self._suite, self._baseline, self._contents = suite, baseline, contents or {}
         self._built = {name: mutation for name, mutation in mutations.items() if can_switch(mutation)}
         self._usable = set(self._built)
+        self._most_calls = 0
         self._lock = threading.Lock()
         self._control: Run | None = None
         self._instrumenters: dict[Worker, Instrumenter] = {}
@@ -60,7 +64,9 @@ class Switches:
         slowdown = max(0.0, self._control.seconds - self._baseline.seconds)
         has_own_limit = self._suite.timeout or worker.engine.project.config.timeout
         job = replace(job, seconds=job.seconds + (0 if has_own_limit else BASELINE_MULTIPLE * slowdown))
-        run, _ = self._run(worker, job, name)
+        run, log = self._run(worker, job, name, 0 if has_own_limit else self._most_calls)
+        if values_of(log, "e"):
+            run.ending, run.problem = "timeout", ""
         return None if self._build_errors(run) else run
 
     def _build(self, worker: Worker) -> Run:
@@ -78,8 +84,9 @@ class Switches:
                 self._instrumenters.clear()
                 continue
             if not roster.disturbed(run, roster.ran):
+                self._most_calls = CALLS_FLOOR + CALLS_MULTIPLE * max(values_of(log, "n"), default=0)
                 # A file in which no switch was reached may not have been compiled at all.
-                reached = logged_numbers(log)
+                reached = set(values_of(log, "ht"))
                 files = {self._file(name) for name, number in probes.switches.items() if number in reached}
                 self._usable = {name for name in probes.switches if self._file(name) in files}
             return run
@@ -99,10 +106,10 @@ class Switches:
     def _read(self, worker: Worker, path: str) -> bytes | None:
         return self._contents[path] if path in self._contents else worker.engine.sources.read(path)
 
-    def _run(self, worker: Worker, job: Job, name: str | None) -> tuple[Run, bytes]:
+    def _run(self, worker: Worker, job: Job, name: str | None, most_calls: int = 0) -> tuple[Run, bytes]:
         probes = self._instrumenter(worker)
         why = f"{name or 'no mutant'}, on the build with switches"
-        with probes.logging(name) as log:
+        with probes.logging(name, most_calls) as log:
             job = replace(job, contents={**self._contents, **probes.contents}, route="fresh")
             return worker.run(job, bool(self._baseline.footprint.resources), why), log.read_bytes()
 

@@ -30,6 +30,7 @@ with ScratchDir() as space, Engine(project, space, Listing(project.root, project
     switches = Switches(suite, baseline, mutations)
     found = {name: switches.run(worker, engine.job(suite, baseline), name) for name in edits}
     failed = {name: run and [test.rpartition("::")[2] for test in run.failed] for name, run in found.items()}
+    failed |= {name: "endless" for name, run in found.items() if run and run.ending == "timeout" and run.exit_failed}
 pickle.dump(failed, sys.stdout.buffer)
 """
 CMAKE = """
@@ -64,6 +65,9 @@ def test_go(box):
             if n < 0 {
                 return 0
             }
+            for n > 99 {
+                n /= 2
+            }
             return min(n, most)
         }
 
@@ -91,6 +95,7 @@ def test_go(box):
         guard=("delete_guard", ("n < 0",), "cap.go"),
         boundary=("replace", ("n < 0", "n <= 0"), "cap.go"),
         declaration=("replace", ("9", "10"), "cap.go"),
+        loop=("replace", ("n > 99", "true"), "cap.go"),
         stub=("stub", ("0",), "cap.go", "Cap"),
         mistyped=("replace", ("min(n, most)", '"text"'), "cap.go"),
         hides_result=("replace", ('"0"', '"1"'), "cap.go"),
@@ -99,6 +104,7 @@ def test_go(box):
         "guard": ["TestNegative"],
         "boundary": [],
         "declaration": ["TestLarge"],
+        "loop": "endless",
         "stub": ["TestLarge"],
         "mistyped": None,
         "hides_result": None,
@@ -121,7 +127,7 @@ def test_rust(box):
             }
             #[cfg(any())]
             missing(1);
-            n.min(most)
+            while n > 99 {} n.min(most)
         }
 
         #[test]
@@ -140,6 +146,7 @@ def test_rust(box):
         "cargo",
         guard=("delete_guard", ("n < 0",), "src/lib.rs"),
         declaration=("replace", ("9", "10"), "src/lib.rs", "cap"),
+        loop=("replace", ("n > 99", "n > 0"), "src/lib.rs"),
         tail=("replace", ("n.min(most)", "n.max(most)"), "src/lib.rs"),
         mistyped=("replace", ("n.min(most)", "n.min(most) > 1"), "src/lib.rs"),
         constant=("replace", ("0", "1"), "src/lib.rs", "least"),
@@ -147,6 +154,7 @@ def test_rust(box):
     ) == {
         "guard": ["negative"],
         "declaration": ["large"],
+        "loop": "endless",
         "tail": ["large"],
         "mistyped": None,
         "constant": None,
@@ -163,6 +171,7 @@ def test_c(box):
             switch (n) {
             case 4: n += 1; break;
             }
+            while (n > 99) n /= 2;
             return n > most ? most : n;
         }
         """
@@ -173,9 +182,10 @@ def test_c(box):
         "cmake",
         guard=("delete_guard", ("n < 0",), "cap.c"),
         statement=("delete", ("n += 1;",), "cap.c"),
+        loop=("replace", ("n > 99", "n >= 0"), "cap.c"),
         arm=("delete_guard", ("n > most",), "cap.c"),
         unknown=("replace", ("n += 1", "m += 1"), "cap.c"),
-    ) == {"guard": ["check"], "statement": ["check"], "arm": [], "unknown": None}
+    ) == {"guard": ["check"], "statement": ["check"], "loop": "endless", "arm": [], "unknown": None}
 
 
 def test_a_build_that_changes_an_outcome_is_not_used(box):

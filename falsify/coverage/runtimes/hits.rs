@@ -16,18 +16,29 @@ mod $NAME {
         }
     }
 
-    // Whether the mutant with this slot is on. If none is, this logs that the slot was reached.
+    static CALLS: AtomicU32 = AtomicU32::new(0);
+    // One more than the number of the mutant that is on, and the number of calls that shows an endless loop, or 0.
+    static CHOSEN: AtomicU32 = AtomicU32::new(!0);
+    static MOST_CALLS: AtomicU32 = AtomicU32::new(0);
+
+    // Whether the mutant with this slot is on. If none is, this logs that the slot was reached, and how often it is asked.
     #[inline]
     pub(super) fn on(slot: usize) -> bool {
-        static CHOSEN: AtomicU32 = AtomicU32::new(!0);
-        let mut chosen = CHOSEN.load(Ordering::Relaxed);
-        if chosen == !0 {
+        if CHOSEN.load(Ordering::Acquire) == !0 {
             let shared = std::fs::read(std::concat!($HOME, "/shared")).unwrap();
-            chosen = u32::from_ne_bytes([shared[4], shared[5], shared[6], shared[7]]);
-            CHOSEN.store(chosen, Ordering::Relaxed);
+            let word = |at: usize| u32::from_ne_bytes([shared[at], shared[at + 1], shared[at + 2], shared[at + 3]]);
+            MOST_CALLS.store(word(8), Ordering::Relaxed);
+            CHOSEN.store(word(4), Ordering::Release);
         }
+        let (chosen, earlier) = (CHOSEN.load(Ordering::Relaxed), CALLS.fetch_add(1, Ordering::Relaxed));
         if chosen == 0 {
-            hit(slot)
+            hit(slot);
+            if earlier & earlier.wrapping_add(1) == 0 {
+                append(&std::format!("n {}", earlier))
+            }
+        } else if earlier == MOST_CALLS.load(Ordering::Relaxed) && earlier != 0 {
+            append("e ");
+            std::process::exit(3)
         }
         chosen as usize == $FIRST + slot + 1
     }
@@ -37,7 +48,12 @@ mod $NAME {
         let is_doc_test = std::env::current_exe().map_or(false, |path| path.ends_with("rust_out"));
         let thread = std::thread::current();
         let test = if is_doc_test { "(doc-test)" } else { thread.name().unwrap_or("") };
-        let record = std::format!("{} t {} {}\n", std::process::id(), slot, test);
+        append(&std::format!("t {} {}", slot, test))
+    }
+
+    #[cold]
+    fn append(text: &str) {
+        let record = std::format!("{} {}\n", std::process::id(), text);
         let mut file = std::fs::OpenOptions::new().append(true).open(std::concat!($HOME, "/hits")).unwrap();
         file.write_all(record.as_bytes()).unwrap();
     }
