@@ -110,12 +110,6 @@ class Coverage(Struct, frozen=True, dict=True):
         lines = list(lines)
         return bool(self.tests_reaching(path, lines)) and not self.tests_running(path, lines)
 
-    def branches(self, path: str, lines: Iterable[int] | None = None) -> list[Branch]:
-        """The conditions that start on these lines, or on any line, in source order."""
-        wanted = None if lines is None else set(lines)
-        conditions = self.file(path).layout.conditions
-        return [self._branch(path, each) for each in conditions if wanted is None or each.line in wanted]
-
     def branch_at(self, path: str, start: int, end: int) -> Branch | None:
         """The smallest condition that holds this span, or else the first that starts inside it."""
         conditions = self.file(path).layout.conditions
@@ -130,16 +124,6 @@ class Coverage(Struct, frozen=True, dict=True):
             for path, hit in self._slots_of(test, inherited)
         }
         return {path: lines for path, lines in found.items() if lines}
-
-    def ways_of(self, test: str, inherited: bool = False) -> set[tuple[str, Condition, bool]]:
-        """The conditions that a test was seen to evaluate, each with its file and a value that it had."""
-        return {
-            (path, condition, value)
-            for path, hit in self._slots_of(test, inherited)
-            for condition in self.files[path].layout.conditions
-            for value, slots in ((True, condition.true), (False, condition.false))
-            if not hit.isdisjoint(slots)
-        }
 
     def _slots_of(self, test: str, inherited: bool) -> Iterator[tuple[str, set[int]]]:
         bit = 1 << self._places[test] if test in self._places else 0
