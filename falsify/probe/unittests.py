@@ -112,7 +112,7 @@ class Reporter:
             name = _id_of(test)
             narrowed = [node for node in nodes if node.partition("::")[0] == name.partition("::")[0]]
             is_in_suite = not narrowed or any(f"{name}::".startswith(f"{node}::") for node in narrowed)
-            if type(test).__module__ == "unittest.loader":  # it stands for a module that did not load, or is skipped
+            if _is_for_module(test):
                 self._report_module(test)
             elif is_in_suite and chosen is not None and name not in chosen:
                 deselected.append(name)
@@ -209,7 +209,7 @@ def _import_root(folder: str) -> str:
 def _discover(loader: unittest.TestLoader, folder: str, pattern: str) -> unittest.TestSuite:
     """What `discover -s` finds in a folder. It enters only packages, so if that is nothing, each subfolder is tried."""
     found = loader.discover(folder, pattern, _import_root(folder))
-    if not found.countTestCases():
+    if all(_is_for_module(test) for _, test in _tests_in(found)):
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
             if _may_hold_tests(entry, pattern):
                 found.addTest(_discover(loader, entry.path, pattern))
@@ -221,6 +221,11 @@ def _may_hold_tests(entry: os.DirEntry[str], pattern: str) -> bool:
     if not entry.is_dir(follow_symlinks=False) or entry.name.startswith(".") or entry.name in ("mutants", "build"):
         return False
     return any(fnmatch.filter(files, pattern) for _, _, files in os.walk(entry.path))
+
+
+def _is_for_module(test: Any) -> bool:
+    """Whether this is the loader's stand-in for a module that did not load, or is skipped."""
+    return type(test).__module__ == "unittest.loader"
 
 
 def _tests_in(suite: Any) -> Iterator[tuple[Any, Any]]:

@@ -55,6 +55,7 @@ class Totals(TestCase):
 
 def test_outcomes_phases_and_chosen_tests(box):
     box.write({"falsify.toml": "", "tests/test_zoo.py": ZOO, "tests/test_broken.py": "import absent"})
+    box.write({"lab/__init__.py": "", "lab/testing.py": "import absent"})  # it must not hide the folder of tests
     with runner(box, "unittest") as run:
         whole = run(keep_going=True, statements=True)
         chosen = run(only=frozenset({"tests/test_zoo.py::A::test_known"}))
@@ -71,7 +72,7 @@ def test_outcomes_phases_and_chosen_tests(box):
     }
     failure = whole.results["tests/test_zoo.py::A::test_fails"].failures[0]
     assert (failure.text, failure.statement.split("\n")[0]) == ("AssertionError: 1 != 2", "self.assertEqual(1, 2)")
-    assert list(whole.broken_modules) == ["tests/test_broken.py"]
+    assert list(whole.broken_modules) == ["lab/testing.py", "tests/test_broken.py"]
     assert list(chosen.results) == ["tests/test_zoo.py::A::test_known"]
 
 

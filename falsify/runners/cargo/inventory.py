@@ -43,10 +43,12 @@ class _Message(msgspec.Struct):
 
 
 def cargo_inventory(plan: Plan, workspace: Workspace, recipe: Recipe) -> Inventory:
-    return _Survey(plan, workspace, recipe).inventory()
+    return _Classifier(plan, workspace, recipe).inventory()
 
 
-class _Survey:
+class _Classifier:
+    """Sorts a workspace's Rust files, and their lines, into tests, code under test and code that is not built."""
+
     def __init__(self, plan: Plan, workspace: Workspace, recipe: Recipe) -> None:
         self._plan, self._workspace = plan, workspace
         self._files = ProjectFiles(plan.context, plan.job)

@@ -21,7 +21,7 @@ from falsify.runners.command.plans import Plan, ToolFailed
 from falsify.runners.inventory import ProjectFiles, dependencies_in, path_in_project, test_folders
 
 _CASE = re.compile(rb"(?m)^[ \t]*[A-Z0-9_]*(?:TEST|SCENARIO)[A-Z0-9_]*\s*\([^;{}]*\)\s*\{")
-_MAIN = re.compile(rb"\bmain\s*\(")
+_MAIN = re.compile(rb"(?m)^[ \t]*(?:int|auto|void)\s+main\s*\(")
 _FRAMEWORK = re.compile(rb'(?m)^\s*#\s*include\s*[<"](?:.*/)?(?:gtest\.h|gmock\.h|doctest\.h|catch2/.*|catch\.hpp)[>"]')
 _INCLUDED = re.compile(rb'(?m)^\s*#\s*include\s*[<"](?:.*/)?(.+?)[>"]')
 _NOT_COMPILED = Omission("no target of the CMake build compiles it here")
@@ -46,7 +46,7 @@ def cmake_inventory(plan: Plan, build: Path, tests: Sequence[CTest]) -> Inventor
     # A test program often compiles the code under test too, and includes its headers.
     own = {path for path in in_tests - elsewhere if path.endswith(COMPILED_SUFFIXES)}
     with_cases = {path for path in in_tests if _CASE.search(files.read(path))}
-    mains = {path for path in own if _MAIN.search(files.read(path))}
+    mains = own.intersection(_main_of(program, units, files, with_cases) for program in programs)
     helpers = {path for path in in_tests - elsewhere - (with_cases - own) if _FRAMEWORK.search(files.read(path))}
     test_code = (own & with_cases) | mains | helpers | set(filter(has_test_name, own))
     # The build knows nothing of a file that only another version of the project has.
@@ -79,6 +79,14 @@ def _units(plan: Plan, build: Path) -> Iterator[_Unit]:
         read = (entry["file"], *dependencies_in(Path(folder, f"{output}.d")))
         paths = frozenset(resolve(posixpath.join(folder, path)) for path in read)
         yield _Unit("".join(re.findall(r"CMakeFiles/([^/]+)\.dir/", output)[:1]), folder, argv, paths)
+
+
+def _main_of(program: str, units: list[_Unit], files: ProjectFiles, with_cases: set[str]) -> str | None:
+    """The file with the `main` of a program that has no cases. None if several have one, as code under test may."""
+    read = (path for unit in units if unit.target == program for path in unit.files)
+    paths = files.ending_in(COMPILED_SUFFIXES).intersection(read)
+    found = [path for path in paths if _MAIN.search(files.read(path))]
+    return found[0] if len(found) == 1 and paths.isdisjoint(with_cases) else None
 
 
 def _not_compiled(plan: Plan, files: ProjectFiles, compiled: Collection[str]) -> set[str]:

@@ -18,7 +18,8 @@ def conditional_parts(path: str, source: bytes) -> list[Omission]:
         start, end = region.condition
         is_whole_file = text.startswith("#!", start) and not text.startswith("{", region.span[0])
         lines = None if is_whole_file else (region.lines[0], region.lines[-1])
-        parts.append(Omission(" ".join(text[start:end].split()), lines, text.count("\n", 0, start) + 1))
+        condition = " ".join(re.sub(r"(?<!\S)//.*", "", text[start:end]).split())
+        parts.append(Omission(condition, lines, text.count("\n", 0, start) + 1))
     return parts
 
 
