@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from heapq import heappop, heappush
+from itertools import pairwise
 
 from falsify.languages.model import Span
 from falsify.languages.source import Source
@@ -61,7 +62,7 @@ class Probes:
     def layout(self) -> Layout:
         source, starts, slots = self.source, *self._flattened()
         lines: dict[int, Slots] = {}
-        for start, end, own in zip(starts, [*starts[1:], len(source.text)], slots, strict=True):
+        for (start, end), own in zip(pairwise([*starts, len(source.text)]), slots, strict=True):
             for line in range(source.line_at(start), source.line_at(end) + 1):
                 if source.text[max(start, source.line_start(line)) : min(end, source.line_start(line + 1))].strip():
                     lines[line] = tuple(dict.fromkeys([*lines.get(line, ()), *own]))

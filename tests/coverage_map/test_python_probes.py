@@ -108,3 +108,9 @@ def test_probes_change_nothing_and_miss_nothing():
         assert reached & assignments <= lines, text
         unreached += len(starts - reached)
     assert unreached > 200
+
+
+def test_an_empty_file_can_be_probed(tmp_path):
+    probes = Instrumenter(tmp_path, lambda path: b"")
+    probes.probe(["shop/__init__.py"], {})
+    assert probes.probed["shop/__init__.py"].layout.lines == {}
