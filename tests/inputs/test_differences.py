@@ -184,3 +184,15 @@ def test_the_patch_is_cached_and_passes_plain_pytest(checked):
     assert f"{len(added) + 2} passed" in plain_pytest(box).stdout
     box.edit("shop.py", "qty > 99", "False")
     assert "1 failed" in plain_pytest(box).stdout
+
+
+def test_a_unittest_project_gets_a_method_in_its_own_style(box):
+    tests = (
+        "import unittest\r\n\r\nimport shop\r\n\r\n\r\nclass Totals(unittest.TestCase):\r\n\tdef test_all(self):\r\n"
+        "\t\tself.assertEqual(shop.total(5, 2), 10)\r\n\r\n\r\nif __name__ == '__main__':\r\n\tunittest.main()"
+    )
+    box.write({"shop.py": SHOP, "test_shop.py": tests.encode()})
+    declare(box, {"cap": EDITS["cap"] + '\nrunner = "unittest"'}, "test_shop.py::Totals::test_all").commit()
+    box.check()
+    box.git("apply", "reports/falsify.patch")
+    assert b"(self):\r\n\t\tself.assertEqual(shop.total(5, 100), 495)\r\n" in (box.root / "test_shop.py").read_bytes()

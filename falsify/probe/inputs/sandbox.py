@@ -39,6 +39,7 @@ _REFUSED = """
 """
 Reason = Literal["effect", "limit"]
 _stops: list[Reason] = []
+_waits_before = 0
 
 
 class Stopped(BaseException):
@@ -55,8 +56,9 @@ def enter(answers: int, uses_kernel: bool, has_native_code: bool) -> bool:
     gc.freeze()  # or the tests' garbage would be finalized during some call
     warnings.simplefilter("ignore")
     sys.dont_write_bytecode = True
-    for number in (signal.SIGPROF, signal.SIGALRM):
-        signal.signal(number, lambda *_: _stop("limit"))
+    signal.signal(signal.SIGPROF, lambda *_: _stop("limit"))
+    # On a busy machine, time also passes for a call that waits for nothing.
+    signal.signal(signal.SIGALRM, lambda *_: _stop("limit") if _waits() > _waits_before else None)
     signal.signal(signal.SIGSYS, lambda *_: _stop("effect"))
     signal.signal(signal.SIGVTALRM, signal.SIG_DFL)
     _limit_memory()
@@ -71,6 +73,8 @@ def enter(answers: int, uses_kernel: bool, has_native_code: bool) -> bool:
 
 def run(work: Callable[[], T], seconds: float = CALL_SECONDS) -> T:
     """Do some work within the limits. It raises Stopped, even if the work swallowed that."""
+    global _waits_before
+    _waits_before = _waits()
     _stops.clear()
     try:
         try:
@@ -104,6 +108,11 @@ def end_after(seconds: float) -> None:
 def _stop(reason: Reason) -> NoReturn:
     _stops.append(reason)
     raise Stopped(reason)
+
+
+def _waits() -> int:
+    """How often this process has given up the processor of its own accord."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
 
 
 def _limit_memory() -> None:
