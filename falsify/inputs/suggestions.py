@@ -24,7 +24,9 @@ def new_test_id(beside: str, function: str, body: Sequence[str], sources: Source
     # The digest keeps the name apart from those that other runs suggest, with which it may share a patch.
     digest = hashlib.sha256("\n".join(body).encode(errors="replace")).hexdigest()[:6]
     name = f"{'test' if name.startswith('test') else name}_{subject.lower()[:_LONGEST_NAME]}_{digest}"
-    holders = holders[:1] if holders and _class_named(source, holders[0]) else []
+    holder = _class_named(source, holders[0]) if holders else None
+    needs_class = any(line.lstrip().startswith(("self.", "with self.")) for line in body)
+    holders = holders[:1] if holder and (needs_class or not holder.decorator_list) else []  # which may add parameters
     return "" if name in source.text else "::".join([path, *holders, name])
 
 

@@ -81,3 +81,24 @@ def test_a_call_that_tries_an_effect_is_set_aside(box, portable, header, effects
 
     assert {path.name: path.is_file() and path.read_bytes() for path in out.iterdir()} == before
     assert {name for name, row in rows.items() if row["difference"]} == found
+
+
+def test_no_test_is_suggested_for_a_call_that_has_an_effect_only_in_a_new_process(box):
+    source = """
+        import os
+
+        is_first = True
+
+        def greet(name):
+            global is_first
+            if is_first:
+                is_first = False
+                with open(os.environ["LOG"], "a") as log:
+                    print(name, file=log)
+            return name.strip()
+        """
+    box.write({"hello.py": source, "test_it.py": "import hello\ndef test_it():\n    assert hello.greet('ash')\n"})
+    edit = 'id = "strip"\nreplace = { from = "name.strip()", to = "name" }\nfalsifier = "test_it.py::test_it"'
+    row = box.spec(edit, top='file = "hello.py"').check(LOG=str(box.folder / "log")).rows["strip"]
+    assert row["difference"]["test"] == ""
+    assert set((box.folder / "log").read_text().splitlines()) == {"ash"}

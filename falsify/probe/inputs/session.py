@@ -102,6 +102,10 @@ class Session:
             test = found.input.recorded.test
             writer = Writer(self._style(test))
             suggestion = writer.suggestion(found.input.call, found.input.outcome, found.other, found.contrast)
+            # The test will run outside the sandbox, and without whatever the other tests have cached or patched.
+            fresh = corpus.versions.fresh if suggestion.body else None
+            if fresh and outcomes.run(fresh, found.input.call).how == "effect":
+                suggestion = suggestion._replace(body=[])
             return {**suggestion._asdict(), "test": test, "function": found.input.call.head}
         caught = []
         for place, data in enumerate(question["breaks"]):

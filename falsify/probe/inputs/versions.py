@@ -94,11 +94,16 @@ class Versions:
             if function := self._source.function_around(lines):
                 old = self._codes[function.first, function.node.name]
                 return self.now, Version(self.module, list(self._swaps(old, self._compile(function, lines))))
-        return self._imported_now, _Imported(self.module, data)
+        if self.fresh is None:
+            raise ImportError("the present version cannot be imported in the sandbox")
+        return self.fresh, _Imported(self.module, data)
 
     @cached_property
-    def _imported_now(self) -> Version:
-        return _Imported(self.module, _read(self._source.path))
+    def fresh(self) -> Version | None:
+        """The present version as it is before any test has run."""
+        with suppress(BaseException):
+            return _Imported(self.module, _read(self._source.path))
+        return None
 
     def _compile(self, function: Function, lines: list[str]) -> CodeType:
         """The other version of a function. It raises ValueError if more than the body differs."""
