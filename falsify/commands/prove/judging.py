@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 from falsify import languages
 from falsify.changes.hunks import Hunk
 from falsify.commands.prove import mutants, reads
 from falsify.commands.prove.mutants import Planned
-from falsify.commands.prove.protection.changed_tests import ChangedTests
 from falsify.commands.prove.subproject import SubProject
 from falsify.commands.prove.table import Judged, Table
 from falsify.engine.finding import Finding
@@ -17,16 +17,32 @@ from falsify.engine.scheduler import Scheduler
 from falsify.engine.trial import Submission
 from falsify.model import Claim, Mutant
 from falsify.model.coverage import Tests
+from falsify.model.receipt import NewTest, Row
 from falsify.proof import Policy, findings
 
 log = logging.getLogger(__name__)
+
+
+class TestsOnBase(Protocol):
+    """What the judge needs of `protection.changed_tests.ChangedTests`."""
+
+    tests: dict[str, NewTest]
+
+    @property
+    def may_fail(self) -> frozenset[str]: ...
+
+    def is_stray(self, test: str, message: str) -> bool: ...
+
+    def may_hang(self) -> bool: ...
+
+    def only_crashes(self, row: Row) -> bool: ...
 
 
 class Judge:
     """Judges the generated mutants of one sub-project, and adds them to the table."""
 
     def __init__(
-        self, scheduler: Scheduler, sub: SubProject, tests: ChangedTests, table: Table, track: ProgressFactory
+        self, scheduler: Scheduler, sub: SubProject, tests: TestsOnBase, table: Table, track: ProgressFactory
     ) -> None:
         self._scheduler, self._sub, self._tests, self._table, self._track = scheduler, sub, tests, table, track
         self._known: dict[Hashable, Judged] = {}

@@ -35,6 +35,13 @@ class Lead(NamedTuple):
     base: OnBase = "unknown"
     checks: Mapping[str, int] = {}
     """For each RED test, the line of the new assertion that failed, or 0."""
+    older: int = 0
+    """How many older tests failed too."""
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        """The break that says most about the new tests comes first."""
+        return self.base != "survived", not any(self.checks.values()), -len(self.red), self.older
 
 
 class Gains:
@@ -123,7 +130,7 @@ class Gains:
         self, queues: Mapping[str, list[Candidate]], is_open: Callable[[str], bool], most: int, progress: Progress
     ) -> None:
         def is_wanted(target: Candidate) -> bool:
-            asking = (test for test in self._takers[target] if target in queues[self._function_of(test)])
+            asking = (test for test in self._takers[target] if target in queues.get(self._function_of(test), ()))
             return target not in self._leads and any(map(is_open, asking))
 
         offers = list(filter(is_wanted, dict.fromkeys(in_turns(queues.values()))))
@@ -159,7 +166,9 @@ class Gains:
             lines = growth.lines_in(run.results[test])
             checks[test] = min(lines & growth.checks, default=0)
             is_caught |= not lines.isdisjoint(growth.as_before)  # the base's version would have failed there too
-        lead = Lead(takers.intersection(run.results), takers & failed, red, checks=checks)
+        lead = Lead(
+            takers.intersection(run.results), takers & failed, red, checks=checks, older=len(failed - self._listed)
+        )
         if not red:
             return lead
         if (former := self._on_base(target)) is None:
@@ -183,8 +192,7 @@ class Gains:
         """The gains of these tests, and then a few breaks that turn the others RED. None is among `done`."""
         waiting = set(tests)
         gains = {target for test in waiting for target in self._gains[test].values()}
-        leads = sorted(self._leads.items(), key=lambda pair: (pair[1].base != "survived", -len(pair[1].red)))
-        for target, lead in leads:
+        for target, lead in sorted(self._leads.items(), key=lambda pair: pair[1].rank):
             if target not in done and (target in gains or not waiting.isdisjoint(lead.red)):
                 waiting -= lead.red
                 yield target, lead

@@ -135,13 +135,13 @@ class Losses:
         """Most breaks are still caught, and by a test near the altered one. So those run first."""
         now, base, takers, former = self._now, self._base, self._takers[target], self._former(target)
         reaching, why = self._likeliest_first(target), "whether the branch's tests notice"
-        run = now.first_run(target, self._trials.quick_sample(reaching), why) if reaching else Run()
+        run = now.first_run(target, self._trials.quick_sample(reaching), why, fail_fast=True) if reaching else Run()
         if not (former and run and self._is_missed(target, run)):
             return None
         first = base.first_run(former, takers, "whether the base's test noticed")
         caught = protection.catchers(target.kind, first, base.baseline, self._checking) & takers if first else set()
         rest = [test for test in reaching if test not in run.results]
-        if not caught or (rest and not self._is_missed(target, now.run(target, rest, why))):
+        if not caught or (rest and not self._is_missed(target, now.run(target, rest, why, fail_fast=True))):
             return None
         again = base.run(former, caught, "the same, in a new process", warm=False)
         control = base.run(None, caught, "the base's test with no break", warm=False)

@@ -74,7 +74,8 @@ class Version:
     def lines_for(self, test: str, words: Collection[str]) -> set[Line]:
         """The lines that a test runs, the heads of the functions that they are in, and what it or they name.
 
-        `words` are those of the test's code. A function that it names is taken whole if the map cannot tell.
+        `words` are those of the test's code. A function that it only names counts if it runs nothing else, and is
+        taken whole if the map cannot tell.
         """
         ran = self.coverage.lines_of(test)
         found = {(path, line) for path, lines in ran.items() for line in lines}
@@ -85,7 +86,9 @@ class Version:
                 is_function, is_named = each.statement.kind == "function", not each.names.isdisjoint(words)
                 if is_function and is_named and not is_known:
                     found.update((path, line) for line in each.lines)
-                elif is_named or (not own.isdisjoint(each.lines) if is_function else not each.names.isdisjoint(used)):
+                elif (is_function and (not own.isdisjoint(each.lines) or (is_named and not ran))) or (
+                    not is_function and (is_named or (own and not each.names.isdisjoint(used)))
+                ):
                     found.update((path, line) for line in each.head)
         return {line for line in found if self._is_code(*line)}
 
@@ -145,10 +148,13 @@ class Version:
         reaching = self.reaching(target)
         if reaching is not None and not reaching.difference(ignored):
             return 0
-        lines = range(target.start[0], target.end[0] + 1)
-        if reaching is None or self.coverage.ran_only_in_setup(target.file, lines):
+        tests = self.running(target)
+        if not tests:  # it runs at import, as a default or a decorator does for its function
+            around = (each for each in self._defs(target.file) if target.line in each.head)
+            tests = self.coverage.tests_running(target.file, [line for each in around for line in each.lines])
+        if not tests:
             return _NAMED_RARITY.bit_length()
-        return len(self.running(target).difference(ignored)).bit_length()
+        return len(tests.difference(ignored)).bit_length()
 
 
 class _Def(NamedTuple):

@@ -15,8 +15,10 @@ from falsify.languages import Candidate
 from falsify.model import Suite
 from falsify.model.run import Run
 from falsify.runners import registry
+from falsify.runners.base import Job, limit_from, time_limit
 
 T = TypeVar("T")
+_LEAST_CPU_SECONDS = 0.5
 _LEAST_SWITCHED = 3
 _SLOW_SUITE = 5.0
 """Seconds. A shared build is checked by a run of the whole suite, which must cost less than the builds saved."""
@@ -40,8 +42,8 @@ class Limits(NamedTuple):
 IN_PYTHON = Limits(Limit(16, 64), Limit(48, 144), Limit(120, 160), 0.05)
 """Under Python's runners a break costs a fork. Under others it costs a new process."""
 ELSEWHERE = Limits(Limit(8, 20), Limit(20, 48), Limit(32, 40), 0.5)
-BUILD_COST = 3
-"""A break that must be compiled by itself counts as so many."""
+DEAR = 3
+"""A break that must be compiled by itself, or that never ends, counts as so many."""
 
 
 def is_compiled(path: str) -> bool:
@@ -58,6 +60,7 @@ class Side:
     baseline: Run
     ready: dict[Candidate, Run] = field(default_factory=dict)
     """The runs that the last `run_ahead` made."""
+    overran: set[Candidate] = field(default_factory=set)
 
     def run_ahead(self, targets: Iterable[Candidate], tests_for: Callable[[Candidate], Collection[str]]) -> None:
         """In a compiled language, make the runs of these breaks on one build, in which each is behind a switch."""
@@ -75,31 +78,46 @@ class Side:
             return
 
         def work(worker: Worker) -> None:
-            job = worker.engine.job(self.suite, self.baseline)
-            job = replace(job, keep_going=True, expected=tuple(self.baseline.collected))
             for target, name in names.items():
-                tests = frozenset(tests_for(target))
-                only = tests if registry.capabilities(self.suite).selects_tests else None
-                if (
-                    tests
-                    and not worker.engine.stop.is_set()
-                    and (run := switches.run(worker, replace(job, only=only), name))
-                ):
+                tests = tests_for(target)
+                if tests and not worker.engine.stop.is_set() and (run := switches.run(worker, self._job(tests), name)):
                     self.ready[target] = run
 
         self.scheduler.call(work)
 
-    def first_run(self, target: Candidate, tests: Collection[str], why: str) -> Run | None:
+    def first_run(self, target: Candidate, tests: Collection[str], why: str, fail_fast: bool = False) -> Run | None:
         """As `run`, unless a run was made ahead for this break."""
-        return self.ready.get(target) or self.run(target, tests, why)
+        run = self.ready.get(target) or self.run(target, tests, why, fail_fast=fail_fast)
+        self.overran.update([target] if run and run.ending == "timeout" else [])
+        return run
 
-    def run(self, target: Candidate | None, tests: Collection[str], why: str, warm: bool = True) -> Run | None:
+    def run(
+        self, target: Candidate | None, tests: Collection[str], why: str, warm: bool = True, fail_fast: bool = False
+    ) -> Run | None:
         """Run some tests, under a break or none. There is no run if the break does not fit."""
         contents = self.code.mutated([target.edit]) if target else self.code.contents
         if contents is None:
             return None
-        place = f"{target.file}:{target.line} {target.kind}: " if target else ""
-        return self.scheduler.run(self.suite, place + why, contents, tests, self.baseline, warm)
+        job = replace(self._job(tests), contents=contents, fail_fast=fail_fast)
+        why = f"{target.file}:{target.line} {target.kind}: {why}" if target else why
+        return self.scheduler.call(lambda worker: worker.run(replace(job, route=worker.routes(job, warm)[0]), why=why))
+
+    def _job(self, tests: Collection[str]) -> Job:
+        """Its limits follow from these tests alone, since a break that never ends costs all of them."""
+        baseline, config = self.baseline, self.scheduler.engine.project.config
+        only = frozenset(tests) if registry.capabilities(self.suite).selects_tests else None
+        took = {test: result.seconds for test, result in baseline.results.items()}
+        saved = sum(seconds for test, seconds in took.items() if only is not None and test not in only)
+        usual = max(0.0, baseline.seconds - saved) + baseline.startup_seconds
+        slowest = max((took.get(test, 0.0) for test in tests), default=0.0)
+        return Job(
+            self.suite,
+            time_limit(self.suite, config, usual),
+            only=only,
+            keep_going=True,
+            expected=tuple(baseline.collected),
+            cpu_seconds=0.0 if self.suite.timeout or config.timeout else limit_from(slowest, _LEAST_CPU_SECONDS),
+        )
 
     def passing(self, tests: Iterable[str] | None = None) -> list[str]:
         """Those of the tests, or of all, that pass with no break, in the order in which they run."""
@@ -145,7 +163,8 @@ class Trials:
             results = dict(self.scheduler.each(batch, lambda _, target: work(target)))
             for target in filter(is_wanted, batch):
                 if most > 0:
-                    most -= BUILD_COST if is_compiled(target.file) and target not in self.now.ready else 1
+                    is_built = is_compiled(target.file) and target not in self.now.ready
+                    most -= DEAR if is_built or target in self.now.overran else 1
                     yield target, results[target]
 
 
