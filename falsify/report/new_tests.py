@@ -94,7 +94,7 @@ def _what_it_shows(receipt: Receipt, tests: list[NewTest], caught: list[Row]) ->
         said += f". It fails if you {rows.edit(caught[0])}"
         said += f": {gain}" if gain else ""
     if all(test.adds == "nothing" for test in tests):
-        said += ". Older tests catch all that it does"
+        said += ". Older tests caught each break that it was seen to catch"
     return f"{said}."
 
 

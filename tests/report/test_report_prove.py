@@ -196,7 +196,7 @@ def test_what_a_test_adds_is_said():
     ]
     made = accounted(CAUGHT, generated(proof("gain", base="survived"), origin="search"), account=[PINNED], tests=tests)
     assert lines(made)[-2].endswith("It fails if you delete guard qty < 0 (cart.py:2): missed on main, caught now.")
-    assert lines(made)[-1].endswith("Older tests catch all that it does.")
+    assert lines(made)[-1].endswith("Older tests caught each break that it was seen to catch.")
 
 
 @pytest.mark.parametrize("format", ["text", "markdown"])

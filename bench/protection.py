@@ -1,0 +1,180 @@
+"""Weaken one assertion or drop one test at a time, and see whether `falsify prove` finds what is lost.
+
+Usage: protection.py WORK_FOLDER [PACKAGE...] [OPTION...]
+
+A real loss is a mutant that a full `discover` catches before the change and misses after it. After the change, a mutant
+can only be missed if the changed test was among those that caught it, so plain pytest is run on just those mutants.
+Every few losses, a second full `discover` checks that shortcut. Plain pytest also checks each loss that `prove` claims.
+"Other losses" are those that it upholds in changes where `discover` has none.
+"""
+
+import argparse
+import ast
+import json
+import random
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import projects
+from projects import ENV, call
+
+SUBJECTS = {"cachetools": ("5.5.2", []), "itsdangerous": ("2.2.0", ["freezegun"])}
+"""Each package's release, and what its tests need."""
+SEED = 1
+Row = dict[str, Any]
+
+
+class Weakening(NamedTuple):
+    kind: str
+    path: str
+    line: int
+    test: str
+    text: str
+    """The whole file afterwards."""
+
+
+class Truth(NamedTuple):
+    is_loss: bool
+    discover_agrees: bool | None
+    """Whether a full `discover` after the change shows a loss too, if one was run."""
+
+
+def weakenings(root: Path) -> Iterator[Weakening]:
+    """Each test dropped, and each of its assertions reduced to running the code that it checks."""
+    for file in sorted((root / "tests").rglob("*.py")):
+        path, text = file.relative_to(root).as_posix(), file.read_text(encoding="utf-8")
+        functions = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef))
+        for test in (node for node in functions if node.name.startswith("test")):
+            first = min(node.lineno for node in (test, *test.decorator_list))
+            yield Weakening("drop", path, first, test.name, _replaced(text, test, "pass", first))
+            for node in ast.walk(test):
+                if isinstance(node, ast.stmt) and (weaker := _without_check(node)):
+                    yield Weakening("weaken", path, node.lineno, test.name, _replaced(text, node, weaker, node.lineno))
+
+
+def _without_check(node: ast.stmt) -> str | None:
+    if isinstance(node, ast.Assert):
+        return f"assert ({ast.unparse(node.test)}) is not None"
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        name = ast.unparse(node.value.func)
+        if name.startswith("self.assert") and "Raises" not in name:
+            return f"self.assertTrue([{', '.join(map(ast.unparse, node.value.args))}])"
+    if isinstance(node, ast.With) and isinstance(expected := node.items[0].context_expr, ast.Call):
+        name = ast.unparse(expected.func)
+        if name.lower().endswith("raises"):
+            return ast.unparse(node).replace(ast.unparse(expected), f"{name}(Exception)", 1)
+    return None
+
+
+def _replaced(text: str, node: ast.stmt, code: str, first: int) -> str:
+    lines = text.splitlines(keepends=True)
+    lines[first - 1 : node.end_lineno] = [f"{' ' * node.col_offset}{line}\n" for line in code.splitlines()]
+    return "".join(lines)
+
+
+class Subject:
+    def __init__(self, work: Path, name: str) -> None:
+        version, extras = SUBJECTS[name]
+        self.root = projects.unpacked(work, f"{name}=={version}")
+        self._python = projects.environment(work / name / "env", "pytest", *extras, "-e", self.root)
+        call("git", "checkout", "-q", "--", ".", cwd=self.root)
+
+    def falsify(self, *arguments: str) -> list[Row]:
+        command = [sys.executable, "-m", "falsify", *arguments, "--python", str(self._python), "--format", "json"]
+        done = subprocess.run(command, cwd=self.root, env=ENV, capture_output=True, text=True, check=False)
+        if not done.stdout:
+            raise SystemExit(done.stderr)
+        rows: list[Row] = json.loads(done.stdout)["mutants"]
+        return rows
+
+    @contextmanager
+    def changed(self, change: Weakening) -> Iterator[None]:
+        (self.root / change.path).write_text(change.text, encoding="utf-8")
+        try:
+            yield
+        finally:
+            call("git", "checkout", "-q", "--", change.path, cwd=self.root)
+
+    def passes(self, row: Row | None = None, *options: str) -> bool:
+        """Whether plain pytest passes, under a row's mutant if one is given."""
+        if row:
+            subprocess.run(["git", "apply", "-"], cwd=self.root, input=row["diff"].encode(), check=True)
+        try:
+            command = [str(self._python), "-B", "-m", "pytest", "-xq", "--tb=no", "-p", "no:cacheprovider", *options]
+            return subprocess.run(command, cwd=self.root, env=ENV, capture_output=True, timeout=60).returncode == 0
+        except subprocess.TimeoutExpired:
+            return False
+        finally:
+            call("git", "checkout", "-q", "--", "src", cwd=self.root)
+
+
+def _catches(change: Weakening, row: Row) -> bool:
+    return any(test.partition("[")[0].endswith(f"::{change.test}") for test in row["failed"])
+
+
+def find_truth(subject: Subject, changes: list[Weakening], full_every: int) -> list[Truth]:
+    """What each change really loses. This is kept in the work folder, since `prove` has no part in it."""
+    store = subject.root.parent / "truth.json"
+    known = json.loads(store.read_bytes()) if store.exists() else {"changes": []}
+    if "caught" not in known:
+        known["caught"] = [row for row in subject.falsify("discover", "src") if row["verdict"] in ("caught", "proved")]
+    for number, change in list(enumerate(changes, 1))[len(known["changes"]) :]:
+        with subject.changed(change):
+            lost = (row["id"] for row in known["caught"] if _catches(change, row) and subject.passes(row))
+            truth = Truth(next(lost, None) is not None, None)
+            if truth.is_loss and sum(each[0] for each in known["changes"]) % full_every == 0:
+                missed = {row["id"] for row in subject.falsify("discover", "src") if row["verdict"] == "survived"}
+                truth = truth._replace(discover_agrees=not missed.isdisjoint(row["id"] for row in known["caught"]))
+        known["changes"].append(truth)
+        store.write_text(json.dumps(known), encoding="utf-8")
+        print(f"{number}. {change.kind} {change.path}:{change.line}: {truth}", file=sys.stderr, flush=True)
+    return [Truth(*each) for each in known["changes"][: len(changes)]]
+
+
+def measure(subject: Subject, change: Weakening, truth: Truth) -> Counter[str]:
+    with subject.changed(change):
+        claimed = [row for row in subject.falsify("prove", "HEAD") if row["origin"] == "lost" and row["finding"]]
+        missed_now = [row for row in claimed if subject.passes(row)]
+    upheld = [row for row in missed_now if not subject.passes(row)]
+    said = f"real loss: {truth.is_loss}, {len(claimed)} claimed, {len(upheld)} upheld"
+    print(f"{change.kind} {change.path}:{change.line} {change.test}: {said}", file=sys.stderr, flush=True)
+    counts = Counter({"run": 1, "found" if truth.is_loss else "other": bool(upheld)})
+    return counts + Counter(claims=len(claimed), denied=len(claimed) - len(upheld))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("work", type=Path)
+    parser.add_argument("packages", nargs="*", default=list(SUBJECTS))
+    parser.add_argument("--changes", type=int, default=40, help="for each package, half of each kind")
+    parser.add_argument("--full-every", type=int, default=5, help="repeat `discover` after every Nth real loss")
+    parser.add_argument("--harmless", type=int, default=40, help="run `prove` on at most so many changes with no loss")
+    parser.add_argument("--truth-only", action="store_true")
+    options = parser.parse_intermixed_args()
+    print(
+        "| package | changes | real losses | `prove` runs | found | other losses | claims | denied | `discover` agrees |"
+    )
+    print("|" + "---|" * 9)
+    for name in options.packages:
+        subject = Subject(options.work.resolve(), name)
+        everything = list(weakenings(subject.root))
+        random.Random(SEED).shuffle(everything)
+        by_kind = ([each for each in everything if each.kind == kind] for kind in ("drop", "weaken"))
+        changes = [each for pair in zip(*by_kind, strict=False) for each in pair][: options.changes]
+        known = list(zip(changes, find_truth(subject, changes, options.full_every), strict=True))
+        losses, harmless = ([pair for pair in known if pair[1].is_loss == wanted] for wanted in (True, False))
+        total = Counter[str]()
+        for change, truth in [] if options.truth_only else losses + harmless[: options.harmless]:
+            total += measure(subject, change, truth)
+        checks = [truth.discover_agrees for _, truth in known if truth.discover_agrees is not None]
+        figures = [len(known), len(losses), *(total[key] for key in ("run", "found", "other", "claims", "denied"))]
+        print(f"| {name} {SUBJECTS[name][0]} | {' | '.join(map(str, figures))} | {sum(checks)} of {len(checks)} |")
+
+
+if __name__ == "__main__":
+    main()
