@@ -157,7 +157,7 @@ def main() -> None:
     parser.add_argument("--truth-only", action="store_true")
     options = parser.parse_intermixed_args()
     print(
-        "| package | changes | real losses | `prove` runs | found | other losses | claims | denied | `discover` agrees |"
+        "| package | changes | real losses | runs | found | other losses | claims | denied | `discover` agrees |"
     )
     print("|" + "---|" * 9)
     for name in options.packages:
