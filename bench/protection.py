@@ -156,9 +156,7 @@ def main() -> None:
     parser.add_argument("--harmless", type=int, default=40, help="run `prove` on at most so many changes with no loss")
     parser.add_argument("--truth-only", action="store_true")
     options = parser.parse_intermixed_args()
-    print(
-        "| package | changes | real losses | runs | found | other losses | claims | denied | `discover` agrees |"
-    )
+    print("| package | changes | real losses | runs | found | other losses | claims | denied | `discover` agrees |")
     print("|" + "---|" * 9)
     for name in options.packages:
         subject = Subject(options.work.resolve(), name)
