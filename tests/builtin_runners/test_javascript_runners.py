@@ -269,6 +269,7 @@ def test_a_folder_that_only_uses_the_package_is_a_demo(box):
     require("node")
     uses = 'require("shop");'
     files = {"site/page.js": uses, "site/menu.js": "", "cli/main.js": uses, "core/a.js": uses, "new/b.js": ""}
+    files |= {"index.html": '<script src="/start.js"></script>', "start.js": 'require("./site/page.js");'}
     manifest = {"name": "shop", "bin": "./cli/main.js"}
     box.write({"package.json": json.dumps(manifest), "a.test.js": 'require("./core/a.js");', **files})
     assert inventory(box, "node").untested == {"site/page.js", "site/menu.js"}

@@ -59,7 +59,8 @@ def _demos(
 ) -> Iterator[str]:
     """A package's folders that import it as its users do, such as examples or a documentation site.
 
-    A folder is no demo if it has tests, or if the tests, the manifest or a file beside that lead to it.
+    A folder is no demo if it has tests, or if the tests, the manifest or a file beside that lead to it. The script that
+    `index.html` loads is part of the site, and does not count.
     """
     manifest, prefix = packages.manifest(root / package), f"{package}/".removeprefix("./")
     own = {path: path.removeprefix(prefix) for path in sources if path.startswith(prefix)}
@@ -67,11 +68,13 @@ def _demos(
     name = re.escape(str(manifest.get("name")))
     imports_package = re.compile(rf"""(?:from |require\()["'](?:{name}|\.\./?)["']""".encode()).search
     entry_points = json.dumps([manifest.get(key) for key in _ENTRY_POINTS]).encode()
+    page = files.read(f"{prefix}index.html") if f"{prefix}index.html" in files.paths else b""
+    beside = [path for path in own if "/" not in own[path] and f'/{own[path]}"'.encode() not in page]
     for folder in sorted(folders):
         inside = [path for path in own if own[path].startswith(f"{folder}/")]
         if any(path in tests for path in inside) or not any(imports_package(files.read(path)) for path in inside):
             continue
         leads_there = re.compile(rf"""["'/]{re.escape(folder)}["'/]""".encode()).search
-        others = (files.read(path) for path in own if path in tests or "/" not in own[path])
+        others = (files.read(path) for path in own if path in tests or path in beside)
         if not (leads_there(entry_points) or any(map(leads_there, others))):
             yield prefix + folder
