@@ -39,7 +39,7 @@ class Submission:
     It survives only if the whole suite passes too.
     """
     first: Collection[str] = ()
-    """With `reaching`: tests that all run before any other, so that the row has each one of them that fails."""
+    """With `reaching`: tests to run before any other. A proof's row has each one of them that fails."""
     explain: bool = False
     """Ask the coverage map why a survivor survived."""
     is_unreached: bool = False
@@ -101,8 +101,12 @@ class Trial:
         planned: stages.Stages = ()
         if self.policy.exact and subject.can_select:
             planned = stages.for_proof(suite, baseline, tests, frozenset(self.submission.first), subject.takes_turns)
-        elif subject.takes_turns:  # only the turns show that a failure needs no test to be left out
+        elif subject.takes_turns:  # only turns show that a failure is not due to the tests that are left out
             planned = stages.for_catch(baseline, tests)
+        elif subject.edited.python_files and subject.routes[0] == "fork" and self.submission.first:
+            # Its function also runs at import. So the first run is cold, but a cold process can still switch it.
+            subject = subject._replace(takes_turns=True)
+            planned = stages.for_catch(baseline, [test for test in tests if test in self.submission.first])[:2]
         # A run says that code is not built here only if that holds for all of its edits.
         may_be_unbuilt = self.policy.exact and not (tests or subject.edited.python_files)
         may_share = frozenset().union(*planned).issuperset(tests) and not may_be_unbuilt
@@ -143,7 +147,7 @@ class Trial:
             statements=bool(self.mutant.claim.fails_at),
             # Watching for errors that get caught is slow, so it is done in the short runs that every proof has.
             watch=() if is_first or request.purpose == "after-hang" else tuple(edited.python_files),
-            watch_collection=not self.subject.takes_turns,
+            watch_collection="swap" not in self.subject.routes and request.purpose != "in-turn",
         )
         if request.purpose == "in-turn":
             originals = {path: change.before for path, change in self.mutation.files.items()}

@@ -38,15 +38,6 @@ def describe(item: Any, error: BaseException, phase: str, with_statement: bool) 
     }
 
 
-def trim(excinfo: Any) -> None:
-    """Drop the frames above the test from pytest's view. It would drop them too, after a look at each one's file."""
-    entries = excinfo.traceback
-    for place, entry in enumerate(entries):
-        if not any(part in entry.frame.code.raw.co_filename for part in _HARNESS):
-            excinfo.traceback = entries[place:]
-            return
-
-
 def _unwrapped(error: BaseException) -> BaseException:
     """doctest reports an example's exception inside one of its own."""
     inner: Any = error

@@ -242,7 +242,8 @@ class Reporter:
         if self.job["watch"]:
             sys.settrace(None)  # making a report is slow under a tracer
         if call.excinfo is not None:
-            failures.trim(call.excinfo)
+            # `failures` writes the traceback. pytest's filter for its own would look at each frame's file.
+            vars(item)["_traceback_filter"] = lambda excinfo: excinfo.traceback[-1:]
         report = yield
         self.failed_once |= report.failed
         if report.failed and call.excinfo is not None:

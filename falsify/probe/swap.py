@@ -1,7 +1,7 @@
 """Giving loaded functions their mutated code, where that cannot be told from importing the mutated file.
 
 That holds if the only code objects that differ belong to functions that nothing has run or taken the code of, and
-nothing has read the file as text. Every other function of the file is swapped too, so that line numbers are right.
+nothing has read the file as text. Functions that only move are swapped too, so that line numbers are right.
 """
 
 from __future__ import annotations
@@ -11,14 +11,17 @@ import inspect
 import os
 import sys
 import warnings
+from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 
 from . import audit
 from .channel import settings
+from .fragments import Fragments, outline
 from .usage import Usage, inner, walk
 
 _SUSPENDED = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
+_COMPILE_ERRORS = (SyntaxError, ValueError, RecursionError, Warning)
 Plan = list[tuple[FunctionType, CodeType]]
 
 
@@ -32,6 +35,9 @@ class History:
     def __init__(self) -> None:
         self._usage = Usage()
         self._modules: dict[str, list[CodeType]] = {}
+        self._sources: dict[int, bytes] = {}
+        self._fragments: dict[int, Fragments] = {}
+        """Both by the id of a module's code."""
         self._unused: set[int] = set()
         self._taken: set[int] = set()
         self._functions: dict[int, list[FunctionType]] = {}
@@ -43,6 +49,8 @@ class History:
             for each in walk(code):
                 self._usage.watch(each)
             self._modules.setdefault(path, []).append(code)
+            with suppress(OSError):  # the import system's own read does not count as reading the file
+                self._sources[id(code)] = SourceFileLoader("", path).get_data(path)
 
     def end_collection(self) -> None:
         """Note the functions that collection has used."""
@@ -50,6 +58,13 @@ class History:
         self._unused = self._usage.unused()
         self._usage.close()
         self._taken = {id(owner.__code__) for owner in audit.code_taken_from}
+
+    def overlook_use(self) -> None:
+        """Allow any function to be swapped. What it did during the import then stays as the unmutated code did it."""
+        modules = (module for versions in self._modules.values() for module in versions)
+        self._unused |= {
+            id(code) for module in modules for code in walk(module) if code.co_flags & inspect.CO_OPTIMIZED
+        }
 
     def take_stock(self) -> None:
         """Find the functions that exist now, and the generators that are under way."""
@@ -81,12 +96,27 @@ class History:
             for old in watched:
                 if old.co_filename not in self._plain_files:
                     raise Unsound(f"{relative} was not imported plainly")
-                self._pair(old, _compile(source, old.co_filename), plan)
+                self._pair(old, self._compile(old, source), plan)
         return plan
 
+    def _compile(self, old: CodeType, source: bytes) -> CodeType:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")  # the project's filters decide what a warning means, on a real import
+            with suppress(KeyError, *_COMPILE_ERRORS):
+                if id(old) not in self._fragments:
+                    self._fragments[id(old)] = Fragments(old, self._sources[id(old)])
+                if code := self._fragments[id(old)].recompiled(source):
+                    return code
+            try:
+                return compile(source, old.co_filename, "exec", dont_inherit=True)
+            except _COMPILE_ERRORS as error:
+                raise Unsound("it does not compile cleanly") from error
+
     def _pair(self, old: CodeType, new: CodeType, plan: Plan, taken: bool = False) -> None:
+        if old is new:
+            return
         taken = taken or id(old) in self._taken
-        if _outline(old) == _outline(new):
+        if outline(old) == outline(new):
             for old_inner, new_inner in zip(inner(old), inner(new), strict=True):
                 self._pair(old_inner, new_inner, plan, taken=taken)
         elif taken or id(old) not in self._unused or _interface(old) != _interface(new):
@@ -100,21 +130,6 @@ def apply(plan: Plan) -> Plan:
     for function, code in plan:
         function.__code__ = code
     return undo
-
-
-def _compile(source: bytes, filename: str) -> CodeType:
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")  # the project's filters decide what a warning means, on a real import
-        try:
-            return compile(source, filename, "exec", dont_inherit=True)
-        except (SyntaxError, ValueError, RecursionError, Warning) as error:
-            raise Unsound("it does not compile cleanly") from error
-
-
-def _outline(code: CodeType) -> CodeType:
-    """The code apart from its line numbers, and from the bodies of the functions in it."""
-    constants = tuple(("<code>", c.co_name) if isinstance(c, CodeType) else c for c in code.co_consts)
-    return code.replace(co_consts=constants, co_firstlineno=1, co_linetable=b"")
 
 
 def _interface(code: CodeType) -> tuple[object, ...]:

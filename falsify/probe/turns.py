@@ -39,6 +39,7 @@ class Turns:
 
     def _switch(self, history: swap.History, session: pytest.Session) -> None:
         history.end_collection()
+        history.overlook_use()  # the failure must match one that the whole mutant has given
         history.take_stock()
         plans: list[swap.Plan] = []
         turns = self._job["turns"]

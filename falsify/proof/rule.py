@@ -158,7 +158,7 @@ class _Attempt:
         Other mutants may take their turns there too, so it is only for tests that keep to their own process and tree.
         """
         is_contained = not (first.footprint.resources or first.footprint.is_opaque or _collided(first))
-        is_possible = self._is_warm and self._subject.takes_turns and claim.expect == "red"
+        is_possible = self._subject.takes_turns and (self._is_warm or not self._policy.exact) and claim.expect == "red"
         if not (is_possible and is_contained) or self._needed(first, named) > CONFIRMATIONS:
             return None
         run = self._run("in-turn", self._cold_route, self._setting.alone, named, repeats=CONFIRMATIONS)

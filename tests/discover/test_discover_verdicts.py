@@ -24,7 +24,7 @@ def test_later():
 """,
     ),
     "shared_state": (
-        "def note(seen):\n    assert not seen.append(True)  # pragma: no mutate\n\ndef add(seen):\n    note(seen)\n",
+        "def add(seen):\n    seen.append(add)\n",
         """
 seen = []
 def test_calls():
@@ -40,7 +40,8 @@ def test_reaches():
     lib.check(1)
 def test_child():
     import subprocess, sys
-    assert subprocess.run([sys.executable, "-c", "import in_child; in_child.check(0)"]).returncode
+    code = "import in_child, sys; sys.excepthook = lambda *_: None; in_child.check(0)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode
 """,
     ),
     "prevented": (
@@ -92,6 +93,17 @@ def name(known):  # pragma: no mutate
 """,
         "def test_all():\n    assert lib.run(1) and lib.leave(1) and lib.name(1)\n",
     ),
+    "at_import": (
+        "def halve(n):  # pragma: no mutate\n    if n:\n        return n / 2  # pragma: no mutate\n"
+        "def double(n):  # pragma: no mutate\n    if n > 0:\n        return n * 2  # pragma: no mutate\n",
+        """
+HALF, DOUBLE = lib.halve(4), lib.double(4)
+def test_agrees_with_itself():
+    assert lib.halve(4) == HALF
+def test_doubles():
+    assert lib.double(4) == 8
+""",
+    ),
     "table": (TABLE, "def test_table():\n    assert lib.table() == (10, 11)\n"),
 }
 
@@ -121,6 +133,7 @@ def guards_of(done, module):
         ("has_effect", {"seen[name] is not False": "caught"}),
         ("as_text", {"ok": "caught"}),
         ("endless", {"done": "timeout", "safe": "crashed", "known": "unviable"}),
+        ("at_import", {"n": "survived", "n > 0": "caught"}),
         ("lib", {"ok": "not-loaded"}),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -130,8 +143,7 @@ def test_each_verdict_is_that_of_a_plain_run(judged, module, expected):
 
 
 def test_a_test_that_notices_through_shared_state_catches(judged):
-    rows = [row for row in rows_of(judged, "shared_state") if row["edit"]["kind"] == "delete"]
-    assert ["tests/test_shared_state.py::test_looks"] in [row["failed"] for row in rows]
+    assert rows_of(judged, "shared_state")[0]["failed"] == ["tests/test_shared_state.py::test_looks"]
 
 
 def test_a_file_that_no_test_loads_is_a_finding(judged):

@@ -49,14 +49,16 @@ class Plan:
         if reaching is not None and (candidate.is_guard or not reaching) and not is_unreached:
             affected = tests_affected(self._coverage, candidate.edit, self._sources)
             reaching, is_unreached = reaching if affected is None else affected, affected == frozenset()
-        return Submission(mutant, ANY_CATCH, reaching, explain=True, is_unreached=is_unreached)
+        is_inherited = reaching and len(reaching) == len(self._coverage.tests)
+        callers = self._coverage.tests_running(candidate.file, [candidate.line]) if is_inherited else ()
+        return Submission(mutant, ANY_CATCH, reaching, callers, explain=True, is_unreached=is_unreached)
 
     def _cost(self, submission: Submission) -> int:
         """Those that need no run come first, then those on the shared build, and last those that run at import."""
         if submission.is_unreached or (submission.switches and submission.reaching != frozenset()):
             return 0 if submission.is_unreached else 1
         runs_at_import = submission.reaching is None or len(submission.reaching) == len(self._coverage.tests)
-        return 3 if runs_at_import else 2
+        return 2 if not runs_at_import else 3 if submission.first else 4
 
 
 def _switches(worker: Worker, suite: Suite, baseline: Run, submissions: Sequence[Submission]) -> Switches | None:
