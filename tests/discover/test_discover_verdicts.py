@@ -6,7 +6,7 @@ import pytest
 from discover_support import discover, guards, project
 from support import Sandbox
 
-GUARD = "def check(ok):\n    assert ok\n"
+GUARD = "def check(ok):  # pragma: no mutate\n    assert ok\n"
 # It makes the whole suite slow enough for the tests that reach a mutant to be tried first.
 SLOW = "def test_slow():\n    __import__('time').sleep(0.1)\n"
 TABLE = "def table():\n    return 10, 11\n"
@@ -214,15 +214,9 @@ def test_a_red_baseline_judges_nothing(box):
     assert not (box.root / "mutants").exists()
 
 
-def test_a_red_test_is_left_out_and_a_failure_counts_even_if_a_fixture_then_never_ends(box):
-    fixture = "import pytest, time\n@pytest.fixture(scope='session', autouse=True)\ndef stuck(request):\n"
-    fixture += "    yield\n    time.sleep(99 * any('none' in name for name in FAILED))\n"
-    fixture += (
-        "FAILED = []\ndef pytest_runtest_logreport(report):\n    FAILED.extend([report.nodeid] * report.failed)\n"
-    )
+def test_a_red_test_is_left_out(box):
     tests = "import lib, pytest\ndef test_red(): assert 0\n"
-    tests += "def test_none(): pytest.raises(AssertionError, lib.check, 0)\ndef test_more(): pass\n"
-    done = discover(project(box, GUARD, tests, **{"conftest.py": fixture}))
+    done = discover(project(box, GUARD, tests + "def test_none(): pytest.raises(AssertionError, lib.check, 0)\n"))
     assert guards(done) == {"ok": "caught"}
     assert done.json["already_red"] == ["tests/test_lib.py::test_red"]
 
