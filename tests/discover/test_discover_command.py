@@ -65,7 +65,8 @@ def test_since_keeps_to_lines_changed_after_the_merge_base(box):
 
 
 def test_the_default_leaves_out_tests_ignored_files_and_the_copy_of_mutmut(box):
-    code, tests = "def f(a):  # pragma: no mutate\n    assert a\n", "import lib\ndef test_f():\n    assert lib.f(1) is None\n"
+    code = "def f(a):  # pragma: no mutate\n    assert a\n"
+    tests = "import lib\ndef test_f():\n    assert lib.f(1) is None\n"
     others = ["conftest.py", "setup.py", "tests/helper.py", "made/out.py", "mutants/lib.py"]
     project(box, code, tests, **dict.fromkeys(others, code))
     box.write({"mutants/tests/test_lib.py": tests, ".gitignore": "made/\n", "broken.py": "def ("}).commit()

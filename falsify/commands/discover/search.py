@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from falsify import languages, spec
 from falsify.commands.discover import targets
 from falsify.drift.accepted import Accepted
-from falsify.engine import selection
+from falsify.engine import cache, selection
 from falsify.engine.inputs import digest_of
 from falsify.engine.progress import ProgressFactory
 from falsify.engine.recorder import Recorder
@@ -26,9 +26,9 @@ from falsify.pinning import advice
 from falsify.scratch.listing import Listing
 
 if TYPE_CHECKING:
-    from falsify.engine.pool import Engine
     from falsify.engine.scheduler import Scheduler
 
+LARGE_BYTES = 10_000
 LEAST_SEARCH_SECONDS, SEARCH_SHARE = 30.0, 0.5
 """With no budget, the search for inputs may take this long, or this share of the time that the verdicts took."""
 _CACHED_AS = "discover"
@@ -83,7 +83,7 @@ class _Search:
         self._receipt.notes = list(self._chosen.notes)
         self._declared = self._load_specs()
         self._candidates: dict[Mutant, Candidate] = {}
-        self._engine: Engine | None = None
+        self._scheduler: Scheduler | None = None
 
     def _load_specs(self) -> list[Mutant]:
         try:
@@ -99,9 +99,10 @@ class _Search:
         lines = targets.changed_lines(self._listing, sources, list(files), since) if since else dict.fromkeys(files)
         if not lines:
             self._receipt.notes.append("No line of those files has changed.")
+        self._map_meanwhile(lines)
         for path in lines:
             try:
-                generated = languages.generate(path, sources.read(path) or b"", lines[path])
+                generated = languages.generate(path, self._recorder.sources.read(path) or b"", lines[path])
             except languages.Stale as error:
                 if path in self._chosen.named:
                     raise FalsifyError(f"{error.cause} {error.fix}") from None
@@ -113,6 +114,17 @@ class _Search:
         if self._request.shard:
             share, self._receipt.shard = selection.share(list(self._candidates), *self._request.shard)
             self._candidates = {mutant: self._candidates[mutant] for mutant in share}
+
+    def _map_meanwhile(self, paths: Collection[str]) -> None:
+        """Start on the baseline and the coverage map, if they are sure to be needed and generating takes long."""
+        request, suites = self._request, self._chosen.suites
+        may_be_cached = request.use_cache and (request.project.root / cache.PATH).exists()
+        is_large = sum(self._listing.entries[path].size for path in paths) > LARGE_BYTES
+        if is_large and not (may_be_cached or request.shard or request.since):
+            from falsify.engine.coverage import coverage_of
+
+            files = {suite: [path for path in paths if suites[path] == suite] for suite in set(suites.values())}
+            self._start(paths).each(files, lambda worker, suite: coverage_of(worker, suite, files[suite]), _itself)
 
     def judge(self) -> None:
         by_suite: defaultdict[Suite, dict[Mutant, Candidate]] = defaultdict(dict)
@@ -171,25 +183,27 @@ class _Search:
                     "use `--no-cache` with `--budget SECONDS`."
                 )
 
-    def _start(self) -> "Scheduler":
+    def _start(self, files: Collection[str] = ()) -> "Scheduler":
+        """The one scheduler. `files` are those that will be mutated, by default those of the candidates."""
         from falsify.engine.coverage import allow_cached_maps
         from falsify.engine.pool import Engine
         from falsify.engine.scheduler import Scheduler
         from falsify.scratch.scratch_dir import ScratchDir
 
-        if self._engine is None:
-            files = {candidate.file for candidate in self._candidates.values()}
+        if self._scheduler is None:
+            files = files or {candidate.file for candidate in self._candidates.values()}
             space = self._stack.enter_context(ScratchDir())
-            self._engine = self._stack.enter_context(Engine(self._request.project, space, self._listing, files))
-            self._recorder.read_from(self._engine.snapshot.root)
+            engine = self._stack.enter_context(Engine(self._request.project, space, self._listing, files))
+            self._recorder.read_from(engine.snapshot.root)
             if self._request.use_cache:
-                allow_cached_maps(self._engine)
-        return Scheduler(self._engine, self._deadline)
+                allow_cached_maps(engine)
+            self._scheduler = Scheduler(engine, self._deadline)
+        return self._scheduler
 
     def stop(self, out_of_time: bool) -> None:
         self._receipt.complete, self._receipt.out_of_time = False, out_of_time
-        if self._engine:
-            self._engine.space.hurry = True
+        if self._scheduler:
+            self._scheduler.engine.space.hurry = True
 
     def finish(self) -> Receipt:
         if differences := [row.difference for row in self._recorder.rows.values() if row.difference]:
