@@ -188,6 +188,8 @@ class Receipt(Struct, kw_only=True):
     """The command that made it."""
     tests: list[NewTest] = []
     """For `prove`: the tests that the change adds or alters."""
+    tried_for_losses: int = 0
+    """For `prove`: how many breaks were tried of the code that altered, skipped or removed tests ran on the base."""
     already_red: list[str] = []
     """The tests, and test files, that are red with no mutant and were left out."""
     unjudged: list[Unjudged] = []

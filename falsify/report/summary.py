@@ -20,7 +20,7 @@ def headline(receipt: Receipt) -> tuple[str, str]:
     tree = " + ".join(filter(None, [commit, "uncommitted changes" * receipt.dirty]))
     if receipt.kind == "prove":
         against = f"against {code(shorten(receipt.base.revision, 100))}" if receipt.base else ""
-        parts = ["", *_change_counts(receipt), *filter(None, [f"{tree} {against}".strip()])]
+        parts = ["", *_change_counts(receipt), *filter(None, [_no_loss(receipt), f"{tree} {against}".strip()])]
     else:
         parts = [f" {'at' if commit else 'with'} {tree}" if tree else ""]
     if receipt.kind == "discover" and receipt.mutants:
@@ -47,7 +47,7 @@ def standing(receipt: Receipt) -> Standing:
 
 def has_results(receipt: Receipt) -> bool:
     """Whether any mutant or new test was judged."""
-    if receipt.mutants or any(test.outcome != "skipped" for test in receipt.tests):
+    if receipt.mutants or receipt.tried_for_losses or any(test.outcome != "skipped" for test in receipt.tests):
         return True
     return any(place.wants_a_test and not place.blocking for place in account.places(receipt))
 
@@ -105,6 +105,11 @@ def _findings(receipt: Receipt) -> list[str]:
         red and f"{plural(red, 'test')} {'fails' if red == 1 else 'fail'} with nothing broken",
     ]
     return [part for part in parts if part] or ["no findings"] * has_results(receipt)
+
+
+def _no_loss(receipt: Receipt) -> str:
+    is_kept = receipt.tried_for_losses and not any(row.lost_with for row in receipt.mutants)
+    return f"no protection lost in {plural(receipt.tried_for_losses, 'break')}" if is_kept else ""
 
 
 def _change_counts(receipt: Receipt) -> list[str]:

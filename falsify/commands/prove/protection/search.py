@@ -105,6 +105,7 @@ class _Search:
                     row.base, row.lost_with = "caught", list(map(self._table.redact.test, lost))
                     if is_new and not row.spec:
                         self._explain_loss(row, target, lost)
+        self._table.receipt.tried_for_losses += losses.tried
         if losses.untried:
             tried = f"{plural(losses.tried, 'break')} of {losses.tried + losses.untried}"
             self._table.receipt.notes.append(

@@ -39,7 +39,7 @@ class Limits(NamedTuple):
     """Of tests that are worth adding to a run, given what it costs to start one."""
 
 
-IN_PYTHON = Limits(Limit(16, 64), Limit(48, 144), Limit(120, 160), 0.05)
+IN_PYTHON = Limits(Limit(16, 64), Limit(48, 144), Limit(120, 160), 0.15)
 """Under Python's runners a break costs a fork. Under others it costs a new process."""
 ELSEWHERE = Limits(Limit(8, 20), Limit(20, 48), Limit(32, 40), 0.5)
 DEAR = 3
