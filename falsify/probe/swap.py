@@ -38,6 +38,7 @@ class History:
         self._sources: dict[int, bytes] = {}
         self._fragments: dict[int, Fragments] = {}
         """Both by the id of a module's code."""
+        self._is_strict = True
         self._unused: set[int] = set()
         self._taken: set[int] = set()
         self._functions: dict[int, list[FunctionType]] = {}
@@ -60,7 +61,8 @@ class History:
         self._taken = {id(owner.__code__) for owner in audit.code_taken_from}
 
     def overlook_use(self) -> None:
-        """Allow any function to be swapped. What it did during the import then stays as the unmutated code did it."""
+        """Allow any function to be swapped, though what it has done and its file's text stay as they are."""
+        self._is_strict = False
         modules = (module for versions in self._modules.values() for module in versions)
         self._unused |= {
             id(code) for module in modules for code in walk(module) if code.co_flags & inspect.CO_OPTIMIZED
@@ -91,7 +93,7 @@ class History:
         for relative, source in contents.items():
             path = f"{settings.tree}/{relative}"
             watched = self._modules.get(path, [])
-            if path in audit.read_as_data or len(watched) != audit.loads.get(path, 0):
+            if self._is_strict and (path in audit.read_as_data or len(watched) != audit.loads.get(path, 0)):
                 raise Unsound(f"{relative} has been read")
             for old in watched:
                 if old.co_filename not in self._plain_files:

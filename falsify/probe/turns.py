@@ -6,7 +6,6 @@ PYTEST_DONT_REWRITE
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import groupby
 from typing import Any
 
 import pytest
@@ -22,7 +21,7 @@ class Turns:
         self._job, self._id_of = job, id_of
         self._watched = job["watch"]
         self._history = swap.History() if job["turns"] else None
-        self._doctest_names: dict[pytest.Item, dict[str, object]] = {}
+        self._saved: dict[pytest.Item, list[tuple[Any, Any]]] = {}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
@@ -41,14 +40,13 @@ class Turns:
         history.end_collection()
         history.overlook_use()  # the failure must match one that the whole mutant has given
         history.take_stock()
-        plans: list[swap.Plan] = []
-        turns = self._job["turns"]
-        for contents, same in groupby(contents for _, contents, _ in turns):  # before a test can read the files
-            plans += [_plan(history, contents)] * len(list(same))
         ids = [(self._id_of(item), item) for item in session.items]
         passed: set[frozenset[str]] = set()
-        for number, (tests, contents, is_watched) in enumerate(turns):
-            undo = swap.apply(plans[number])
+        planned: tuple[dict[str, bytes], swap.Plan] = ({}, [])
+        for number, (tests, contents, is_watched) in enumerate(self._job["turns"]):
+            if contents != planned[0]:
+                planned = contents, _plan(history, contents)
+            undo = swap.apply(planned[1])
             failures = session.testsfailed
             self._take_turn(number, [item for test, item in ids if test in tests], is_watched)
             swap.apply(undo)
@@ -66,10 +64,33 @@ class Turns:
         emit("turn", number)
 
     def _renew(self, item: Any) -> None:
-        """Undo what running a test does to pytest's item for it."""
+        """Undo what running a test does to its item: to a doctest's names, and to its parameters."""
         item._report_sections.clear()
-        if doctest := getattr(item, "dtest", None):
-            doctest.globs.update(self._doctest_names.setdefault(item, dict(doctest.globs)))
+        if item not in self._saved:
+            containers = _containers(list(item.callspec.params.values()) if hasattr(item, "callspec") else [])
+            containers += [item.dtest.globs] if hasattr(item, "dtest") else []
+            self._saved[item] = [(each, each.copy()) for each in containers]
+            return
+        for container, contents in self._saved[item]:
+            if not _holds_the_same(container, contents):
+                container.clear()
+                (container.extend if type(container) is list else container.update)(contents)
+
+
+def _holds_the_same(one: Any, other: Any) -> bool:
+    """By identity, since comparing values could run the project's code."""
+    pairs = [(one, other), *([(one.values(), other.values())] if type(one) is dict else [])]
+    return all(list(map(id, left)) == list(map(id, right)) for left, right in pairs)
+
+
+def _containers(values: list[Any]) -> list[Any]:
+    """The plain lists, dicts and sets among these values, at any depth."""
+    seen = {}
+    for value in values:
+        if type(value) in (list, dict, set, tuple) and id(value) not in seen:
+            seen[id(value)] = value
+            values += value.values() if type(value) is dict else value
+    return [value for value in seen.values() if type(value) is not tuple]
 
 
 def _plan(history: swap.History, contents: dict[str, bytes]) -> swap.Plan:

@@ -104,7 +104,14 @@ def test_doubles():
     assert lib.double(4) == 8
 """,
     ),
-    "table": (TABLE, "def test_table():\n    assert lib.table() == (10, 11)\n"),
+    "table": (
+        TABLE,
+        """
+@__import__("pytest").mark.parametrize("expected", [[(10, 11)]])
+def test_uses_up_its_parameter(expected):
+    assert lib.table() == expected.pop()
+""",
+    ),
 }
 
 
