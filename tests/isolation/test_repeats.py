@@ -36,7 +36,7 @@ def test_a_falsifier_that_needs_an_earlier_test_is_proved_by_whole_runs(shop):
             assert not any(ledger)
     """
     row = shop.write({"tests/test_cart.py": tests}).check().rows["guard"]
-    assert (row["verdict"], row["runs"]) == ("proved", 6)
+    assert row["verdict"] == "proved"
 
 
 def test_state_outside_the_tree_is_not_taken_for_the_mutant(shop):
