@@ -273,3 +273,16 @@ def test_a_folder_that_only_uses_the_package_is_a_demo(box):
     manifest = {"name": "shop", "bin": "./cli/main.js"}
     box.write({"package.json": json.dumps(manifest), "a.test.js": 'require("./core/a.js");', **files})
     assert inventory(box, "node").untested == {"site/page.js", "site/menu.js"}
+
+
+def test_prove_judges_a_member_with_the_new_tests_of_another(box):
+    require("node", "npm")
+    manifest = {"scripts": {"test": "node --test"}}
+    test = 'require("node:test")("%s", () => require("node:assert").equal(require("../lib").limit, %d));'
+    box.write({"package.json": json.dumps({**manifest, "workspaces": ["app", "lib"]}), ".gitignore": "reports\n"})
+    box.write(dict.fromkeys(("app/package.json", "lib/package.json"), json.dumps(manifest)))
+    box.write({"lib/index.js": "exports.limit = 1;", "lib/a.test.js": "// passes"}).commit()
+    box.write({"lib/index.js": "exports.limit = 2;", "app/b.test.js": test % ("limit", 2)})
+    done = box.run("prove", "HEAD", "--format", "json", "--jobs", "1")
+    assert {test["id"]: test["base"] for test in done.json["tests"]} == {"app/b.test.js::limit": "red"}
+    assert done.status == 0

@@ -158,7 +158,8 @@ class Assignment:
     def _whole_suite(self, runner: Runner, path: str) -> Suite:
         if self._named_suite and self._named_suite.runner == runner:
             return self._named_suite
-        return Suite(registry.framework(runner).whole_suite(self._project.root, path), runner)
+        suite = Suite(registry.framework(runner).whole_suite(self._project.root, path), runner)
+        return next((known for known, sub in self._started.items() if _covers(sub, suite)), suite)
 
     def _start(self, suite: Suite, may_widen: bool = True) -> SubProject:
         """Run a suite and take its inventory. It is widened by any feature or tag that the changed tests need."""
@@ -189,3 +190,11 @@ class Assignment:
         named = (path for path in self._listing.files() if path.endswith(suffix) and "node_modules/" not in path)
         is_script = suffix in ("", ".sh", ".bash")  # such a test is usually a wrapper of another runner
         return not is_script and any(re.search(r"(?i:(\b|_)(test|spec)s?(\b|_))|[a-z]Test", path) for path in named)
+
+
+def _covers(sub: SubProject, suite: Suite) -> bool:
+    """Whether a sub-project runs the tests in each of a suite's folders, as a workspace's root does its members'."""
+    if sub.suite.runner != suite.runner or not (suite.args and sub.framework.suite_is_paths):
+        return False
+    folders = (f"{arg}/" for arg in suite.args if arg not in sub.suite.args)
+    return all(any(test.startswith(folder) for test in sub.inventory.test_files) for folder in folders)
