@@ -164,6 +164,11 @@ class Alterations:
     def words_changed(self, test: str) -> frozenset[str]:
         return self._effect(test).words
 
+    def may_check_more(self, test: str) -> bool:
+        """Whether a test is new, has grown, or has a helper whose checks changed."""
+        effect = self._effect(test)
+        return test in self.new or effect.risk < Risk.ANY or any(map(is_check, effect.words))
+
     def growth(self, test: str) -> Growth:
         """What a test's own function has gained, if the base had it too."""
         unit = self.now.unit_of(test)

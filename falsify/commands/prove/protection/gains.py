@@ -115,10 +115,12 @@ class Gains:
         return len(self._gains[test]) < len(checks) or not self._gains[test]
 
     def _for_gain(self, function: str) -> list[Candidate]:
-        fresh = self._changed.words_changed(self._cases[function][0])
-        return spread(
-            self._targets(function), lambda each: (self._rarity(each), sort_of(each), not is_about(each, fresh))
-        )
+        """A test that checks nothing new can gain only where the base's tests did not go."""
+        cases, targets = self._cases[function], self._targets(function)
+        fresh = self._changed.words_changed(cases[0])
+        if not (self._growth[function].checks or any(map(self._changed.may_check_more, cases))):
+            targets = [each for each in targets if not self._rarity(each)]
+        return spread(targets, lambda each: (self._rarity(each), sort_of(each), not is_about(each, fresh)))
 
     def _for_red(self, function: str) -> list[Candidate]:
         def key(target: Candidate) -> tuple[int, ...]:
@@ -182,10 +184,10 @@ class Gains:
         altered = [test for test in self._listed - changed.new if reaching is None or test in reaching]
         if base and (altered or changed.at_risk or self._trials.is_code_changed):
             tests = base.passing([*older, *altered, *changed.at_risk])
-            run = base.run(former, tests, "whether the base's tests notice") if tests else Run()
+            run = base.run(former, tests, "whether the base's tests notice", fail_fast=True) if tests else Run()
             return protection.by_older_tests(run, base.baseline) if run and (run.results or not tests) else "unknown"
         rest = [test for test in older if test not in done]
-        run = self._now.run(target, rest, "whether an older test notices") if rest else Run()
+        run = self._now.run(target, rest, "whether an older test notices", fail_fast=True) if rest else Run()
         return protection.by_older_tests(run, self._now.baseline, older) if run else "unknown"
 
     def to_prove(self, tests: Iterable[str], done: Collection[Candidate]) -> Iterator[tuple[Candidate, Lead]]:

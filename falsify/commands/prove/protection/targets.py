@@ -23,7 +23,7 @@ Line = tuple[str, int]
 
 MOST_LINES = 400
 """For which breaks are generated in one search. Those that the fewest tests run are taken."""
-_NAMED_RARITY = 4
+_NAMED_RARITY = 64
 """Code that runs at import is ranked as if so many tests ran it. It is broken only for a test that names it."""
 _CONDITIONS = {"never-true": True, "always-true": False}
 """The value that a condition must have had, for each of its breaks to matter."""
@@ -135,6 +135,10 @@ class Version:
         start, end = (source.line_start(line) + column - 1 for line, column in (target.start, target.end))
         if target.kind in _CONDITIONS and (branch := self.coverage.branch_at(target.file, start, end)):
             return branch.true if _CONDITIONS[target.kind] else branch.false
+        if target.kind == "stub":  # its head runs at import, and so for every test
+            own = (each.statement for each in self._defs(target.file) if target.line in each.head)
+            start = next((block[0].start for each in own for block in each.blocks if block), start)
+            return self.coverage.tests_reaching_span(target.file, start, end) or None
         return self.coverage.tests_reaching_span(target.file, start, end)
 
     def running(self, target: Candidate) -> frozenset[str]:
