@@ -51,6 +51,8 @@ class ChangedTests:
         self.alterations = Alterations([*sub.tests, *mixed], before, now, sub.baseline)
         self.base: Side | None = None
         """The base's code with a run of its own tests, if that was needed to see what changed."""
+        self.base_trouble = ""
+        """Why that run did not finish, if so."""
         self._had: list[str] = []
         self._on_base: dict[str, WithoutChange] = {}
         self.tests: dict[str, NewTest] = {}
@@ -128,6 +130,8 @@ class ChangedTests:
             run = runs.unconfirmed_run(worker, suite, "the base's tests", contents, only, now, warm=False)
         if run.ending == "finished":
             self.base = Side(self._scheduler, self.before, suite, run)
+        else:
+            self.base_trouble = run.trouble.partition("\n")[0]
 
     def _narrow_suite(self, changed: Collection[str]) -> Suite | None:
         """The suite of the changed files of tests as the base had them, if no other test can differ."""
@@ -137,6 +141,11 @@ class ChangedTests:
         is_local &= homes.issuperset(map(file_of, self.alterations.affected)) and all(
             map(file_of, sub.baseline.results)
         )
+        reported = set(map(file_of, sub.baseline.results))  # `it.only` in one file silences the others
+        silent = (
+            path for path in sub.inventory.test_files if reported.isdisjoint([path, posixpath.dirname(path) or "."])
+        )
+        is_local &= set(silent) <= set(changed)
         had = [path for path in changed if self.before.read(path) is not None]
         if not (is_local and had) or sub.suite.args or self._may_select_others():
             return None

@@ -31,6 +31,8 @@ def search(
     """Add the change's tests to the table, with the rows that turn them RED and those of what is lost."""
     job = _Search(scheduler, sub, tests, judge, table, track)
     table.tests += tests.tests.values()
+    if trouble := table.redact(tests.base_trouble):
+        table.receipt.notes.append(f"Lost protection was not looked for, as the base's tests did not run: {trouble}.")
     job.credit_rows()
     idle = [test for test in tests.tests.values() if test.outcome == "passed" and not test.red_under]
     idle = [test for test in idle if test.base != "red" and not tests.has_stale_build]
