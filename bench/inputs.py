@@ -61,7 +61,7 @@ class Subject:
 
 def check_tests(subject: Subject, receipt: dict) -> Counter[str]:
     """Count the rows whose test passes with the whole patch applied, and fails alone under the row's mutant."""
-    rows = [row for row in receipt["mutants"] if row["difference"] and row["difference"]["test"]]
+    rows = [row for row in receipt["mutants"] if row.get("difference", {}).get("test")]
     if not rows:
         return Counter()
     subject.apply(receipt["patch"])
@@ -161,9 +161,9 @@ def main(work: Path, requirements: list[str]) -> None:
         receipt = subject.falsify("discover", PACKAGES[requirement], "--shard", SHARD)
         (subject.root.parent / "discover.json").write_text(json.dumps(receipt))
         reached = [
-            row for row in receipt["mutants"] if row["verdict"] == "survived" and row["survival"] != "not-reached"
+            row for row in receipt["mutants"] if row["verdict"] == "survived" and row.get("survival") != "not-reached"
         ]
-        counts = Counter(reached=len(reached), differences=sum(bool(row["difference"]) for row in reached))
+        counts = Counter(reached=len(reached), differences=sum("difference" in row for row in reached))
         print(requirement, dict(counts), file=sys.stderr, flush=True)
         counts.update(check_tests(subject, receipt))
         counts.update(check_rewrites(subject, reached))

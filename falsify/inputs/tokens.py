@@ -18,7 +18,7 @@ _TOKEN = r"""(?xs) (?P<comment> %s )
 _HASH_COMMENTS = re.compile(_TOKEN % r"(?<![$\w{])\#[^\n]*")
 _SLASH_COMMENTS = re.compile(_TOKEN % r"//[^\n]*|/\*.*?\*/")
 _TEMPLATE = re.compile(r'(?i)r?fr?"|`')
-_FIELD = re.compile(r"\{([^{}]+)\}")
+_FIELD = re.compile(r"\{([^{}]+?)(?:![rsa])?\}")
 
 
 class Token(NamedTuple):
