@@ -25,7 +25,14 @@ _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _STANDARD_LIBRARY = os.path.dirname(os.__file__)
 # Compiled code could take a port or a lock unseen. That of these packages does not.
 _ONLY_COMPUTE = ("numpy", "scipy", "pandas", "matplotlib", "coverage", "markupsafe", "yaml", "pydantic_core", "tomli")
-_MACHINERY = ("<frozen importlib", "importlib/metadata", "/importlib_metadata/", "/_pytest/", "/_falsify_probe/")
+_MACHINERY = (
+    "<frozen importlib",
+    "importlib/metadata",
+    "/importlib_metadata/",
+    "/_pytest/",
+    "/unittest/loader.py",
+    "/_falsify_probe/",
+)
 _GET_PATH = 50  # fcntl's F_GETPATH, on macOS
 _reported: set[tuple[object, ...]] = set()
 _ledgers: list[Ledger] = []  # one, if the kernel does not watch this process
@@ -226,7 +233,7 @@ def note_open_at(path: Any, flags: int, folder: int) -> None:
 
 
 def is_for_project(frame: FrameType | None) -> bool:
-    """Whether the project or a library asked, as against pytest, the import system or the probe."""
+    """Whether the project or a library asked, as against a test loader, the import system or the probe."""
     while frame is not None:
         name = frame.f_code.co_filename
         if any(part in name for part in _MACHINERY):

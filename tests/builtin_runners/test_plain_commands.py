@@ -109,6 +109,7 @@ def test_django_app_with_a_demo_site(box):
     files = {
         "falsify.toml": "",
         "tox.ini": "[testenv]\ncommands = python -m django test --settings=tests.settings\n",
+        "CHANGES.rst": "",
         "demo/manage.py": "raise SystemExit",
         "app/__init__.py": "",
         "tests/__init__.py": "import app",
@@ -118,7 +119,9 @@ def test_django_app_with_a_demo_site(box):
     }
     printed = plain(box.write(files), f"{sys.executable} -m django test --settings=tests.settings -v2")
     with runner(box, "django") as run:
-        found = dotted(outcomes(run()))
+        baseline = run()
+    found = dotted(outcomes(baseline))
+    assert baseline.read is None or "CHANGES.rst" not in baseline.footprint.opened
     assert found == unittest_outcomes(printed)
     assert len(found) == 4
     expected = {"app/__init__.py": "source", "tests/settings.py": "test", "demo/manage.py": "untested"}
