@@ -19,7 +19,7 @@ _CRASH = re.compile(
     | The\ test\ ended\ its\ process""",
     re.VERBOSE,
 )
-_PREVENTING = ("undo", "lines", "never-true", "always-true", "operand", "case")
+PREVENTING = ("undo", "lines", "never-true", "always-true", "operand", "case")
 """The kinds of break that take away code which may be there to prevent a crash."""
 
 
@@ -33,7 +33,7 @@ def counts_as_red(kind: str, message: str) -> bool:
 
     A wrong value can crash any caller, even a test that checks nothing.
     """
-    return kind in _PREVENTING or not is_crash(message)
+    return kind in PREVENTING or not is_crash(message)
 
 
 def noticing(run: Run, baseline: Run) -> set[str]:

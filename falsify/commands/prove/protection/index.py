@@ -66,7 +66,8 @@ class TestIndex:
             else:
                 is_here = file in (None, unit.path, posixpath.dirname(unit.path) or ".")
                 is_inherited = bool(unit.scope and unit.defines) and unit.name not in self._text(file or "")
-                is_named = name == title or (file is None and "::" not in function and _ends(title, name))
+                has_prefix = file is None and "::" not in function and bool(unit.name) and _ends(title, name)
+                is_named = name == title or has_prefix
                 fits = is_named and (is_here or is_inherited) and unit.role in ("function", "statement")
             if name and fits:
                 found[unit] = is_here and _ends(whole, dotted), len(dotted), stem(unit.path) in whole

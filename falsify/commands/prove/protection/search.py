@@ -76,7 +76,8 @@ class _Search:
         kind = kind or ("stub" if any(edit.kind == "stub" for edit in row.edits) else "undo")
         if notes := [note for note in row.failures if note.test == name]:
             return any(note.phase == "call" and protection.counts_as_red(kind, note.message) for note in notes)
-        return self._tests.has_check(test)  # a row has the messages of only its first few failures
+        # A row has the messages of only its first few failures.
+        return kind in protection.PREVENTING or self._tests.has_check(test)
 
     def measure_coverage(self, idle: Collection[NewTest]) -> None:
         """Map all the code now, and on the base if altered tests need it."""
