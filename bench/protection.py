@@ -117,23 +117,23 @@ def _catches(change: Weakening, row: Row) -> bool:
     return any(test.partition("[")[0].endswith(f"::{change.test}") for test in row["failed"])
 
 
-def find_truth(subject: Subject, changes: list[Weakening], full_every: int) -> list[Truth]:
+def find_truth(subject: Subject, changes: list[Weakening], full_every: int) -> Iterator[Truth]:
     """What each change really loses. This is kept in the work folder, since `prove` has no part in it."""
     store = subject.root.parent / "truth.json"
     known = json.loads(store.read_bytes()) if store.exists() else {"changes": []}
     if "caught" not in known:
         known["caught"] = [row for row in subject.falsify("discover", "src") if row["verdict"] in ("caught", "proved")]
-    for number, change in list(enumerate(changes, 1))[len(known["changes"]) :]:
+    yield from (Truth(*each) for each in known["changes"][: len(changes)])
+    for change in changes[len(known["changes"]) :]:
         with subject.changed(change):
             lost = (row["id"] for row in known["caught"] if _catches(change, row) and subject.passes(row))
             truth = Truth(next(lost, None) is not None, None)
-            if truth.is_loss and sum(each[0] for each in known["changes"]) % full_every == 0:
+            if truth.is_loss and (1 + sum(each[0] for each in known["changes"])) % full_every == 0:
                 missed = {row["id"] for row in subject.falsify("discover", "src") if row["verdict"] == "survived"}
                 truth = truth._replace(discover_agrees=not missed.isdisjoint(row["id"] for row in known["caught"]))
         known["changes"].append(truth)
         store.write_text(json.dumps(known), encoding="utf-8")
-        print(f"{number}. {change.kind} {change.path}:{change.line}: {truth}", file=sys.stderr, flush=True)
-    return [Truth(*each) for each in known["changes"][: len(changes)]]
+        yield truth
 
 
 def measure(subject: Subject, change: Weakening, truth: Truth) -> Counter[str]:
@@ -154,7 +154,6 @@ def main() -> None:
     parser.add_argument("--changes", type=int, default=40, help="for each package, half of each kind")
     parser.add_argument("--full-every", type=int, default=5, help="repeat `discover` after every Nth real loss")
     parser.add_argument("--harmless", type=int, default=40, help="run `prove` on at most so many changes with no loss")
-    parser.add_argument("--truth-only", action="store_true")
     options = parser.parse_intermixed_args()
     print("| package | changes | real losses | runs | found | other losses | claims | denied | `discover` agrees |")
     print("|" + "---|" * 9)
@@ -164,13 +163,13 @@ def main() -> None:
         random.Random(SEED).shuffle(everything)
         by_kind = ([each for each in everything if each.kind == kind] for kind in ("drop", "weaken"))
         changes = [each for pair in zip(*by_kind, strict=False) for each in pair][: options.changes]
-        known = list(zip(changes, find_truth(subject, changes, options.full_every), strict=True))
-        losses, harmless = ([pair for pair in known if pair[1].is_loss == wanted] for wanted in (True, False))
-        total = Counter[str]()
-        for change, truth in [] if options.truth_only else losses + harmless[: options.harmless]:
-            total += measure(subject, change, truth)
-        checks = [truth.discover_agrees for _, truth in known if truth.discover_agrees is not None]
-        figures = [len(known), len(losses), *(total[key] for key in ("run", "found", "other", "claims", "denied"))]
+        total, checks = Counter[str](), list[bool]()
+        for change, truth in zip(changes, find_truth(subject, changes, options.full_every), strict=True):
+            total["real" if truth.is_loss else "harmless"] += 1
+            checks += [] if truth.discover_agrees is None else [truth.discover_agrees]
+            if truth.is_loss or total["harmless"] <= options.harmless:
+                total += measure(subject, change, truth)
+        figures = [len(changes), *(total[key] for key in ("real", "run", "found", "other", "claims", "denied"))]
         print(f"| {name} {SUBJECTS[name][0]} | {' | '.join(map(str, figures))} | {sum(checks)} of {len(checks)} |")
 
 
