@@ -111,14 +111,19 @@ class SecretText:
 
     def add_text(self, text: str, label: str) -> None:
         """Hide every part of this text."""
-        self._start_label(label)
         if len(text) > _SMALL_LETTERS and len(text) + len(self._parts) > _INDEXED_LETTERS:
-            self._large.append((letters_of(_encode(text)), label))
+            self.add_words(text, label)
             return
+        self._start_label(label)
         # An escape in a long ASCII text changes only the few parts around it, which is not worth another index.
         is_plain = len(text) > _SMALL_LETTERS and text.isascii()
         for letters in [_letters(text)] if is_plain else set(map(_letters, _forms(text))):
             self._index(letters, label)
+
+    def add_words(self, text: str, label: str) -> None:
+        """Hide each long word whose letters this text has."""
+        self._start_label(label)
+        self._large.append((letters_of(_encode(text)), label))
 
     def _start_label(self, label: str) -> None:
         self._labels.add(label)

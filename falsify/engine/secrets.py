@@ -30,6 +30,8 @@ _INNER_SETTING = re.compile(r"""([\w.-]+)["']?[=:] ?["']?([^\s,;&"']+)""")
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^@\s]+)@")
 _SETTINGS_BYTES = 32 << 10
 """A file up to this size is also read as `name = value` lines, so that its short values are known."""
+_BUNDLE, _LONGEST_SETTINGS_SCRIPT = re.compile(r"\.([cm]?js|map|d\.[cm]?ts)$"), 4 << 10
+"""An ignored script that is longer than this is taken for a build's output."""
 _PUBLIC_FILE_BYTES = 2 << 20
 _BINARY_FILE_BYTES = 8 << 20
 _COMPILED = (b"\x7fELF", b"!<arch>", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm")
@@ -144,10 +146,16 @@ class Secrets:
             self._text.add_text(b"\n".join(_PRINTABLE_RUN.findall(data)).decode(), label)
             return
         text = data.decode("utf-16" if is_wide else "utf-8-sig", "replace")
-        self._text.add_text(text, label)
-        if len(data) <= _SETTINGS_BYTES:
-            for key, *values in {*_SETTING.findall(text), ("", text.strip() if "\n" not in text.strip() else "")}:
-                self._add_setting(key, "".join(values), label)
+        settings = set(_SETTING.findall(text)) if len(data) <= _SETTINGS_BYTES else set()
+        if len(data) > _LONGEST_SETTINGS_SCRIPT and _BUNDLE.search(file.name):
+            # Dense code has almost any few letters by chance, and a secret in it is a word or a string.
+            self._text.add_words(text, label)
+            settings = {each for each in settings if _SECRET_NAME.search(each[0]) and not each[-1]}
+        else:
+            self._text.add_text(text, label)
+            settings.add(("", text.strip() if "\n" not in text.strip() and len(data) <= _SETTINGS_BYTES else ""))
+        for key, *values in settings:
+            self._add_setting(key, "".join(values), label)
 
     def _add_setting(self, name: str, value: str, label: str) -> None:
         if len(value) >= _shortest(name, value):

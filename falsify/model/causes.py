@@ -43,7 +43,6 @@ CauseCode = Literal[
     # flaky
     "runs-disagree",
     "passed-on-rerun",
-    "fails-by-chance",
     "not-restored",
     # survived
     "survived",

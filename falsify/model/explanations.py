@@ -122,9 +122,6 @@ _WORDS: dict[CauseCode, _Words] = {
         "Find what varies between runs: time, randomness, or an outside file or service.",
     ),
     "passed-on-rerun": _Words("{tests:tests} passed only on a rerun.", "Make the test deterministic."),
-    "fails-by-chance": _Words(
-        "{test:code} failed, but it has also failed and passed on the same code.", "Make that test deterministic."
-    ),
     "not-restored": _Words(
         "With the edit taken out again, the same tests do not pass ({summary}).",
         "Make the tests clean up the outside files or services that they use.",

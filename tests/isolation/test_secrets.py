@@ -181,3 +181,12 @@ def test_no_report_of_any_format_and_no_cached_row_has_a_secret(shop):
     published += (shop.root / ".falsify/cache").read_bytes().decode(errors="replace")
     for part in ("Zq81L", "jA6uYo", "04xVbT", "LineOne", "LineTwo", "Xc8", "k9@Lw", "Yt5vB", "Ue6rK", "Fs2dG"):
         assert part not in published
+
+
+def test_a_built_bundle_hides_its_secrets_and_no_chance_match(box):
+    bundle = "var n=717,passed=1;" * 300 + 'var apiKey="hunter-two",t="zq81kfm20xw7"'
+    box.write({".gitignore": "dist/\n", "dist/index.mjs": bundle}).commit()
+    secrets = Secrets(box.root)
+    secrets.add_files(["dist/index.mjs"])
+    assert secrets.hide("2 failed, 717 passed") == "2 failed, 717 passed"
+    assert secrets.hide("hunter-two zq81kfm2") == "<from index.mjs> <from index.mjs>"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from falsify.changes.comparison import Compared
 from falsify.changes.hunks import Hunk, flattened, walk
 from falsify.changes.waivers import Waiver
+from falsify.commands.prove.mutants import Planned
 from falsify.commands.prove.platforms import Platforms
 from falsify.commands.prove.subproject import SubProject
 from falsify.commands.prove.table import Judged, reason_for
@@ -34,10 +35,13 @@ class _Verdict(NamedTuple):
 
 
 class Account:
-    """Of one sub-project. Unless `is_complete`, a piece with no evidence had not had its turn."""
+    """Of one sub-project. `pending` are the mutants that a stopped run had yet to judge, and None if it finished."""
 
-    def __init__(self, sub: SubProject, judged: Iterable[Judged], waivers: Sequence[Waiver], is_complete: bool) -> None:
-        self._sub, self._pieces, self._waivers, self._is_complete = sub, sub.pieces, waivers, is_complete
+    def __init__(
+        self, sub: SubProject, judged: Iterable[Judged], waivers: Sequence[Waiver], pending: Iterable[Planned] | None
+    ) -> None:
+        self._sub, self._pieces, self._waivers, self._is_complete = sub, sub.pieces, waivers, pending is None
+        self._unfinished = {hunk for planned in pending or () for hunk in planned.hunks}
         self._platforms = Platforms(sub)
         self._evidence: defaultdict[Hunk, list[Judged]] = defaultdict(list)
         for each in judged:
@@ -99,6 +103,8 @@ class Account:
         if proofs := [each for each in evidence if each.outcome != "no-proof"]:
             statuses = {each: findings.status_of(each.row, each.is_cleared) for each in proofs}
             status = findings.combined(statuses.values())
+            if status == "pinned" and hunk in self._unfinished:
+                return _Verdict("not-judged", reason=STOPPED, blocking=True)
             rows = [each.row for each in proofs if statuses[each] == status]
             reason = "" if status == "unpinned" else rows[0].why or rows[0].note
             return _Verdict(status, tuple(dict.fromkeys(row.id for row in rows)), reason)

@@ -201,7 +201,8 @@ class _Prove:
         added = change.added_lines(root, self._base.commit, [file.path for file in code_files])
         entries = list(self._assignment.entries)
         for sub in self._begun:
-            account = Account(sub, (each for each in table.judged if each.sub is sub), waivers, sub in self._finished)
+            pending = None if sub in self._finished else table.pending
+            account = Account(sub, (each for each in table.judged if each.sub is sub), waivers, pending)
             entries += [entry for each in sub.code for entry in account.entries(each, added.get(each.file.path))]
         accounted = {entry.file for entry in entries}
         waiting = [file.path for file in self._files if file.path not in accounted]

@@ -59,7 +59,7 @@ class Table:
         self.already_red: set[str] = set()
         self._ids: dict[Planned, str] = {}
         self._taken = {mutant.id for mutant in declared}
-        self._pending: dict[Planned, None] = {}
+        self.pending: dict[Planned, None] = {}
 
     def id_for(self, planned: Planned) -> str:
         """An id that no other mutant has."""
@@ -71,13 +71,13 @@ class Table:
 
     def expect(self, planned: Iterable[Planned]) -> None:
         """Say which mutants are pending until they are added."""
-        self._pending = dict.fromkeys(planned)
-        for each in self._pending:
+        self.pending = dict.fromkeys(planned)
+        for each in self.pending:
             self.id_for(each)
 
     def forget(self, planned: Iterable[Planned]) -> None:
         for each in planned:
-            self._pending.pop(each, None)
+            self.pending.pop(each, None)
 
     def known_result(self, submission: Submission) -> Finding | None:
         """The result of a declared proof that makes the same change, or of an earlier run that still stands."""
@@ -99,9 +99,7 @@ class Table:
         is_new = not any(each.row is row for each in self.judged)
         self.judged.append(judged)
         self.already_red.update(judged.finding.already_red)
-        self._pending = {
-            each: None for each in self._pending if each is not planned and each.inner is not planned.inner
-        }
+        self.pending = {each: None for each in self.pending if each is not planned and each.inner is not planned.inner}
         if row.spec and row not in self.declared_rows:
             self.declared_rows.append(row)
         if row.spec or not is_new:
@@ -180,7 +178,7 @@ class Table:
         receipt.already_red = sorted(set(map(redact.test, self.already_red)))
         for entry in receipt.account:
             entry.reason = redact(entry.reason)
-        waiting = [*(self._ids[each] for each in self._pending), *pending]
+        waiting = [*(self._ids[each] for each in self.pending), *pending]
         self._recorder.rows = {row.id: row for row in self.rows}
         return self._recorder.finish([*self._recorder.rows, *waiting], command)
 

@@ -87,7 +87,7 @@ class _Finder:
         if node.value and is_prose(text_of(node.value)) and (function := self._function(node)):
             reads = self._local_reads[function, target.id]
             return "wording" if reads and all(map(self._is_in_message, reads)) else None
-        return None
+        return "wording" if node.value and target.id in _HELP_KEYWORDS and is_prose(text_of(node.value)) else None
 
     def _is_alias(self, node: Any, target: ast.Name) -> bool:
         """Whether a module's name is used in annotations, and nowhere else."""
