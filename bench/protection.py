@@ -100,12 +100,20 @@ class Subject:
         finally:
             call("git", "checkout", "-q", "--", change.path, cwd=self.root)
 
-    def passes(self, row: Row | None = None, *options: str) -> bool:
-        """Whether plain pytest passes, under a row's mutant if one is given."""
-        if row:
-            subprocess.run(["git", "apply", "-"], cwd=self.root, input=row["diff"].encode(), check=True)
+    def passes(self, row: Row) -> bool:
+        """Whether plain pytest passes under a row's mutant."""
+        subprocess.run(["git", "apply", "-"], cwd=self.root, input=row["diff"].encode(), check=True)
         try:
-            command = [str(self._python), "-B", "-m", "pytest", "-xq", "--tb=no", "-p", "no:cacheprovider", *options]
+            command = [
+                str(self._python),
+                "-B",
+                "-m",
+                "pytest",
+                "-xq",
+                "--tb=no",
+                "--assert=plain",
+                "-pno:cacheprovider",
+            ]
             return subprocess.run(command, cwd=self.root, env=ENV, capture_output=True, timeout=60).returncode == 0
         except subprocess.TimeoutExpired:
             return False
