@@ -107,8 +107,8 @@ class Search(NamedTuple):
     """The breaks under which it ran to its end."""
     untried: int = 0
     """The breaks of its code that a limit left out."""
-    crashed: bool = False
-    """Some break crashed it."""
+    crashed: int = 0
+    """How many of the tried breaks crashed it."""
     has_check: bool = False
     """Its text, or that of a helper, looks as if it asserts something. This is a guess."""
     uses_project: bool = False
@@ -137,8 +137,8 @@ def excuse(search: Search) -> str:
         return ""
     if search.uses_project and not search.tried:
         return "falsify has no break for what it checks."
-    if search.crashed:
-        return "Breaks of its code crashed it before its checks."
+    if 2 * search.crashed > search.tried:
+        return "Most breaks of its code crashed it before its checks."
     return f"Only {tried} of {search.tried + search.untried} could be tried." if search.untried > search.tried else ""
 
 

@@ -65,7 +65,9 @@ def test_a_run_that_did_not_finish_has_not_missed_the_break():
 
 def test_a_test_cannot_fail_only_if_its_code_was_tried():
     assert not protection.excuse(Search(tried=5, has_check=True, uses_project=True))
-    assert not protection.excuse(Search(tried=5, untried=50, crashed=True, uses_project=True))
+    assert not protection.excuse(Search(tried=5, untried=50, crashed=5, uses_project=True))
+    assert not protection.excuse(Search(tried=5, crashed=2, has_check=True))
+    assert protection.excuse(Search(tried=5, crashed=3, has_check=True))
     assert not protection.excuse(Search(tried=0, has_check=True))
     assert protection.excuse(Search(tried=5, untried=50, has_check=True))
     assert protection.excuse(Search(tried=0, has_check=True, uses_project=True))

@@ -16,9 +16,10 @@ def test_the_example_branch_reads_as_the_docs_show(box):
     )
     done = box.run("-C", made.stdout.strip(), "prove", "--advisory", COLUMNS="120")
     page = (REPOSITORY / "docs/prove.md").read_text(encoding="utf-8")
-    headline, *table = page.partition("```console\n")[2].partition("```")[0].splitlines()[1:]
-    assert (done.status, done.out.partition(" at `")[0]) == (0, headline.partition(" at `")[0])
-    assert [line for line in table if line not in done.out.splitlines()] == ["..."]
+    shown = page.partition("```console\n")[2].partition("```")[0].splitlines()[1:]
+    printed = [line.partition(" · `")[0] for line in done.out.splitlines()]
+    assert [line for line in shown if line.partition(" · `")[0] not in printed] == ["..."]
+    assert done.status == 0
 
 
 def test_a_fix_with_good_and_idle_tests_is_saved_as_specs_that_hold(box):

@@ -84,7 +84,8 @@ def _encode(value: Any, histories: dict[int, History], depth: int) -> Node:
         return Node("name", name)
     if depth < _DEEPEST:
         described = describe(value)
-        for way in (partial(_from_history, histories.get(id(value), ()), depth), _from_stream, _from_repr):
+        from_history = partial(_from_history, histories.get(id(value), ()), depth)
+        for way in (from_history, _from_class, _from_stream, _from_repr):
             with suppress(Exception, SystemExit):
                 if (node := way(value)) and describe(build(node)) == described:
                     return node
@@ -106,6 +107,14 @@ def _from_history(history: History, depth: int, value: object) -> Node | None:
         if not _succeeds(Node("steps", None, tuple(parts))):  # the test expected that call to raise
             parts.pop()
     return Node("steps", None, tuple(parts))
+
+
+def _from_class(value: object) -> Node | None:
+    """An object with no constructor leaves no history. One with no methods either may be a sentinel, and is kept."""
+    kind: Any = type(value)
+    name, has_methods = freezing.name_of(kind), any(not member.startswith("_") for member in dir(kind))
+    is_plain = kind.__init__ is object.__init__ and kind.__new__ is object.__new__
+    return Node("call", name[1], (Node("name", name),)) if name and has_methods and is_plain else None
 
 
 def _succeeds(node: Node) -> bool:

@@ -211,7 +211,7 @@ class Gains:
         return protection.Search(
             tried=tried,
             untried=sum(test in takers and target not in self._leads for target, takers in self._takers.items()),
-            crashed=any(test in lead.failed for lead in self._leads.values()),
+            crashed=sum(test in lead.failed for lead in self._leads.values()),
             has_check=has_check(self._code[function]),
             uses_project=bool(self._lines[function]) or any(name in self._code[function] for name in file_names),
             is_mapped=code.is_mapped(test, {path for path, _ in self._lines[function]}),
