@@ -139,6 +139,8 @@ def test_suites_and_test_ids_hold_no_local_path(shop):
 def test_the_home_folder_and_short_values_are_scrubbed(tmp_path, monkeypatch):
     for name, value in {"HOME": "/ada", "DEPLOY": "prod7", "COLOUR": "green", "STAGE": "integration"}.items():
         monkeypatch.setenv(name, value)
+    (tmp_path / "integration").mkdir()
+    (tmp_path / "integration/test_a.py").touch()
     redact = Redactor(tmp_path, variables=[("DB", "sesa"), ("ON", "1")])
     assert redact("in /ada. /adam prod7 green sesa 1") == "in ~. /adam $DEPLOY green $DB 1"
     assert redact.test("integration/test_a.py::test[sesa-/dev/null]") == "integration/test_a.py::test[$DB-/dev/null]"

@@ -35,6 +35,9 @@ def test_bulk():
 def test_smoke():
     total(1, 2)
 
+def test_named():
+    assert total
+
 def test_tax():
     assert tax(10) == 2
 
@@ -55,9 +58,14 @@ def test_later():
         "test_negative": ("red", True),
         "test_bulk": ("green", True),
         "test_smoke": ("green", False),
+        "test_named": ("green", False),
         "test_tax": ("new-code", True),
         "test_later": ("unknown", False),
     }
+    assert [test["id"] for test in done.json["tests"] if test["finding"]] == [
+        "test_cart.py::test_smoke",
+        "test_cart.py::test_named",
+    ]
     survivor = done.rows["tax-amount-gt-1000"]
     assert (done.status, survivor["verdict"], survivor["survival"]) == (1, "survived", "never-true")
     assert survivor["fix"] == "Add a test of `tax` in which `amount > 1000` is true."

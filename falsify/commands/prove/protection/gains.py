@@ -64,6 +64,7 @@ class Gains:
         }
         found = self._now.code.breaks_on(set().union(*self._lines.values()))
         found += [_returning_text(each) for each in found if each.kind == "stub" and each.file.endswith(_UNTYPED)]
+        self._runs_code = cache(lambda test: bool(self._now.code.coverage.lines_of(test)))
         self._takers = {target: takers for target in found if (takers := self._tests_for(target))}
         self._rarity = cache(self._older_tests_at)
         self._leads: dict[Candidate, Lead] = {}
@@ -76,7 +77,12 @@ class Gains:
     def _tests_for(self, target: Candidate) -> frozenset[str]:
         reaching = self._now.code.reaching(target)
         near = (cases for function, cases in self._cases.items() if (target.file, target.line) in self._lines[function])
-        return frozenset(test for cases in near for test in cases if reaching is None or test in reaching)
+        tests = frozenset(test for cases in near for test in cases)
+        if reaching is None:
+            return tests
+        # A test that only names a function has had a fair trial once that function is stubbed.
+        only_naming = (test for test in tests if target.kind == "stub" and not self._runs_code(test))
+        return (tests & reaching).union(only_naming)
 
     def _older_tests_at(self, target: Candidate) -> int:
         """The rarity of a break among the base's tests, which include the former versions of altered ones."""
