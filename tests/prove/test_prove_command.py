@@ -147,7 +147,7 @@ def test_a_suite_that_cannot_start_says_what_it_needs(box):
 
 def test_a_failing_gate_fails_a_change_that_is_pinned(box):
     old = CART.replace("    if qty < 0:\n        return 0\n", "")
-    tests = "from cart import *\n\ndef test_negative():\n    assert total(5, -1) == 0\n"
+    tests = "from cart import *\n\ndef test_signs():\n    assert (total(5, -1), total(5, 1)) == (0, 5)\n"
     branch(box, {"cart.py": old}, {"cart.py": CART, "test_cart.py": tests})
     refused = box.run("prove", "--gates")
     assert (refused.status, "[tool.falsify.gates]" in refused.err) == (2, True)

@@ -119,6 +119,12 @@ def test_each_piece_has_one_mutant_in_a_reviewers_words(old, new, labels):
     assert change_of_body(old, new).labels == labels
 
 
+def test_a_new_guard_with_no_braces_is_one_mutant():
+    old = "function f(n) {\n  return n;\n}\n"
+    found = change(old, old.replace("  return", "  if (n < 1) return 1;\n  return"), "f.js")
+    assert found.labels == ["delete guard `n < 1` in `f`"]
+
+
 def test_statements_that_trade_places_are_one_piece():
     old = "def f():\n    flush()\n    close()\n"
     found = change(old, "def f():\n    close()\n    flush()\n")

@@ -159,14 +159,17 @@ class _Planner:
         if hunk.role == "added":
             return parts
         if not hunk.old and len(hunk.new) == 1 and parts and self._is_whole_statement(parts[0], hunk):
-            parts[0].lines = None
-            return parts  # the same effect as undoing it, in plainer words
+            parts[0].lines, parts[0].inner = None, [*parts[0].inner, *parts[1:]]
+            return parts[:1]  # the same effect as undoing it, in plainer words
         whole = undoing(self._pieces, [hunk], note="platform" if self._platforms.is_choice(hunk) else None)
         whole.inner = [*self._changed_lines(hunk), *(part for part in parts if not novelty.is_all_of_it(part.text))]
         return [whole]
 
     def _is_whole_statement(self, part: Planned, hunk: Hunk) -> bool:
         statement = hunk.new[0]
+        if part.kind == "never-true" and not statement.blocks:  # an `if` with no braces
+            words = tokens(statement.code)
+            return words[0] == "if" and words.count("if") == 1 and {"else", "?"}.isdisjoint(words)
         if part.kind == "never-true":
             return len(statement.blocks) == 1 and part.edits[0].kind == "delete_guard" and self._is_in_head(part, hunk)
         return part.kind == "statement" and part.span is not None and part.span[0] == statement.start
