@@ -14,7 +14,8 @@ nox.options.default_venv_backend = "venv"
 
 
 def run_tests(session: nox.Session, *default: str) -> None:
-    session.run("pytest", "-q", "-n", "auto", *(session.posargs or default))
+    # One worker more than there are cores, since many tests wait for a time limit.
+    session.run("pytest", "-q", "-n", str((os.cpu_count() or 1) + 1), *(session.posargs or default))
 
 
 @nox.session

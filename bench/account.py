@@ -18,11 +18,13 @@ import projects
 from projects import ENV, GIT_USER, call
 from unidiff import PatchSet
 
-SUBJECTS = {"h11==0.16.0": "h11", "parse==1.20.2": "parse.py", "tabulate==0.9.0": "tabulate"}
-"""Each source package, and the code to mutate."""
-EXTRAS = {"parse==1.20.2": ["pytest-cov"]}
+SUBJECTS = {
+    "isodate==0.7.2": ("src/isodate", ["1/3"]),
+    "parse==1.20.2": ("parse.py", ["1/3"]),
+    "schedule==1.2.2": ("schedule", ["1/3", "2/3"]),
+}
+"""Each source package, the code to mutate, and the shards of its mutants whose survivors are all taken."""
 LISTED = ("unpinned", "noted")
-SHARDS = 8
 
 
 def falsify(root: Path, python: Path, *args: str) -> dict[str, Any]:
@@ -33,14 +35,12 @@ def falsify(root: Path, python: Path, *args: str) -> dict[str, Any]:
     return json.loads(done.stdout)
 
 
-def survivors(root: Path, python: Path, code: str, count: int, chance: random.Random) -> list[str]:
-    """The diffs of some survivors. Shards are judged, in a seeded order, only until there are enough."""
-    found: list[str] = []
-    for shard in chance.sample(range(1, SHARDS + 1), SHARDS):
-        if len(found) < count:
-            rows = falsify(root, python, "discover", code, "--shard", f"{shard}/{SHARDS}")["mutants"]
-            found += [row["diff"] for row in rows if row["verdict"] == "survived"]
-    return chance.sample(sorted(found), min(count, len(found)))
+def survivors(root: Path, python: Path, code: str, shard: str) -> list[str]:
+    """The diffs of a shard's survivors. They are kept, so that a second measurement needs no `discover`."""
+    kept = root.parent / f"discover-{shard.replace('/', '-of-')}.json"
+    if not kept.exists():
+        kept.write_text(json.dumps(falsify(root, python, "discover", code, "--shard", shard)))
+    return [row["diff"] for row in json.loads(kept.read_text())["mutants"] if row["verdict"] == "survived"]
 
 
 def status_of(diff: str, account: list[dict[str, Any]]) -> str:
@@ -56,14 +56,13 @@ def status_of(diff: str, account: list[dict[str, Any]]) -> str:
     return next((status for status in LISTED if status in statuses), min(statuses, default="absent"))
 
 
-def measure(work: Path, requirement: str, count: int, seed: int) -> Counter[str]:
+def measure(work: Path, requirement: str, seed: int) -> Counter[str]:
     root = projects.unpacked(work, requirement)
-    python = projects.environment(root.parent / "env", "pytest", *EXTRAS.get(requirement, []))
-    kept = root.parent / f"survivors-{seed}-{count}.json"
-    if not kept.exists():
-        kept.write_text(json.dumps(survivors(root, python, SUBJECTS[requirement], count, random.Random(seed))))
+    python = projects.environment(root.parent / "env", "pytest", "-e", root)
+    code, shards = SUBJECTS[requirement]
+    diffs = [diff for shard in shards for diff in survivors(root, python, code, shard)]
     tally: Counter[str] = Counter()
-    for diff in json.loads(kept.read_text()):
+    for diff in random.Random(seed).sample(diffs, len(diffs)):
         subprocess.run(["git", "apply", "-"], cwd=root, input=diff.encode(), check=True)
         call("git", *GIT_USER, "commit", "-qam", "A survivor", cwd=root)
         try:
@@ -79,14 +78,13 @@ def measure(work: Path, requirement: str, count: int, seed: int) -> Counter[str]
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the packages")
-    parser.add_argument("--count", type=int, default=105, help="changes for each package")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=1, help="for the order of the changes")
     parser.add_argument("--only", choices=SUBJECTS, help="measure one package")
     args = parser.parse_args()
     missed = 0
     print("| package | changes | `unpinned` | `noted` | any other status |\n|" + "---|" * 5)
     for requirement in [args.only] if args.only else SUBJECTS:
-        tally = measure(args.work.resolve(), requirement, args.count, args.seed)
+        tally = measure(args.work.resolve(), requirement, args.seed)
         others = {status: count for status, count in tally.items() if status not in LISTED}
         missed += sum(others.values())
         cells = [requirement.replace("==", " "), tally.total(), *map(tally.__getitem__, LISTED), others or 0]
