@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,10 @@ def status_of(diff: str, account: list[dict[str, Any]]) -> str:
     """The most pressing status among the lines that a diff adds and the removals in its file."""
     [file] = PatchSet(diff)
     added = {line.target_line_no for hunk in file for line in hunk if line.is_added}
+    # A line that goes from within a statement changes the lines around it.
+    added = added or {
+        after.target_line_no for hunk in file for line, after in pairwise(hunk) if line.is_removed and after.is_context
+    }
     entries = (entry for entry in account if entry["file"] == file.path)
     statuses = {
         entry["status"]
