@@ -77,6 +77,7 @@ def test_a_test_that_only_reads_the_source_pins_nothing(box):
     test = "\ndef test_text():\n    assert 'qty < 0' in open('cart.py').read()\n"
     base = {"cart.py": UNGUARDED, "test_cart.py": TEST_PLAIN}
     done = prove(branch(box, base, {"cart.py": CART, "test_cart.py": TEST_PLAIN + test}))
+    assert status_at(done, "cart.py", 2) == "unpinned"
     assert status_at(done, "cart.py", 3) == "unpinned"
     assert done.status == 1
 
