@@ -53,6 +53,11 @@ def changed_ranges(old: Sequence[str], new: Sequence[str]) -> list[Range]:
     return sorted(ranges)
 
 
+def new_lines(old: Sequence[str], new: Sequence[str]) -> list[int]:
+    """The numbers, from 1, of the lines of `new` that are added or changed."""
+    return [at + 1 for *_, first, end in changed_ranges(old, new) for at in range(first, end)]
+
+
 def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
     """The places of the longest run of lines that each side has once, in the same order."""
     in_old, in_new = Counter(old), Counter(new)

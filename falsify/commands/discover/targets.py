@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from falsify import languages
 from falsify.changes.files import changed_files
-from falsify.languages.diff import changed_ranges, split_lines
+from falsify.languages.diff import new_lines, split_lines
 from falsify.model import Project, Runner, Suite
 from falsify.model.errors import FalsifyError, did_you_mean
 from falsify.model.words import code, plural
@@ -121,6 +121,6 @@ def changed_lines(
     for file in changed_files(listing, sources, git.merge_base(listing.folder, revision)):
         if file.path in wanted:
             old, new = (split_lines(languages.decode(file.path, data or b"")) for data in (file.before, file.after))
-            if lines := frozenset(n + 1 for *_, first, end in changed_ranges(old, new) for n in range(first, end)):
+            if lines := frozenset(new_lines(old, new)):
                 found[file.path] = lines
     return found

@@ -11,7 +11,7 @@ from falsify.commands.prove.mutants import Planned
 from falsify.commands.prove.platforms import Platforms
 from falsify.commands.prove.subproject import SubProject
 from falsify.commands.prove.table import Judged, reason_for
-from falsify.languages.diff import changed_ranges, split_lines
+from falsify.languages.diff import new_lines, split_lines
 from falsify.languages.source import load
 from falsify.model.notes import NOTES
 from falsify.model.receipt import AccountEntry
@@ -201,7 +201,7 @@ def _scope(hunk: Hunk) -> str:
 
 def _added_lines(file: Compared) -> list[int]:
     old = split_lines(load(file.file.path, b"" if file.file.origin else file.file.before or b"").text)
-    return [n + 1 for *_, first, end in changed_ranges(old, split_lines(file.source.text)) for n in range(first, end)]
+    return new_lines(old, split_lines(file.source.text))
 
 
 def _entry(path: str, verdict: _Verdict, lines: tuple[int, int] | None, scope: str = "") -> AccountEntry:

@@ -20,7 +20,8 @@ def explain(row: Row, planned: Planned, sub: SubProject) -> None:
     elif row.survival == "not-reached" and planned.kind == "stub":
         row.cause, row.fix = f"No test calls {name}.", f"Add a test that calls {name}."
     elif row.survival == "not-reached":
-        row.cause = f"No test runs this code, so {_unnoticed(planned)[0].lower()}{_unnoticed(planned)[1:]}"
+        sentence = _unnoticed(planned)
+        row.cause = f"No test runs this code, so {sentence[0].lower()}{sentence[1:]}"
         row.fix = f"Add a test of {name} that reaches line {planned.line}."
     else:
         row.cause, row.fix = _unnoticed(planned), _missing_test(planned, name, row.survival)
