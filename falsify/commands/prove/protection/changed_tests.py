@@ -41,13 +41,16 @@ class ChangedTests:
     def __init__(self, scheduler: Scheduler, sub: SubProject, files: Sequence[File]) -> None:
         self._scheduler, self._sub, self.files = scheduler, sub, files
         engine, inventory = scheduler.engine, sub.inventory
-        self.now = Version(engine.sources, {}, lambda path, line: inventory.role(path, line) == "source")
-        self.before = Version(engine.sources, {path: data for file in files for path, data in file.as_on_base.items()})
+        ids, on_base = sub.baseline.ids, {path: data for file in files for path, data in file.as_on_base.items()}
+        self.now = Version(
+            engine.sources, {}, ids.function_of, lambda path, line: inventory.role(path, line) == "source"
+        )
+        self.before = Version(engine.sources, on_base, ids.function_of)
         paths = {path for path in engine.snapshot.listing.files() if inventory.role(path) == "test"}
         paths = set(filter(languages.language_of, paths))
         paths.update(path for file in sub.tests for path in file.as_on_base)
         mixed = (each.file for each in sub.code if each.file.path in inventory.test_files or _has_tests(each))
-        before, now = (TestIndex(version.read, paths, sub.baseline.ids) for version in (self.before, self.now))
+        before, now = (TestIndex(version.read, paths, ids) for version in (self.before, self.now))
         self.alterations = Alterations([*sub.tests, *mixed], before, now, sub.baseline)
         self.base: Side | None = None
         """The base's code with a run of its own tests, if that was needed to see what changed."""

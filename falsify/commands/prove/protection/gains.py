@@ -1,6 +1,6 @@
 """The search for a break under which a new test goes RED, and best of all for one that the base's tests miss."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from falsify.commands.prove.protection.alterations import Alterations
 from falsify.commands.prove.protection.index import has_check
-from falsify.commands.prove.protection.trials import Side, Trials, in_turns, is_about, sort_of, spread
+from falsify.commands.prove.protection.trials import Side, Trials, in_turns, is_about, is_compiled, sort_of, spread
 from falsify.commands.prove.protection.units import WORD
 from falsify.engine.progress import Progress
 from falsify.languages import Candidate
@@ -22,6 +22,8 @@ _MOST_CASES = 20
 """Of one function, whose lines are looked up. The others run under the breaks that they reach too."""
 _FAIR_TRIAL = 8
 """After so many breaks, a test has had its share of the search."""
+_REPEATS = 4
+"""So many of a test's catches must prove to be older tests' too, before the time can end its search for a gain."""
 _UNTYPED = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 """The files in which a function can return a value of any kind, and still run."""
 
@@ -38,10 +40,10 @@ class Lead(NamedTuple):
     older: int = 0
     """How many older tests failed too."""
 
-    @property
-    def rank(self) -> tuple[int, ...]:
-        """The break that says most about the new tests comes first."""
-        return self.base != "survived", not any(self.checks.values()), -len(self.red), self.older
+    def rank(self, waiting: Collection[str]) -> tuple[int, ...]:
+        """The break that says most about the tests that are `waiting` for one comes first."""
+        shown = len(self.red.intersection(waiting))
+        return self.base != "survived", not any(self.checks.values()), -shown, self.older
 
 
 class Gains:
@@ -69,6 +71,7 @@ class Gains:
         self._rarity = cache(self._older_tests_at)
         self._leads: dict[Candidate, Lead] = {}
         self._red: set[str] = set()
+        self._repeats = Counter[str]()
         self._growth = {function: changed.growth(cases[0]) for function, cases in self._cases.items()}
         self._gains: defaultdict[str, dict[object, Candidate]] = defaultdict(dict)
         """The breaks that each test catches and the base's miss, one for each assertion or else for each line."""
@@ -109,20 +112,23 @@ class Gains:
         self._explore(queues, self._may_gain_more, limits.gain.in_all, progress)
         idle = (function for function, cases in self._cases.items() if not self._red.issuperset(cases))
         queues = {function: self._for_red(function)[: limits.can_fail.per_test] for function in idle}
-        self._explore(queues, lambda test: test not in self._red, limits.can_fail.in_all, progress)
+        self._explore(queues, lambda test, *_: test not in self._red, limits.can_fail.in_all, progress)
         self._cut_short = {function for function, queue in queues.items() if not self._leads.keys() >= set(queue)}
 
     def _wanted(self, function: str) -> int:
         """Each new assertion in an old test, and each new case, may have a gain of its own."""
         return max(len(self._growth[function].checks), len(self._changed.new.intersection(self._cases[function])), 1)
 
-    def _may_gain_more(self, test: str) -> bool:
+    def _may_gain_more(self, test: str, target: Candidate, is_affordable: bool) -> bool:
+        """Where older tests go too, a test that keeps catching only what they catch gets no more than spare time."""
         checks = self._growth[self._function_of(test)].checks
-        return len(self._gains[test]) < len(checks) or not self._gains[test]
+        is_likely = not self._rarity(target) or self._repeats[test] < _REPEATS
+        return len(self._gains[test]) < max(len(checks), 1) and (is_likely or is_affordable)
 
     def _for_gain(self, function: str) -> list[Candidate]:
         """A test that checks nothing new can gain only where the base's tests did not go."""
-        cases, targets = self._cases[function], self._targets(function)
+        cases = self._cases[function]
+        targets = [each for each in self._targets(function) if each not in self._now.overran]
         fresh = self._changed.words_changed(cases[0])
         if not (self._growth[function].checks or any(map(self._changed.may_check_more, cases))):
             targets = [each for each in targets if not self._rarity(each)]
@@ -135,17 +141,25 @@ class Gains:
         return spread((each for each in self._targets(function) if each not in self._leads), key)
 
     def _explore(
-        self, queues: Mapping[str, list[Candidate]], is_open: Callable[[str], bool], most: int, progress: Progress
+        self,
+        queues: Mapping[str, list[Candidate]],
+        is_open: Callable[[str, Candidate, bool], bool],
+        most: int,
+        progress: Progress,
     ) -> None:
         def is_wanted(target: Candidate) -> bool:
             asking = (test for test in self._takers[target] if target in queues.get(self._function_of(test), ()))
-            return target not in self._leads and any(map(is_open, asking))
+            is_affordable = target in self._now.ready or has_time()
+            return target not in self._leads and any(is_open(test, target, is_affordable) for test in asking)
 
+        has_time = self._trials.allowance()
         offers = list(filter(is_wanted, dict.fromkeys(in_turns(queues.values()))))
         self._now.run_ahead(offers[:most], self._first_tests)
+        has_time = self._trials.allowance()  # a shared build does not count
         for target, lead in self._trials.in_order(offers, is_wanted, self._try, most):
             self._leads[target] = lead
             self._red |= lead.red
+            self._repeats.update(lead.red if lead.base == "caught" else ())
             for test in lead.red if lead.base == "survived" else ():
                 self._gains[test].setdefault(lead.checks.get(test) or (target.file, target.line), target)
             progress.advance(f"{target.file}:{target.line}", "caught" if lead.red else "not caught")
@@ -159,7 +173,8 @@ class Gains:
         takers, file_of = self._takers[target], self._now.baseline.ids.file_of
         files = set(map(file_of, takers))
         older = sorted(self._older(target), key=lambda test: file_of(test) not in files)
-        return [*takers, *self._trials.quick_sample(older)]
+        # These run to the end, and a second run for the others is cheap unless it needs a build.
+        return [*takers, *self._trials.quick_sample(older, 1.0 if is_compiled(target.file) else 0.2)]
 
     def _try(self, target: Candidate) -> Lead:
         now, takers = self._now, self._takers[target]
@@ -188,22 +203,26 @@ class Gains:
         base, changed, older = self._base, self._changed, self._older(target)
         reaching = self._now.code.reaching(target)
         altered = [test for test in self._listed - changed.new if reaching is None or test in reaching]
-        if base and (altered or changed.at_risk or self._trials.is_code_changed):
-            tests = base.passing([*older, *altered, *changed.at_risk])
-            run = base.run(former, tests, "whether the base's tests notice", fail_fast=True) if tests else Run()
-            return protection.by_older_tests(run, base.baseline) if run and (run.results or not tests) else "unknown"
-        rest = [test for test in older if test not in done]
-        run = self._now.run(target, rest, "whether an older test notices", fail_fast=True) if rest else Run()
-        return protection.by_older_tests(run, self._now.baseline, older) if run else "unknown"
+        base = base if altered or changed.at_risk or self._trials.is_code_changed else None
+        if not (base and is_compiled(target.file)):  # a run on the branch is the cheaper one, unless it needs a build
+            rest = [test for test in older if test not in done]
+            run = self._now.run(target, rest, "whether an older test notices", fail_fast=True) if rest else Run()
+            found = protection.by_older_tests(run, self._now.baseline, older) if run else "unknown"
+            if not base or found != "survived":
+                return found
+        tests = base.passing([*older, *altered, *changed.at_risk])
+        run = base.run(former, tests, "whether the base's tests notice", fail_fast=True) if tests else Run()
+        return protection.by_older_tests(run, base.baseline) if run and (run.results or not tests) else "unknown"
 
     def to_prove(self, tests: Iterable[str], done: Collection[Candidate]) -> Iterator[tuple[Candidate, Lead]]:
         """The gains of these tests, and then a few breaks that turn the others RED. None is among `done`."""
         waiting = set(tests)
         gains = {target for test in waiting for target in self._gains[test].values()}
-        for target, lead in sorted(self._leads.items(), key=lambda pair: pair[1].rank):
-            if target not in done and (target in gains or not waiting.isdisjoint(lead.red)):
-                waiting -= lead.red
-                yield target, lead
+        leads = {target: lead for target, lead in self._leads.items() if target not in done}
+        while useful := [each for each in leads if each in gains or not waiting.isdisjoint(leads[each].red)]:
+            target = min(useful, key=lambda each: leads[each].rank(waiting))
+            waiting -= leads[target].red
+            yield target, leads.pop(target)
 
     def adds(self, test: str) -> protection.Adds:
         function = self._function_of(test)

@@ -104,7 +104,7 @@ class Losses:
     def _run_ahead(self, targets: list[Candidate]) -> None:
         """In a compiled language, one build serves the first runs on the branch, and another those on the base."""
         now = self._now
-        now.run_ahead(targets, lambda target: self._trials.quick_sample(self._likeliest_first(target)))
+        now.run_ahead(targets, lambda target: self._sample(self._likeliest_first(target)))
         missed = (
             target
             for target in targets
@@ -135,7 +135,7 @@ class Losses:
         """Most breaks are still caught, and by a test near the altered one. So those run first."""
         now, base, takers, former = self._now, self._base, self._takers[target], self._former(target)
         reaching, why = self._likeliest_first(target), "whether the branch's tests notice"
-        run = now.first_run(target, self._trials.quick_sample(reaching), why, fail_fast=True) if reaching else Run()
+        run = now.first_run(target, self._sample(reaching), why, fail_fast=True) if reaching else Run()
         if not (former and run and self._is_missed(target, run)):
             return None
         first = base.first_run(former, takers, "whether the base's test noticed")
@@ -148,6 +148,9 @@ class Losses:
         if not (again and control):
             return None
         return Loss(frozenset(caught), frozenset(protection.noticing(again, base.baseline)), control)
+
+    def _sample(self, tests: list[str]) -> list[str]:
+        return [*tests[:1], *self._trials.quick_sample(tests[1:])]
 
     def _likeliest_first(self, target: Candidate) -> list[str]:
         """The branch's tests that reach a break."""

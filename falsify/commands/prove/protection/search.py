@@ -13,7 +13,7 @@ from falsify.commands.prove.protection.changed_tests import ChangedTests
 from falsify.commands.prove.protection.gains import Gains
 from falsify.commands.prove.protection.losses import Losses
 from falsify.commands.prove.protection.targets import LineMap
-from falsify.commands.prove.protection.trials import ELSEWHERE, IN_PYTHON, Side, Trials
+from falsify.commands.prove.protection.trials import Side, Trials
 from falsify.commands.prove.subproject import SubProject
 from falsify.commands.prove.table import Table
 from falsify.engine.coverage import coverage_of
@@ -54,10 +54,9 @@ class _Search:
     ) -> None:
         self._scheduler, self._sub, self._tests, self._judge = scheduler, sub, tests, judge
         self._table, self._track, self._changed = table, track, tests.alterations
-        limits = IN_PYTHON if sub.framework.capabilities.runs_in_python else ELSEWHERE
         now = Side(scheduler, tests.now, sub.suite, sub.baseline)
         source_files = [each.file for each in sub.code if each.outline or each.old_outline]
-        self._trials = Trials(scheduler, now, LineMap(source_files), limits, bool(sub.code_on_base))
+        self._trials = Trials(scheduler, now, LineMap(source_files), bool(sub.code_on_base))
 
     def credit_rows(self) -> None:
         """Give each test the proved rows under which it is RED."""

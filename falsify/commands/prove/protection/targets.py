@@ -33,9 +33,14 @@ class Version:
     """The code under test on one side of the change. `contents` are laid over the working tree to make it."""
 
     def __init__(
-        self, sources: languages.Sources, contents: Contents, is_code: Callable[[str, int], bool] = lambda *_: True
+        self,
+        sources: languages.Sources,
+        contents: Contents,
+        function_of: Callable[[str], str] = str,
+        is_code: Callable[[str, int], bool] = lambda *_: True,
     ) -> None:
         self._sources, self.contents, self._is_code = sources, contents, is_code
+        self._function_of = cache(function_of)
         self.coverage = Coverage()
         self.source: Callable[[str], Source] = cache(lambda path: load(path, self.read(path) or b""))
         self._outline = cache(self._outline_of)
@@ -127,7 +132,7 @@ class Version:
         return frozenset(word for text in texts for word in WORD.findall(text) if word[0].isupper())
 
     def _runners(self, line: Line) -> int:
-        return len(self.coverage.tests_running(line[0], [line[1]]))
+        return len(set(map(self._function_of, self.coverage.tests_running(line[0], [line[1]]))))
 
     def reaching(self, target: Candidate) -> frozenset[str] | None:
         """The tests that a break can affect, if that is known. That of a condition needs it to go the other way."""
@@ -148,7 +153,7 @@ class Version:
         return seen if reaching is None else seen & reaching
 
     def rarity(self, target: Candidate, ignored: Collection[str] = ()) -> int:
-        """0 if no test reaches a break, 1 for one test, 2 for up to three, 3 for up to seven, and so on."""
+        """0 if no test reaches a break, 1 for one test function, 2 for up to three, 3 for up to seven, and so on."""
         reaching = self.reaching(target)
         if reaching is not None and not reaching.difference(ignored):
             return 0
@@ -158,7 +163,7 @@ class Version:
             tests = self.coverage.tests_running(target.file, [line for each in around for line in each.lines])
         if not tests:
             return _NAMED_RARITY.bit_length()
-        return len(tests.difference(ignored)).bit_length()
+        return len(set(map(self._function_of, tests.difference(ignored)))).bit_length()
 
 
 class _Def(NamedTuple):

@@ -1,13 +1,16 @@
 """The quick, unconfirmed runs of which both searches consist, and the limits on their number."""
 
+import time
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple, TypeVar
 
 from falsify import languages
 from falsify.commands.prove.protection.targets import LineMap, Version
+from falsify.engine.dispatch import Results
 from falsify.engine.pool import Worker
 from falsify.engine.scheduler import Scheduler
 from falsify.engine.switches import Switches
@@ -18,14 +21,16 @@ from falsify.runners import registry
 from falsify.runners.base import Job, limit_from, time_limit
 
 T = TypeVar("T")
-_LEAST_CPU_SECONDS = 0.5
+_LEAST_CPU_SECONDS = 0.25
+_AHEAD = 12
+"""How many breaks each further worker may try while an earlier one is still running."""
 _LEAST_SWITCHED = 3
 _SLOW_SUITE = 5.0
 """Seconds. A shared build is checked by a run of the whole suite, which must cost less than the builds saved."""
 
 
 class Limit(NamedTuple):
-    """How many breaks a search may try. They are counts and not times, so that every machine gives one answer."""
+    """How many breaks a search may try."""
 
     per_test: int
     in_all: int
@@ -37,13 +42,19 @@ class Limits(NamedTuple):
     loss: Limit
     seconds: float
     """Of tests that are worth adding to a run, given what it costs to start one."""
+    patience: float
+    """Seconds. The floor of a run's time limit, and of the time for breaks that are unlikely to show anything."""
 
 
-IN_PYTHON = Limits(Limit(16, 64), Limit(48, 144), Limit(120, 160), 0.15)
+IN_PYTHON = Limits(Limit(16, 64), Limit(48, 144), Limit(120, 160), 0.15, 1.0)
 """Under Python's runners a break costs a fork. Under others it costs a new process."""
-ELSEWHERE = Limits(Limit(8, 20), Limit(20, 48), Limit(32, 40), 0.5)
+ELSEWHERE = Limits(Limit(8, 20), Limit(20, 48), Limit(32, 40), 0.5, 5.0)
 DEAR = 3
 """A break that must be compiled by itself, or that never ends, counts as so many."""
+
+
+def limits_of(suite: Suite) -> Limits:
+    return IN_PYTHON if registry.capabilities(suite).runs_in_python else ELSEWHERE
 
 
 def is_compiled(path: str) -> bool:
@@ -112,7 +123,7 @@ class Side:
         slowest = max((took.get(test, 0.0) for test in tests), default=0.0)
         return Job(
             self.suite,
-            time_limit(self.suite, config, usual),
+            time_limit(self.suite, config, usual, 2 * limits_of(self.suite).patience),
             only=only,
             keep_going=True,
             expected=tuple(baseline.collected),
@@ -133,16 +144,24 @@ class Trials:
     scheduler: Scheduler
     now: Side
     lines: LineMap
-    limits: Limits
     is_code_changed: bool
 
-    def quick_sample(self, tests: Iterable[str]) -> list[str]:
-        """The first of the branch's tests, as many as add little to a run."""
+    @property
+    def limits(self) -> Limits:
+        return limits_of(self.now.suite)
+
+    def allowance(self) -> Callable[[], bool]:
+        """Start the time for unlikely breaks, which grows with the suite's. The result tells whether any is left."""
+        end = time.monotonic() + max(self.limits.patience, self.now.baseline.seconds)
+        return lambda: time.monotonic() < end
+
+    def quick_sample(self, tests: Iterable[str], share: float = 1.0) -> list[str]:
+        """The first of the branch's tests, as many as add little to a run, or a `share` of that. There may be none."""
         chosen: list[str] = []
-        left = self.limits.seconds
+        left = share * self.limits.seconds
         for test in tests:
             cost = self.now.baseline.results[test].seconds + 0.002
-            if cost <= left or not chosen:
+            if cost <= left:
                 chosen.append(test)
                 left -= cost
         return chosen
@@ -156,16 +175,29 @@ class Trials:
     ) -> Iterator[tuple[Candidate, T]]:
         """Do `work` for the offers that are still wanted when their turn comes, several at once.
 
-        Work that an earlier result has made needless is dropped, so the outcome does not depend on `--jobs`.
+        Results come in the order of the offers, and one that an earlier result has made needless is dropped.
         """
-        waiting = filter(is_wanted, dict.fromkeys(offers))
-        while batch := list(islice(waiting, max(0, min(most, self.scheduler.engine.jobs)))):
-            results = dict(self.scheduler.each(batch, lambda _, target: work(target)))
-            for target in filter(is_wanted, batch):
-                if most > 0:
-                    is_built = is_compiled(target.file) and target not in self.now.ready
-                    most -= DEAR if is_built or target in self.now.overran else 1
-                    yield target, results[target]
+        waiting, ahead = filter(is_wanted, dict.fromkeys(offers)), deque[Candidate]()
+        results: Results[Candidate, list[T]] = Results(self.scheduler)
+        arriving, done = iter(results), dict[Candidate, list[T]]()
+        room = 1 + _AHEAD * (self.scheduler.engine.jobs - 1)
+        while most > 0:
+            while sum(map(self._cost, ahead)) < min(most, room) and (offer := next(waiting, None)):
+                ahead.append(offer)
+                results.add(offer, lambda _, target: [work(target)] if is_wanted(target) else [])
+            if not ahead:
+                break
+            target = ahead.popleft()
+            while target not in done:
+                done.update([next(arriving)])
+            for result in done[target] if is_wanted(target) else ():
+                most -= self._cost(target)
+                yield target, result
+        deque(arriving, maxlen=0)
+
+    def _cost(self, target: Candidate) -> int:
+        is_built = is_compiled(target.file) and target not in self.now.ready
+        return DEAR if is_built or target in self.now.overran else 1
 
 
 def in_turns(queues: Iterable[Iterable[T]]) -> Iterator[T]:
