@@ -146,7 +146,7 @@ class Comparison:
                 yield self.added(statement, place)
                 continue
             namesakes.remove(former := next((each for each in namesakes if each.head == statement.head), namesakes[0]))
-            if former.canonical and (former.canonical, former.head) == (statement.canonical, statement.head):
+            if former.head == statement.head and "" != former.canonical() == statement.canonical():
                 continue  # only its locals have other names
             if self._can_enter(former, statement):
                 yield from self._entered(former, statement, place)

@@ -47,7 +47,7 @@ class Moves:
                 continue
             before, after = gone[old], come[new]
             if old.name != new.name:
-                is_renamed = change == "renamed" or "" != old.statement.canonical == new.statement.canonical
+                is_renamed = change == "renamed" or "" != old.statement.canonical() == new.statement.canonical()
                 if is_renamed and self._keeps_its_meaning(before, after):
                     self.renames[old.name], self.renamed[before] = new.name, after
             elif self._keeps_its_meaning(before, after):

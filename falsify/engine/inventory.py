@@ -31,6 +31,9 @@ def inventory_of(worker: Worker, suite: Suite, contents: Contents | None = None)
 def _ask(worker: Worker, suite: Suite, contents: Contents) -> Inventory:
     job = replace(worker.engine.job(suite), contents=contents)
     runner = worker.runner(suite)
+    if registry.capabilities(suite).runs_in_python:  # a warm process has collected, and later runs can use it too
+        job = replace(job, keep_going=True)
+        job = replace(job, route=worker.routes(job, warm=not contents)[0])
     with worker.engine.run_lock.take():  # listing the tests may import the project
         inventory = runner.inventory(job)
     if inventory and not inventory.problem:

@@ -3,14 +3,15 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from functools import lru_cache, partial
 
 from falsify import model
+from falsify.engine.baselines import Baselines
 from falsify.engine.outside import GuardedRuns
 from falsify.engine.run_lock import RunLock
-from falsify.languages import Sources
+from falsify.languages import Sources, resolve
 from falsify.model import Project, Suite
 from falsify.model.receipt import Route
 from falsify.model.run import Run
@@ -30,14 +31,8 @@ from falsify.system.files import is_full
 from falsify.system.process import default_memory_limit
 
 log = logging.getLogger(__name__)
-
-
-class _BaselineKey(NamedTuple):
-    suite: Suite
-    route: Route
-    seed: int
-    keep_going: bool
-    alone: bool
+MOST_RESOLVED = 128
+"""How many mutants' files are kept in memory, for whoever asks for them next."""
 
 
 class Engine:
@@ -50,6 +45,8 @@ class Engine:
         self.targets = sorted(set(targets))
         self.snapshot = Snapshot(project, space, listing, self.targets)
         self.sources: Sources = Folder(self.snapshot.root, listing.folder)
+        self.resolve = lru_cache(MOST_RESOLVED)(partial(resolve, sources=self.sources))
+        """As `languages.resolve`, in the snapshot."""
         self.jobs = project.config.jobs or _cores()
         self.run_lock = RunLock()
         self.stop = threading.Event()
@@ -60,8 +57,7 @@ class Engine:
         self.workers = [Worker(self) for _ in range(min(self.jobs, 1024))]
         self.threads: dict[Worker, threading.Thread] = {}
         """The thread that last used each worker."""
-        self._baselines: dict[_BaselineKey, Run] = {}
-        self._baseline_locks: dict[_BaselineKey, threading.Lock] = {}
+        self.baselines = Baselines()
         self.guard = TreeGuard(self.snapshot, space)
         self.guarded_runs = GuardedRuns(self.guard)
 
@@ -87,18 +83,6 @@ class Engine:
             suite,
             time_limit(suite, self.project.config, baseline.seconds + baseline.startup_seconds if baseline else None),
         )
-
-    def baseline(self, key: _BaselineKey, run: Callable[[], Run]) -> Run:
-        """A run that all workers share. The first to ask makes it, and the others wait."""
-        with self._baseline_locks.setdefault(key, threading.Lock()):
-            if key not in self._baselines:
-                self._baselines[key] = run()
-            return self._baselines[key]
-
-    def green_baseline(self, suite: Suite) -> Run | None:
-        """One that has been made already, on any route, if there is one."""
-        made = (run for key, run in list(self._baselines.items()) if key.suite == suite and not key.seed)
-        return next((run for run in made if run.is_green and not run.broken_modules), None)
 
 
 class Worker:
@@ -148,9 +132,8 @@ class Worker:
 
     def baseline(self, job: Job, alone: bool = False, why: str = "a baseline") -> Run:
         """The run of an unmutated job, which is made only once for all the workers."""
-        key = _BaselineKey(job.suite, job.route, job.seed, job.keep_going, alone)
         self.runner(job.suite).build(job)  # each worker needs its own, so none should wait idle for the baseline
-        return self.engine.baseline(key, lambda: self.run(job, alone, why))
+        return self.engine.baselines.get(job, alone, lambda each: self.run(each, alone, why))
 
     def run(self, job: Job, alone: bool = False, why: str = "a run of the tests") -> Run:
         """Run a job in this worker's tree. `why` is for the log."""

@@ -55,7 +55,10 @@ def for_proof(suite: Suite, baseline: Run, tests: Sequence[str], first: Collecti
         members[_unit(suite, baseline, test, by_function)].append(test)
     required = dict.fromkeys(_unit(suite, baseline, test, by_function) for test in baseline.results if test in first)
     units = required | dict.fromkeys(_unit(suite, baseline, test, by_function) for test in tests)
-    return () if () in units else _cut(baseline, [members[unit] for unit in units], len(required), SECONDS_TO_PROVE)
+    if () in units:
+        return ()
+    startup = 0.0 if by_function else baseline.startup_seconds  # only a warm run is spared it
+    return _cut(baseline, [members[unit] for unit in units], len(required), SECONDS_TO_PROVE, startup)
 
 
 def arguments(suite: Suite, baseline: Run, by_function: bool) -> tuple[str, ...]:
@@ -71,7 +74,9 @@ def _unit(suite: Suite, baseline: Run, test: str, by_function: bool) -> tuple[st
     return (baseline.ids.function_of(test),) if by_function else registry.framework(suite.runner).suite_for([test])
 
 
-def _cut(baseline: Run, groups: Sequence[Sequence[str]], required: int, budgets: Sequence[float]) -> Stages:
+def _cut(
+    baseline: Run, groups: Sequence[Sequence[str]], required: int, budgets: Sequence[float], startup: float = 0.0
+) -> Stages:
     """Fill one stage after another with whole groups. The first has at least `required` of them."""
     stages: list[list[str]] = [[]]
     spent = 0.0
@@ -81,7 +86,8 @@ def _cut(baseline: Run, groups: Sequence[Sequence[str]], required: int, budgets:
             stages.append([])
             spent = seconds
         stages[-1] += group
-    if seconds_of(baseline, stages[-1]) > seconds_of(baseline, baseline.results) / 2:
+    startup *= len(stages) > 1  # a first stage loads only its own files
+    if startup + seconds_of(baseline, stages[-1]) > (startup + seconds_of(baseline, baseline.results)) / 2:
         stages.pop()  # the whole suite has to follow it, and takes little longer
     return tuple(frozenset(stage) for stage in stages if stage and len(stage) < len(baseline.results))
 

@@ -56,7 +56,7 @@ class Trial:
         self.policy = submission.policy or Policy(self.engine.project.config.repeat)
         self._unmutated = replace(self.engine.job(self.mutant.suite), keep_going=self.policy.skips_red)
         worker.expect(self._unmutated)
-        self.mutation = languages.resolve(self.mutant.edits, self.engine.sources)
+        self.mutation = self.engine.resolve(self.mutant.edits)
         self.contents = {path: change.after for path, change in self.mutation.files.items()}
         self.evidence: dict[Request, Run] = {}
         self.subject = self._make_subject(worker)
@@ -78,7 +78,10 @@ class Trial:
         why = f"{self.mutant.id}: {PURPOSES[request.purpose]}"
         if request.purpose == "baseline":
             job = replace(self._unmutated, route=request.route, seed=request.seed)
-            self.evidence[request] = worker.baseline(job, request.alone, why)
+            # After a warm attempt has been set aside, its baseline is too.
+            is_first = request.route == self.subject.routes[0] == "fork" and not request.alone
+            warm = self.engine.baselines.warm(job) if is_first and allows_warm(self.policy, self.mutant.claim) else None
+            self.evidence[request] = warm or worker.baseline(job, request.alone, why)
         else:
             self.evidence[request] = self.run(worker, self.job(request), request, why)
 

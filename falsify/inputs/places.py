@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import zip_longest
 from typing import NamedTuple, TypeVar
 
@@ -21,6 +21,8 @@ class Place(NamedTuple):
     slots: Sequence[int] = ()
     nearby: Sequence[int] = ()
     tests: Sequence[str] = ()
+    running: Collection[str] = ()
+    """Those of `tests` that can notice a break there. For code in a function, that is not all who import its file."""
 
 
 def place_of(path: str, now: bytes, other: bytes, coverage: Coverage) -> Place:
@@ -50,7 +52,9 @@ def place_of(path: str, now: bytes, other: bytes, coverage: Coverage) -> Place:
     layout = coverage.file(path).layout
     slots = {slot for slot in layout.slots_at(start, end) if slot >= 0}
     nearby = slots | {slot for slot in layout.slots_on(near) if slot >= 0}
-    return Place(sorted(slots), sorted(nearby), list(dict.fromkeys(tests)))
+    found = list(dict.fromkeys(tests))
+    reaching = coverage.tests_reaching_span(path, start, end)
+    return Place(sorted(slots), sorted(nearby), found, found if reaching is None else (reaching | running) or found)
 
 
 def _shared(one: str, other: str) -> int:

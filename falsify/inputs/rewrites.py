@@ -8,6 +8,7 @@ from falsify import languages
 from falsify.engine import runs
 from falsify.engine.pool import Worker
 from falsify.inputs.asking import Answer
+from falsify.inputs.places import Place
 from falsify.inputs.sharpness import Demands
 from falsify.model import Suite
 from falsify.model.coverage import Coverage
@@ -20,7 +21,7 @@ class Inputs(NamedTuple):
     worker: Worker
     suite: Suite
     path: str
-    tests: Collection[str]
+    place: Place
     answer: Answer
 
     def evidence(self, demands: Demands, coverage: Coverage, unrun: bytes | None) -> RewriteEvidence:
@@ -31,10 +32,10 @@ class Inputs(NamedTuple):
             return found
         if unreached := self._unreached(demands, coverage):
             return found._replace(unreached=unreached)
-        if unrun is not None and self._tests_notice(unrun):
+        if unrun is not None and self._tests_notice(unrun, self.place.tests):
             return found._replace(differs=True)
-        for place, broken in enumerate(demands.breaks):
-            if place not in answer.caught and not self._tests_notice(broken.data):
+        for number, broken in enumerate(demands.breaks):
+            if number not in answer.caught and not self._tests_notice(broken.data, self.place.running):
                 return found._replace(uncaught=broken.label)
         return found._replace(breaks=len(demands.breaks))
 
@@ -50,10 +51,10 @@ class Inputs(NamedTuple):
                     return text[first:last].strip().partition("\n")[0]
         return ""
 
-    def _tests_notice(self, data: bytes) -> bool:
+    def _tests_notice(self, data: bytes, tests: Collection[str]) -> bool:
         """A version that does not build, or that ends the run, asks nothing more of the inputs."""
         baseline = runs.baseline(self.worker, self.suite)
         why = "a break of a rewrite"
-        run = runs.unconfirmed_run(self.worker, self.suite, why, {self.path: data}, self.tests, baseline)
+        run = runs.unconfirmed_run(self.worker, self.suite, why, {self.path: data}, tests, baseline, fail_fast=True)
         is_unbuilt = run.broken_modules.keys() - baseline.broken_modules.keys()
         return run.ending != "finished" or bool(is_unbuilt or set(run.failed) - set(baseline.failed))

@@ -141,7 +141,7 @@ class _Batch:
 
     def _question(self, survivor: Survivor) -> Question:
         name, _, path, other, *_ = survivor
-        slots, nearby, tests = self._places[name]
+        slots, nearby, tests, _ = self._places[name]
         breaks = [each.data for each in self._demands[name].breaks] if name in self._demands else []
         return Question(name, path, other, slots, nearby, tests[:MOST_TESTS], survivor.is_decisive, breaks)
 
@@ -159,5 +159,5 @@ class _Batch:
     def _clearance(self, survivor: Survivor, answer: Answer) -> Clearance | None:
         if not (demands := self._demands.get(survivor.id)):
             return None
-        inputs = rewrites.Inputs(self._worker, self._suite, survivor.path, self._places[survivor.id].tests, answer)
+        inputs = rewrites.Inputs(self._worker, self._suite, survivor.path, self._places[survivor.id], answer)
         return clearance(inputs.evidence(demands, self._coverage, None if survivor.has_run else survivor.data))

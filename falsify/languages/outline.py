@@ -1,6 +1,6 @@
 """A file's statements as a tree, in terms that hold in every language. Comparing two versions of a file rests on it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 Kind = Literal["function", "class", "compound", "statement", "import", "inert"]
@@ -35,8 +35,8 @@ class Statement(NamedTuple):
     untyped: str = ""
     """As `code`, without annotations."""
     untyped_head: str = ""
-    canonical: str = ""
-    """Of a function: equal for two that differ only in their own name and the names of their locals."""
+    canonical: Callable[[], str] = str
+    """Of a function: gives a digest that its own name and the names of its locals do not change."""
     binds: frozenset[str] = frozenset()
     """The names that it and its blocks bind in the scope where it stands."""
     reads: frozenset[str] = frozenset()

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _LAUNCHERS = ("sh", "bash", "dash", "zsh", "env", "uv", "make", "timeout")
 _CWD, _ENV, _SHELL = 3, 4, 7  # places among the further arguments of Popen._execute_child
+started: list[bool] = []  # one for each program that this process has started
 
 
 def install(subprocess: Any) -> None:
@@ -20,6 +21,7 @@ def install(subprocess: Any) -> None:
 
     def _execute_child(self: object, args: Any, executable: Any, *further: Any) -> Any:
         rest = list(further)
+        started.append(True)
         try:
             args = _carry(args, executable, rest)
         except Exception:  # bad arguments are for Popen to refuse

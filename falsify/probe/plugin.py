@@ -156,6 +156,7 @@ class Reporter:
         if not self.job["only"] or Warm.on_collected or type(obj) is not FunctionType:
             return None
         is_wanted = any(name in test for test in (*self.job["only"], *collector.config.args))
+        is_wanted |= _from_root(collector.path) in self.job["only"]  # to see whether the module can be collected
         return None if is_wanted or not collector.funcnamefilter(name) else []
 
     @pytest.hookimpl(tryfirst=True)

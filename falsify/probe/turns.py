@@ -6,12 +6,14 @@ PYTEST_DONT_REWRITE
 from __future__ import annotations
 
 from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
 from typing import Any
 
 import pytest
 
-from . import breaks, swap
-from .channel import emit
+from . import audit, breaks, children, swap
+from .channel import emit, settings
 
 
 class Turns:
@@ -46,10 +48,13 @@ class Turns:
         for number, (tests, contents, is_watched) in enumerate(self._job["turns"]):
             if contents != planned[0]:
                 planned = contents, _plan(history, contents)
-            undo = swap.apply(planned[1])
-            failures = session.testsfailed
+            undo, originals = swap.apply(planned[1]), _write(contents if children.started else {})
+            failures, loads = session.testsfailed, dict(audit.loads)
             self._take_turn(number, [item for test, item in ids if test in tests], is_watched)
             swap.apply(undo)
+            _write(originals)
+            if originals and audit.loads != loads:
+                return  # this process may have imported a mutant, which cannot be switched off
             if not contents and session.testsfailed == failures:
                 passed.add(tests)
             elif not contents and tests in passed:
@@ -91,6 +96,18 @@ def _containers(values: list[Any]) -> list[Any]:
             seen[id(value)] = value
             values += value.values() if type(value) is dict else value
     return [value for value in seen.values() if type(value) is not tuple]
+
+
+def _write(contents: dict[str, bytes]) -> dict[str, bytes]:
+    """Put these files in the tree, for the programs that the tests start. Returns what they held."""
+    before = {}
+    for path, data in contents.items():
+        file = Path(settings.tree, path)
+        before[path] = SourceFileLoader("", str(file)).get_data(str(file))  # which is not reading it as text
+        file.write_bytes(data)
+        for bytecode in file.parent.glob(f"__pycache__/{file.stem}.*"):  # an edit may keep the size and the time
+            bytecode.unlink()
+    return before
 
 
 def _plan(history: swap.History, contents: dict[str, bytes]) -> swap.Plan:

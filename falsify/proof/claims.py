@@ -41,10 +41,11 @@ class FailureMatch:
         self.silent = [entry for entry, tests in self.by_entry.items() if not tests]
 
 
-def derive(claim: Claim, run: Run, baseline: Run, repeats: Sequence[Run] = ()) -> Claim:
+def derive(claim: Claim, run: Run, baseline: Run, repeats: Sequence[Run] = (), unfit: Collection[str] = ()) -> Claim:
     """The claim that a run bears out, for a mutant that names no falsifier. What the spec does declare stays.
 
-    A case whose id is not in the baseline and in each of the `repeats` is named by its function.
+    A case whose id is not in the baseline and in each of the `repeats` is named by its function. The `unfit`
+    tests are falsifiers only if no other fails.
     """
     if claim.expect == "hang":
         return Claim("hang", tuple(sorted(run.running)), also_fails=claim.also_fails)
@@ -52,7 +53,7 @@ def derive(claim: Claim, run: Run, baseline: Run, repeats: Sequence[Run] = ()) -
     excused = {test for entry in claim.also_fails for test in matching(entry, run.results, run)}
     failed = [test for test in run.failed if test not in excused] or run.failed
     eligible = [test for test in failed if _can_be_falsifier(test, run, baseline)]
-    entries = _entries(eligible or failed, run, renamed)
+    entries = _entries([test for test in eligible if test not in unfit] or eligible or failed, run, renamed)
     if len(entries) > FLOOD and not isinstance(claim.failures, int):
         entries = dict(sorted(entries.items(), key=lambda entry: len(entry[1]))[:_NAMED_IN_A_FLOOD])
     named = {test for tests in entries.values() for test in tests}

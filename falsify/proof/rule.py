@@ -108,7 +108,7 @@ class _Attempt:
         runs = [shared] if shared and shared.is_green else [self._first(alone, seed) for seed in seeds]
         first = runs[0]
         if not claim.is_pinned:
-            claim = claims.derive(claim, first, baseline, runs)
+            claim = claims.derive(claim, first, baseline, runs, self._need_others())
         found = verdict.judge(claim, edited, baseline, runs, self._policy.exact)
         if found.verdict == "proved" and (beyond := verdict.fails_beyond(self._policy.may_fail, first)):
             return self._decision(beyond, claim, baseline, first)
@@ -122,11 +122,18 @@ class _Attempt:
         return self._confirm(found, claim, baseline, runs)
 
     def is_final(self, found: Decision) -> bool:
-        """Whether a stage's verdict is the mutant's. A hang or a crash may be due to the tests that it leaves out."""
+        """Whether a stage's verdict is the mutant's.
+
+        A hang, a crash or a failure that spoils the mutant may be due to the tests that the stage leaves out.
+        """
         name, reason = found.judgement.verdict, found.judgement.reason
-        if name in ("timeout", "crashed"):
+        code = reason.code if reason else ""
+        # Where only some misfits spoil a mutant, a test in a later stage may still fail on its own check.
+        is_last = self._subject.may_share and self._tests == self._subject.stages[-1]
+        is_spoilt = code == "unrelated-failed" or (code == "misfit" and (is_last or self._policy.misfits == "never"))
+        if name in ("timeout", "crashed") or is_spoilt:
             return self._run("control", self._setting.route, self._setting.alone, self._tests).is_green
-        return name == "proved" or (name == "unviable" and not (reason and reason.code == "misfit"))
+        return name == "proved" or (name == "unviable" and code != "misfit")
 
     def _first(self, alone: bool, seed: int) -> Run:
         return self._run("mutant", self._setting.route, alone, self._tests, seed)
@@ -147,7 +154,7 @@ class _Attempt:
             doubt = self._confirm_cold(claim, baseline, first, named, self._tests)
         if not self._subject.claim.is_pinned:  # only now can it be seen which ids stay the same between processes
             mutated = [run for run in self._runs[len(runs) : -1] if run.failed]
-            claim = claims.derive(self._subject.claim, first, baseline, mutated)
+            claim = claims.derive(self._subject.claim, first, baseline, mutated, self._need_others())
         return self._decision(doubt or found, claim, baseline, first)
 
     def _confirm_in_turn(
@@ -155,14 +162,16 @@ class _Attempt:
     ) -> tuple[list[Run], Run] | None:
         """See the tests pass, fail and pass in one cold process. If they do, returns the failing turns and the last.
 
-        Other mutants may take their turns there too, so it is only for tests that keep to their own process and tree.
+        Tests that start programs or use outside files are slow and must run alone, so they take turns only where the
+        other way is a run of the whole suite.
         """
-        is_contained = not (first.footprint.resources or first.footprint.is_opaque or _collided(first))
+        is_worth_it = self._tests is not None or not (first.footprint.resources or first.footprint.is_opaque)
         is_possible = self._subject.takes_turns and (self._is_warm or not self._policy.exact) and claim.expect == "red"
-        if not (is_possible and is_contained) or self._needed(first, named) > CONFIRMATIONS:
+        if not (is_possible and is_worth_it) or self._needed(first, named) > CONFIRMATIONS:
             return None
-        run = self._run("in-turn", self._cold_route, self._setting.alone, named, repeats=CONFIRMATIONS)
-        if run.ending != "finished" or len(run.turns) != CONFIRMATIONS + 3 or _collided(run):
+        alone = self._setting.alone or first.footprint.may_collide
+        run = self._run("in-turn", self._cold_route, alone, named, repeats=CONFIRMATIONS - 1)
+        if run.ending != "finished" or len(run.turns) != CONFIRMATIONS + 2 or _collided(run):
             return None
         before, *failing, after = run.turns
         if not all(verdict.repeats(claim, baseline, first, turn, self._policy.exact) for turn in failing):
@@ -198,6 +207,14 @@ class _Attempt:
                 return found
         control = self._run("control", route, alone, tests, number=len(self._mutated))
         return verdict.unrestored(claim, baseline, first, control) or self._unfounded(claim, baseline, seen, control)
+
+    def _need_others(self) -> set[str]:
+        """The tests that have failed with no mutant, in a run of a part of the suite. They are dear to confirm."""
+        if self._tests is not None:  # the stage may be such a part, and then their failure shows nothing
+            return set()
+        unmutated = [run for asked, run in self._evidence.items() if asked.purpose == "control" and asked.tests]
+        unmutated += [run.turns[0] for asked, run in self._evidence.items() if asked.purpose == "in-turn" and run.turns]
+        return {test for run in unmutated for test in run.failed}
 
     def _needed(self, first: Run, named: frozenset[str]) -> int:
         """How many more failures are needed."""

@@ -18,6 +18,8 @@ def is_same_failure(one: Result, other: Result) -> bool:
 def _is_same(one: Failure, other: Failure) -> bool:
     if (one.phase, one.kind) != (other.phase, other.kind):
         return False
+    if one.kind == "RecursionError":  # where the stack runs out depends on how deep the test was called
+        return True
     lines = _LINE_NUMBER.findall(one.detail)
     has_same_lines = bool(lines) and lines == _LINE_NUMBER.findall(other.detail)
     return has_same_lines or _VALUES.sub("", one.headline).split() == _VALUES.sub("", other.headline).split()

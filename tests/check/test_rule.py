@@ -105,6 +105,14 @@ def test_the_failure_must_be_the_same_apart_from_its_values(again, expected):
     )
 
 
+def test_running_out_of_stack_is_the_same_failure_at_any_depth():
+    def answer(request):
+        failure = red(kind="RecursionError", message=f"too deep in the {request.purpose}")
+        return run(results={A: failure}) if request.is_mutated else run()
+
+    assert verdict_of(answer) == "proved"
+
+
 STAGES = (frozenset({B}), frozenset({A}))
 
 
@@ -129,6 +137,23 @@ def test_a_crash_in_a_stage_counts_only_if_the_stage_passes_without_the_mutant()
     options = {"claim": Claim(), "policy": ANY_CATCH, "takes_turns": True, "stages": STAGES}
     assert verdict_of(crashing("mutant"), **options) == "crashed"
     assert verdict_of(crashing("mutant", "control"), **options) == "survived"
+
+
+def test_a_spoilt_stage_ends_the_search_only_if_it_passes_without_the_mutant():
+    options = {"claim": Claim(), "policy": Policy(may_fail=frozenset({A})), "takes_turns": True, "stages": STAGES}
+    decision, evidence = play(lambda asked: run(B) if asked.is_mutated else run(), **options)
+    assert decision.judgement.verdict == "extra-failures"
+    assert all(request.tests for request in evidence if request.is_mutated)
+    assert verdict_of(lambda asked: run(B) if asked.tests else run(), **options) == "survived"
+
+
+def test_a_test_that_needs_others_gives_way_to_a_falsifier_that_does_not():
+    def answer(request):
+        return run(A, B) if request.is_mutated else run(B) if request.tests else run()
+
+    decision, evidence = play(answer, Claim(), routes=("fresh",))
+    assert (decision.judgement.verdict, decision.claim.falsifiers) == ("proved", (A,))
+    assert [request.purpose for request in evidence if request.tests is None] == ["baseline", "mutant"]
 
 
 def test_a_run_with_other_mutants_in_it_can_only_show_a_survivor():
@@ -180,7 +205,7 @@ def test_a_test_that_fails_at_random_one_time_in_ten_gives_fewer_than_one_proof_
         with suppress(Undrawn):
             return verdict_of(answer, **options)
 
-    total = 30_000 if options.get("takes_turns") else 1_000_000  # turns leave a tenth as many, by far more paths
+    total = 300_000 if options.get("takes_turns") else 1_000_000  # turns have far more paths
     chance, waiting, proofs = random.Random(0), [((), total)], 0
     for draws, mutants in waiting:
         if found := verdict_after(draws):

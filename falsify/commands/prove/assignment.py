@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 from falsify import languages
@@ -17,6 +18,7 @@ from falsify.engine.inventory import inventory_of
 from falsify.engine.scheduler import Scheduler
 from falsify.languages.source import load
 from falsify.model import Suite
+from falsify.model.inventory import Inventory
 from falsify.model.receipt import AccountEntry
 from falsify.model.spec import Runner
 from falsify.model.words import code
@@ -24,6 +26,7 @@ from falsify.runners import registry
 from falsify.spec.project import SPECS
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_MOST_AHEAD = 12
 _NO_RUNNER = "No test runner was found for it. Name one under `[runners]` in `falsify.toml`."
 
 
@@ -75,14 +78,13 @@ class Assignment:
         if tried:
             self._add_unread(tried, file)
         else:
-            is_code = file.after is not None and exclusions.is_program(file)
+            is_code = exclusions.is_program(file)
             self._list(file, _NO_RUNNER if is_code else "No test reads it.", blocking=is_code)
 
     def _add_unread(self, tried: list[SubProject], file: File) -> None:
         """Place a file that no suite was seen to read."""
         sub, path = tried[0], file.path
         is_own = (own := self._own_suite(file)) is not None and self._started.get(own) is sub
-        is_program = file.after is not None and exclusions.is_program(file)
         if omission := sub.inventory.omission(path):
             self._list(file, obstacles.not_built(omission))
         elif is_own and sub.inventory.role(path) == "untested":
@@ -90,19 +92,19 @@ class Assignment:
         elif cause := obstacles.why_unusable(sub.baseline):
             # One language of several may just have no tests.
             is_untested = obstacles.has_no_tests(sub.baseline) and any(each.passing for each in self._started.values())
-            could_be_judged = is_program or not obstacles.has_no_tests(sub.baseline)
+            could_be_judged = not obstacles.has_no_tests(sub.baseline) or exclusions.is_program(file)
             self._list(file, cause, blocking=could_be_judged and not is_untested)
         elif is_own and (reason := why_never_imported(path, sub, self._scheduler.engine.sources)):
             self._list(file, reason)
-        elif (is_own and is_program and languages.language_of(path)) or file.after is None:
+        elif (is_own and languages.language_of(path)) or file.after is None:
             self._add_code(sub, file, is_loaded=reads.is_read(path, sub.baseline) is not False)
-        elif is_program and (built := self._built_from(tried, file)):
+        elif (built := self._built_from(tried, file)) and exclusions.is_program(file):
             cause = f"The tests load {code(built)}, which falsify cannot build anew from it."
             self._list(
                 file, f"{cause} Name a runner with a `build` under `[runners]` in `falsify.toml`.", blocking=True
             )
             sub.generated.append(file)
-        elif is_program and self._has_tests_of_its_own(file):
+        elif self._has_tests_of_its_own(file) and exclusions.is_program(file):
             self._list(file, _NO_RUNNER, blocking=True)
         elif reads.is_read(path, sub.baseline) is None:
             self._add_code(sub, file)
@@ -121,8 +123,7 @@ class Assignment:
             return None
         try:
             if any(_UNDECODED.search(load(file.path, data or b"").text) for data in (file.before, file.after)):
-                is_program = file.after is not None and exclusions.is_program(file)
-                self._list(file, "It is not valid UTF-8, so no edit can quote it.", blocking=is_program)
+                self._list(file, "It is not valid UTF-8, so no edit can quote it.", exclusions.is_program(file))
                 return None
             compare(file._replace(before=None))
         except languages.Stale as error:
@@ -166,6 +167,7 @@ class Assignment:
         if suite not in self._started:
             baseline = self._scheduler.each([suite], runs.baseline)  # it starts now, beside the inventory
             inventory = self._scheduler.call(partial(inventory_of, suite=suite))
+            self._parse_ahead(inventory)
             self._started[suite] = SubProject(suite, inventory, dict(baseline)[suite])
             may_widen = may_widen and suite != self._named_suite
             if may_widen and (args := arguments_for_changed_tests(inventory, self._files)):
@@ -173,6 +175,14 @@ class Assignment:
                 if wider.baseline.is_green:  # otherwise it needs more than this machine has, and the report names it
                     self._started[suite] = wider
         return self._started[suite]
+
+    def _parse_ahead(self, inventory: Inventory) -> None:
+        """Use the wait for the baseline to outline the changed modules. The outlines are cached."""
+        modules = [file for file in self._files if file.path.endswith(".py") and file.path in inventory.sources]
+        for file in [file for file in modules if inventory.role(file.path) in ("source", "test")][:_MOST_AHEAD]:
+            for data in filter(None, (file.before, file.after)):
+                with suppress(languages.Stale):
+                    languages.outline(file.path, data)
 
     def _is_test(self, sub: SubProject, file: File) -> bool:
         if file.after is None:  # only the base's inventory knows a file that is gone

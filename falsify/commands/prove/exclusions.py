@@ -60,8 +60,10 @@ def _marked_in_gitattributes(root: Path, paths: Sequence[str]) -> dict[str, str]
 
 
 def is_program(file: File) -> bool:
-    """Whether a file is source code, in any language. This decides only whether an unjudged file blocks the run."""
-    if languages.language_of(file.path, file.after or b""):
+    """Whether a file is now source code, in any language. This decides only whether an unjudged file blocks the run."""
+    if file.after is None:
+        return False
+    if languages.language_of(file.path, file.after):
         return True
     lexer = find_lexer_class_for_filename(posixpath.basename(file.path))
     return lexer is not None and lexer.__module__.rpartition(".")[2] not in _NOT_PROGRAMS

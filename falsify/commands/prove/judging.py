@@ -157,7 +157,7 @@ class Judge:
 
     def _effect_of(self, planned: Planned) -> Hashable:
         try:
-            files = languages.resolve(planned.edits, self._scheduler.engine.sources).files
+            files = self._scheduler.engine.resolve(planned.edits).files
         except (languages.Stale, languages.BadSnippet):
             return planned
         lines = ((path, line) for path, (_, after) in files.items() for line in (after or b"").splitlines())

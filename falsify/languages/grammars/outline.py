@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from hashlib import sha256
 
 from falsify.languages.grammars import defs, notes, variables
@@ -119,7 +120,8 @@ def _statement(grammar: Grammar, source: Source, nodes: Sequence[Node], is_test:
     if kind == "import":
         return _as_import(grammar, statement, main)
     if kind == "function" and body:
-        return statement._replace(stub=stub_value(grammar, body), canonical=_canonical(grammar, nodes, body, name))
+        canonical = cache(partial(_canonical, grammar, nodes, body, name))
+        return statement._replace(stub=stub_value(grammar, body), canonical=canonical)
     return statement._replace(bases=tuple(_bases(body))) if body else statement
 
 

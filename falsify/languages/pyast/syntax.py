@@ -6,9 +6,11 @@ about new f-strings, whose rules changed in Python 3.12.
 
 import ast
 import marshal
+import re
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
 
@@ -32,6 +34,7 @@ sys.stdout.buffer.write(marshal.dumps((tuple(sys.version_info[:2]), *answer), 2)
 """
 _SECONDS = 60
 _QUOTES = ("'", '"', "'''", '"""')
+_F_STRING = re.compile(r"\bf['\"]")
 _BACKSLASH = "\N{REVERSE SOLIDUS OPERATOR}"  # stands in for a backslash while `ast.unparse` runs
 
 
@@ -105,6 +108,9 @@ def unparse(node: ast.AST) -> str:
     That of Python 3.12 repeats a string's own quotes inside it, which an older one cannot read. An older one refuses
     a backslash between the braces, which a newer project may have.
     """
+    with suppress(ValueError):
+        if not _F_STRING.search(plain := ast.unparse(node)):
+            return plain
     index = Index([node])
     written: dict[ast.AST, list[ast.AST]] = {}
 

@@ -1,16 +1,20 @@
 """A Python file's statements as a tree. Each clause (`if`, `elif`, `else`, `except`) is a statement of its own."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator, Sequence, Set
+from functools import cache, partial
 from typing import Any
 
 from falsify.languages.outline import Kind, Statement
 from falsify.languages.pyast.syntax import unparse
-from falsify.languages.pyast.trees import BLOCKS, DEFS, FUNCTIONS, TYPES, changed, children, is_string
+from falsify.languages.pyast.trees import BLOCKS, DEFS, FUNCTIONS, TYPES, changed, children, is_string, last_name
 from falsify.languages.python import variables
 from falsify.languages.python.notes import notes_of
 from falsify.languages.python.stubs import stub_value
 from falsify.languages.source import Source
+
+_U_STRING = re.compile(r"\bu['\"]")
 
 
 def outline(source: Source) -> tuple[Statement, ...]:
@@ -65,7 +69,7 @@ class _Outliner:
             return statement._replace(bases=tuple(map(unparse, bases)))
         if self._notes.get(node) == "annotation":  # an `@overload`, which the next def replaces
             return statement._replace(kind="inert")
-        return statement._replace(stub=stub_value(node), canonical=variables.canonical(node))
+        return statement._replace(stub=stub_value(node), canonical=cache(partial(variables.canonical, node)))
 
     def _simple(self, node: Any) -> Statement:
         is_import = isinstance(node, ast.Import | ast.ImportFrom)
@@ -78,7 +82,9 @@ class _Outliner:
 
     def _header(self, node: Any, kind: Kind, start: int, prefix: str = "") -> Statement:
         """The statement without its blocks."""
-        parts = [each for name, child in children(node) if name not in BLOCKS for each in ast.walk(child)]
+        parts = [child for name, child in children(node) if name not in BLOCKS]
+        for part in parts:
+            parts += [child for _, child in children(part)]
         head = prefix + _print(node)
         has_types = any(_is_typed(each) for each in (node, *parts))
         untyped = prefix + _print(node, typed=False) if has_types else head
@@ -130,7 +136,7 @@ def _has_elif(node: Any, source: Source) -> bool:
 
 def _is_typed(node: ast.AST) -> bool:
     is_cast = isinstance(node, ast.Call) and _is_cast(node.func, node.args)
-    return is_cast or any(getattr(node, name, None) for name in TYPES)
+    return is_cast or any(map(vars(node).get, TYPES))
 
 
 def _print(node: ast.AST, *, typed: bool = True, hidden: Set[ast.AST] = frozenset()) -> str:
@@ -138,7 +144,8 @@ def _print(node: ast.AST, *, typed: bool = True, hidden: Set[ast.AST] = frozense
     if type(node).__name__ in ("Try", "TryStar"):
         return "try:"
     header = changed(node, **{name: [] for name in BLOCKS if hasattr(node, name)})
-    return unparse(_rewritten(header, typed, hidden)).strip()
+    is_plain = typed and not hidden and not _U_STRING.search(text := unparse(header))
+    return (text if is_plain else unparse(_rewritten(header, typed, hidden))).strip()
 
 
 def _rewritten(node: Any, typed: bool, hidden: Set[ast.AST]) -> Any:
@@ -166,4 +173,5 @@ def _rewritten(node: Any, typed: bool, hidden: Set[ast.AST]) -> Any:
 
 
 def _is_cast(function: ast.expr, arguments: Sequence[ast.expr]) -> bool:
-    return len(arguments) == 2 and unparse(function) in ("cast", "t.cast", "typing.cast")
+    is_so_named = len(arguments) == 2 and last_name(function) == "cast"
+    return is_so_named and unparse(function) in ("cast", "t.cast", "typing.cast")

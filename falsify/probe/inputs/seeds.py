@@ -84,29 +84,29 @@ def _encode(value: Any, histories: dict[int, History], depth: int) -> Node:
         return Node("name", name)
     if depth < _DEEPEST:
         described = describe(value)
-        from_history = partial(_from_history, histories.get(id(value), ()), depth)
-        for way in (from_history, _from_class, _from_stream, _from_repr):
+        history = histories.get(id(value), ())
+        for way in (lambda _: _from_history(history, depth, kind), _from_class, _from_stream, _from_repr):
             with suppress(Exception, SystemExit):
                 if (node := way(value)) and describe(build(node)) == described:
                     return node
     return Node("frozen", (kind.__name__, freezing.freeze(value)))
 
 
-def _from_history(history: History, depth: int, value: object) -> Node | None:
-    kind = type(value)
+@cache
+def _from_history(history: History, depth: int, kind: Any) -> Node | None:
+    """The constructor's call and then each method's. One object's histories begin alike, so they are cached."""
     if not history or not (name := freezing.name_of(kind)):
         return None
-    parts = [Node("call", name[1], (Node("name", name), *_arguments(history[0], kind.__init__, depth)))]
-    for step in history[1:]:
-        method = step.code.co_name
-        arguments = tuple(_arguments(step, function := getattr(kind, method), depth))
-        if callable(function):
-            parts.append(Node("step", method, arguments))
-        elif arguments:
-            parts.append(Node("step", "__setattr__", (_word(method), *arguments)))
-        if not _succeeds(Node("steps", None, tuple(parts))):  # the test expected that call to raise
-            parts.pop()
-    return Node("steps", None, tuple(parts))
+    if not (earlier := _from_history(history[:-1], depth, kind)):
+        made = Node("call", name[1], (Node("name", name), *_arguments(history[0], kind.__init__, depth)))
+        return Node("steps", None, (made,))
+    method = history[-1].code.co_name
+    arguments = tuple(_arguments(history[-1], function := getattr(kind, method), depth))
+    if not (callable(function) or arguments):  # a property was read
+        return earlier
+    step = Node("step", *((method, arguments) if callable(function) else ("__setattr__", (_word(method), *arguments))))
+    steps = Node("steps", None, (*earlier.parts, step))
+    return steps if _succeeds(steps) else earlier  # the test may have expected that call to raise
 
 
 def _from_class(value: object) -> Node | None:
