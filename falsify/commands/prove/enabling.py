@@ -6,9 +6,10 @@ otherwise be made: where code that is built has changed too. Code that is left o
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 
 from falsify.changes.files import File
+from falsify.languages.diff import changed_ranges, split_lines
+from falsify.languages.source import load
 from falsify.model.inventory import Inventory
 
 
@@ -29,9 +30,6 @@ def arguments_for_changed_tests(inventory: Inventory, files: Sequence[File]) -> 
 
 def _changed_lines(file: File) -> Iterator[int]:
     """The lines that are new and not blank, and the one that follows each removal."""
-    before, after = (file.before or b"").splitlines(), (file.after or b"").splitlines()
-    for change, _, _, start, end in SequenceMatcher(None, before, after).get_opcodes():
-        if change == "delete":
-            yield start + 1
-        elif change != "equal":
-            yield from (place + 1 for place in range(start, end) if after[place].strip())
+    before, after = (split_lines(load(file.path, data or b"").text) for data in (file.before, file.after))
+    for _, _, start, end in changed_ranges(before, after):
+        yield from [start + 1] if start == end else (place + 1 for place in range(start, end) if after[place].strip())

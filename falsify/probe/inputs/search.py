@@ -27,6 +27,8 @@ MOST_SEEDS = 600
 """In one file."""
 EFFORT = 1200
 """For one question, in calls of a small function. Counting these, and not seconds, gives the same answer every time."""
+MOST_SHARES = 8
+"""Making the recorded calls of a file again may take that effort for each question, up to this many."""
 MORE_EFFORT = 250
 """To find a better difference than the first, and again to shrink the best."""
 SECONDS = 3.0
@@ -77,17 +79,25 @@ class _Budget:
 
 
 class Corpus:
-    """The calls that the tests make into a file, as far as they can be made again."""
+    """The calls that the tests make into a file, as far as they can be made again, and are worth it for `questions`."""
 
-    def __init__(self, source: Source, calls: Iterable[Call], functions: list[FunctionType]) -> None:
+    def __init__(
+        self, source: Source, calls: Iterable[Call], functions: list[FunctionType], questions: list[dict[str, Any]]
+    ) -> None:
         self.source, self.versions = source, Versions(source, functions)
         self.literals = literals(source.tree)
         self.inputs: list[Input] = []
         self.unreached: set[frozenset[int]] = set()
         """The slots that a search has failed to reach. Another mutant of the same code would fare no better."""
         known: set[Node] = set()
-        budget = _Budget(4 * EFFORT)
-        for recorded in _in_turns(calls)[:MOST_SEEDS]:
+        is_decisive = any(question["is_decisive"] for question in questions)
+        budget = _Budget(EFFORT * (MOST_SHARES if is_decisive else min(MOST_SHARES, len(questions))))
+        changed = {each.node.name for one in questions if (each := source.function_around(lines_of(one["other"])))}
+        by_relevance = defaultdict[bool, list[Call]](list)
+        for recorded in _in_turns(calls):
+            by_relevance[recorded.invocation.code.co_name in changed].append(recorded)
+        for recorded in _interleaved([by_relevance[True], by_relevance[False]])[:MOST_SEEDS]:
+            budget.effort -= len(recorded.invocation.values) / 100  # a large object is slow to turn into code
             with suppress(BaseException):
                 if budget and (call := sandbox.run(lambda: seeds.tree_of(recorded))) not in known:  # noqa: B023
                     known.add(call)

@@ -78,7 +78,7 @@ class Session:
             sandbox.end_after(QUESTION_SECONDS)
             tests = self._files[path]["tests"]
             calls = (call for call in self._recorder.calls[path].values() if call.test in tests)
-            corpus = Corpus(self._sources[path], calls, functions)
+            corpus = Corpus(self._sources[path], calls, functions, questions)
             for question in questions:
                 if time.monotonic() < self._deadline:
                     send(writer, {"key": question["key"], "is_doubtful": True})  # in case no answer follows
