@@ -142,12 +142,15 @@ class Secrets:
                 return  # a compiled program has every message that its runner prints
             data += stream.read(_BINARY_FILE_BYTES if is_binary else -1)
         label = f"<from {file.name}>"
+        # A tool marks the folder of its outputs so, as cargo does `target/`.
+        is_output = any((folder / "CACHEDIR.TAG").exists() for folder in file.parents if self._root in folder.parents)
         if is_binary:  # such as an SQLite database
-            self._text.add_text(b"\n".join(_PRINTABLE_RUN.findall(data)).decode(), label)
+            add = self._text.add_words if is_output else self._text.add_text
+            add(b"\n".join(_PRINTABLE_RUN.findall(data)).decode(), label)
             return
         text = data.decode("utf-16" if is_wide else "utf-8-sig", "replace")
         settings = set(_SETTING.findall(text)) if len(data) <= _SETTINGS_BYTES else set()
-        if len(data) > _LONGEST_SETTINGS_SCRIPT and _BUNDLE.search(file.name):
+        if is_output or (len(data) > _LONGEST_SETTINGS_SCRIPT and _BUNDLE.search(file.name)):
             # Dense code has almost any few letters by chance, and a secret in it is a word or a string.
             self._text.add_words(text, label)
             settings = {each for each in settings if _SECRET_NAME.search(each[0]) and not each[-1]}

@@ -190,3 +190,11 @@ def test_a_built_bundle_hides_its_secrets_and_no_chance_match(box):
     secrets.add_files(["dist/index.mjs"])
     assert secrets.hide("2 failed, 717 passed") == "2 failed, 717 passed"
     assert secrets.hide("hunter-two zq81kfm2") == "<from index.mjs> <from index.mjs>"
+
+
+def test_a_folder_of_build_outputs_hides_its_secrets_and_no_chance_match(box):
+    outputs = {"target/CACHEDIR.TAG": "", "target/lib.rmeta": b"\0rust\0n717passed\0zq81kfm20xw7\0"}
+    box.write({".gitignore": "target/\n", **outputs}).commit()
+    secrets = Secrets(box.root)
+    secrets.add_files(outputs)
+    assert secrets.hide("2 failed, 717 passed: zq81kfm2") == "2 failed, 717 passed: <from lib.rmeta>"
