@@ -265,6 +265,23 @@ def test_tests_that_load_built_files_get_the_build_under_each_mutant(box):
     assert box.check("--jobs", "1").verdicts == {"own": "proved", "member": "proved", "unbuilt": "not-loaded"}
 
 
+@pytest.mark.parametrize("last_step", ["true", "test -e dist/late.js"])
+def test_a_build_stops_once_the_files_that_the_tests_load_are_made(box, last_step):
+    """A step that cannot do without one that was left out brings the whole build back."""
+    require("node", "npm")
+    copy = "node -e \"fs.copyFileSync('src.js', 'dist/{0}.js'); console.log('made', '{0}')\""
+    tests = 'require("node:test")("two", () => require("node:assert").equal(require("./dist").n, 2));'
+    scripts = {"pretest": f"rm -f dist/*; {copy.format('index')} && sleep 0.1 && {copy.format('late')} && {last_step}"}
+    files = {"package.json": json.dumps({"scripts": {**scripts, "test": "node --test"}}), "a.test.js": tests}
+    box.write({".gitignore": "dist\n", **files, **dict.fromkeys(("src.js", "dist/index.js"), "exports.n = 2;")})
+    box.commit()
+    with runner(box, "node") as run:
+        assert run().is_green
+        mutated = run(contents={"src.js": b"exports.n = 3;"})
+    assert outcomes(mutated) == {"a.test.js::two": "call"}
+    assert ("made late" in mutated.output) == (last_step != "true")
+
+
 def test_a_folder_that_only_uses_the_package_is_a_demo(box):
     require("node")
     uses = 'require("shop");'

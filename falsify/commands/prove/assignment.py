@@ -204,7 +204,9 @@ class Assignment:
 
 def _covers(sub: SubProject, suite: Suite) -> bool:
     """Whether a sub-project runs the tests in each of a suite's folders, as a workspace's root does its members'."""
-    if sub.suite.runner != suite.runner or not (suite.args and sub.framework.suite_is_paths):
+    if sub.suite.runner != suite.runner or not sub.framework.suite_is_paths:
         return False
+    if not suite.args:
+        return "." in sub.suite.args
     folders = (f"{arg}/" for arg in suite.args if arg not in sub.suite.args)
     return all(any(test.startswith(folder) for test in sub.inventory.test_files) for folder in folders)

@@ -92,13 +92,24 @@ class Script(Struct, frozen=True):
     """Why it failed, if it did."""
     calls: tuple[Call, ...]
     opened: frozenset[str] | None
-    outputs: frozenset[str]
-    """The files that it wrote before its last runner."""
+    written: dict[str, float]
+    """The files that it wrote before its last runner, and when."""
+    programs: tuple[Program, ...]
     new_folders: tuple[str, ...]
     skipped: tuple[str, ...]
     """The programs that are not started when it is run for its outputs: the runners, and all after the last."""
     forgiven: tuple[str, ...]
     """The programs whose failure is ignored then: those that write nothing, such as linters, or that fail already."""
+
+    @property
+    def outputs(self) -> frozenset[str]:
+        return frozenset(self.written)
+
+    def as_far_as(self, needed: Collection[str]) -> "Script":
+        """The script without the programs that began once the `needed` outputs had been written."""
+        last = max((at for path, at in self.written.items() if path in needed), default=float("inf"))
+        earlier = {program.name for program in self.programs if program.began <= last}
+        return replace(self, skipped=tuple(sorted({*self.skipped, *{one.name for one in self.programs} - earlier})))
 
     def moved_to(self, home: Path) -> "Script":
         old, new = (msgspec.json.encode(f"{path}/")[1:-1] for path in (self.home, home))
@@ -153,7 +164,8 @@ class Follower:
             problem="" if end.status == 0 else problem,
             calls=tuple(self._relative(call, variables) for call in _in_order(calls)),
             opened=opened,
-            outputs=frozenset(written),
+            written=written,
+            programs=tuple(programs),
             new_folders=tuple(path for path in changes if path.endswith("/") and path not in before),
             skipped=skipped,
             forgiven=forgiven,

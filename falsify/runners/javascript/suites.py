@@ -44,6 +44,8 @@ class _Findings:
         self.lock = threading.RLock()
         self.scripts: dict[Hashable, Script] = {}
         self.builds: dict[Suite, tuple[Script, ...]] = {}
+        self.loaded: dict[Suite, frozenset[str]] = {}
+        """The outputs of its builds that each suite has read, or all of them where that is in doubt."""
         self.green: set[Suite] = set()
         """The suites that have passed with their present builds."""
         tops = {path.rstrip("/") for path in git.ignored(snapshot.listing.folder, "--directory")}
@@ -78,8 +80,13 @@ class ResolvedSuite:
 
     def build_command(self) -> str:
         """Shell that makes the outputs which the suite's tests are known to load. Empty if they load none."""
-        builds = [script.moved_to(self._context.tree.home) for script in self._found.builds.get(self._job.suite, ())]
-        return " && ".join(self._follower.build_command(script, f"build-{n}") for n, script in enumerate(builds))
+        suite, found = self._job.suite, self._found
+        with found.lock:
+            builds = [script.as_far_as(found.loaded[suite]) for script in found.builds.get(suite, ())]
+        return " && ".join(
+            self._follower.build_command(script.moved_to(self._context.tree.home), f"build-{n}-{len(script.skipped)}")
+            for n, script in enumerate(builds)
+        )
 
     def learn_builds(self, run: Run) -> None:
         """See from a run whether the tests need a build that it did not have. If so, later runs get that build."""
@@ -94,6 +101,10 @@ class ResolvedSuite:
             needed = [*self._package_builds(_read(run) - made), *needed]
             known = [script.moved_to(self._context.tree.home).command for script in before]
             found.builds[suite] = (*(script for script in needed if script.command not in known), *before)
+            outputs = frozenset(path for script in found.builds[suite] for path in script.outputs)
+            is_spoilt = not (self._job.contents or run.is_green)  # perhaps for want of a step that was left out
+            loaded = outputs if is_unsure or is_spoilt else outputs & _read(run)
+            found.loaded[suite] = found.loaded.get(suite, frozenset()) | loaded
             if run.is_green and not self._job.contents and self._job.only is None:
                 found.green.add(suite)
 
