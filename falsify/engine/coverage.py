@@ -1,5 +1,6 @@
 """Making the coverage map: a run of the suite with probes in the files, checked against the baseline."""
 
+import logging
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterable
@@ -18,8 +19,10 @@ from falsify.model import Suite
 from falsify.model.contents import Contents
 from falsify.model.coverage import Coverage, FileCoverage
 from falsify.model.run import Run
+from falsify.model.words import some
 from falsify.runners import registry
 
+logger = logging.getLogger(__name__)
 MOST_RUNS = 8
 """How many runs one map may take, where probes in some of its files disturb the build or a test."""
 
@@ -114,6 +117,8 @@ class _Measurement:
             probes.mark_tests([*self._worker.engine.snapshot.listing.files(), *self._contents])
         run, log = self._run(probes, attempt.tests)
         disturbed = self._roster.disturbed(run, attempt.tests)
+        if disturbed:
+            logger.debug("With probes in, %s did not end as before.", some(sorted(self._roster.named(disturbed)), 3))
         hits = Hits(log, self._roster.mask_of, self._roster.ran & attempt.tests)
         for path, probed in probes.probed.items():
             self._record(path, probed, run, hits, disturbed)

@@ -144,6 +144,9 @@ def _untried(ours: _Version, theirs: _Version, changed: Sequence[_Part], breaks:
     for statement, _ in ours.statements:
         if _LOOP.match(statement.head):  # what runs under it has changed with it, and has breaks
             tried += [(statement.start, block[0].start) for block in statement.blocks[:1] if block]
+        elif statement.kind == "import":  # the code that uses its names answers for it
+            users = (token for token in ours.tokens if not statement.start <= token.start < statement.end)
+            tried += [(statement.start, statement.end)] * any(token.key in statement.binds for token in users)
         elif not statement.blocks and any(statement.start <= each.offset < statement.end for each in breaks):
             tried.append((statement.start, statement.end))
     known = {token.key for token in theirs.tokens} | _TRUTH_VALUES

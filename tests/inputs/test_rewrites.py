@@ -120,3 +120,10 @@ def test_only_a_part_that_runs_under_other_conditions_needs_breaks():
     assert demands("m.py", function("m.py", "if a:\n        return 1\n    b.close()"), old).breaks == []
     old = function("m.py", "if a:\n        a.open()\n    else:\n        b.close()")
     assert demands("m.py", function("m.py", "if a:\n        a.open()\n    b.close()"), old).breaks
+
+
+def test_an_import_is_tried_with_the_code_that_uses_it():
+    before = b"from math import floor\ndef half(n):\n    return floor(n / 2)\n"
+    after = b"def half(n):\n    return n // 2\n"
+    assert not demands("lib.py", after, before).untried
+    assert demands("lib.py", after, b"import patches\n" + before).untried == "import patches"

@@ -161,7 +161,8 @@ class Builds:
             return base.latest
         # A time stamp cannot show that a file has come or gone.
         listed = self._tree.snapshot.listing.entries
-        if not self._is_fresh and all(data is not None and path in listed for path, data in contents.items()):
+        is_incremental = base.recipe.is_incremental and not self._is_fresh
+        if is_incremental and all(data is not None and path in listed for path, data in contents.items()):
             is_followed = _follows(base.recipe.follows, contents)
             setup = base.recipe.setup if is_followed and not base.record.configured.isdisjoint(contents) else ()
             if part and is_followed:
@@ -172,7 +173,7 @@ class Builds:
             built = self._build(base.recipe, contents, base.depth, limit, setup)
             if built.ending != "finished" or self._is_complete(base, contents, built, limit):
                 return built
-        log.debug("Nothing shows that a rebuild for %s is complete, so it is built from nothing.", ", ".join(contents))
+            log.debug("Nothing shows that a rebuild for %s is complete, so it starts anew.", ", ".join(contents))
         self._layers.rewind(base.depth)
         self._layers.revisit(_UNBUILT)
         # A script that ignores a compile error would otherwise leave the user's binary in place.

@@ -50,6 +50,8 @@ class Recipe(NamedTuple):
     """The suffixes of the files for which the tool has the compiler's own record of what depends on them."""
     key: str = ""
     """The settings whose change the tool would not notice. Recipes with one key can build on each other's outputs."""
+    is_incremental: bool = True
+    """If not, a mutant's build does not start from the unmutated one, which saves checking that it left none stale."""
 
 
 @dataclass

@@ -32,7 +32,8 @@ class JavaScriptPlan(JournalPlan):
         self.build_command = self.suite.build_command()
 
     def build(self) -> Recipe | None:
-        return Recipe(["sh", "-c", self.build_command], self.env) if self.build_command else None
+        # A bundler does all its work again anyway.
+        return Recipe(["sh", "-c", self.build_command], self.env, is_incremental=False) if self.build_command else None
 
     def inventory(self) -> Inventory:
         return javascript_inventory(self.context, self.job, [part.call for part in self.suite.parts])
