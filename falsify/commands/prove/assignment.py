@@ -88,7 +88,7 @@ class Assignment:
         if omission := sub.inventory.omission(path):
             self._list(file, obstacles.not_built(omission))
         elif is_own and sub.inventory.role(path) == "untested":
-            self._list(file, "It belongs to no tested package.")
+            self._list(file, obstacles.UNTESTED)
         elif cause := obstacles.why_unusable(sub.baseline):
             # One language of several may just have no tests.
             is_untested = obstacles.has_no_tests(sub.baseline) and any(each.passing for each in self._started.values())

@@ -7,6 +7,7 @@ from falsify.model.run import Run
 from falsify.model.words import code, shorten
 from falsify.proof.baseline import missing_dependency
 
+UNTESTED = "It belongs to no tested package."
 _NO_SETTINGS = re.compile(r"DJANGO_SETTINGS_MODULE|Apps aren't loaded yet|AppRegistryNotReady")
 _GIVE_SETTINGS = (
     "The tests need Django's settings. Install pytest-django and set `DJANGO_SETTINGS_MODULE` under "

@@ -34,6 +34,8 @@ class Platforms:
     def _never_run_in(self, path: str) -> list[tuple[range, str]]:
         """The arms that the tests pass by, and the functions that only those arms call, each with the reason."""
         file, found = self._sub.pieces.files[path], []
+        if self._is_idle_demo(path):
+            return [(file.lines_of(0, len(file.source.text)), obstacles.UNTESTED)]
         for region in self._regions(path):
             is_passed_by = region.is_compile_time or self._sub.tests_reaching(path, region.condition) != frozenset()
             if is_passed_by and self._sub.tests_reaching(path, region.span) == frozenset():
@@ -46,6 +48,12 @@ class Platforms:
                 if reasons and all(reasons):
                     found.append((file.lines_of(function.start, function.end), reasons[0]))
         return found
+
+    def _is_idle_demo(self, path: str) -> bool:
+        """Whether a file of no tested package is built with the tests, as cargo's examples are, and never run."""
+        ran = self._sub.coverage.file(path)
+        is_idle = not (ran.unknown or ran.own or ran.inherited or ran.disturbed)
+        return is_idle and path.endswith(reads.COMPILED) and self._sub.inventory.role(path) == "untested"
 
     def excuse(self, hunk: Hunk) -> str | None:
         """Why none of a hunk can run here, if so."""

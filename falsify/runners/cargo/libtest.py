@@ -36,6 +36,8 @@ class _Test:
     outcome: Outcome | None = None
     reason: str = ""
     seconds: float = 0.0
+    is_only_compiled: bool = False
+    """It is a doc-test marked `no_run`."""
     output: list[str] = field(default_factory=list)
 
     @property
@@ -100,7 +102,9 @@ class LibtestReader(LineReader):
         elif self._open:
             self._read_outcome(self._open, line)
         elif start := _START.fullmatch(line):
-            self._read_outcome(self._begin(start[1]), start[2])
+            test = self._begin(start[1])
+            test.is_only_compiled = line.startswith(" - compile ...", start.end(1))
+            self._read_outcome(test, start[2])
 
     def _begin(self, name: str) -> _Test:
         self._open = self._batch[name] = _Test(name, self._target, self._last_end)
@@ -191,6 +195,8 @@ class LibtestReader(LineReader):
         for test, name in zip(tests, self._names(tests), strict=True):
             if test is current:
                 report.running[name] = test.began
+            elif test.outcome == "passed" and test.is_only_compiled:
+                report.add(name, Result("skipped", "It is only compiled."))
             elif test.outcome:
                 failures = (_failure(test.output),) if test.outcome == "failed" else ()
                 report.add(name, Result(test.outcome, test.reason, failures, seconds=test.seconds))

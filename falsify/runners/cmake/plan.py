@@ -30,6 +30,7 @@ _CTEST_OPTIONS = ("-R", "-E", "-L", "-LE")
 # CMake reads these only when it first configures a folder.
 _SETTING = re.compile(r"CC|CXX|CMAKE_\w+|\w*FLAGS|\w+_(PATH|ROOT)|CPATH")
 _TESTS_OPTION = re.compile(rb"(?im)^\s*(?:cmake_dependent_)?option\s*\(\s*((?:\w+_)?(?:unit_?)?test(?:s|ing)?)\s")
+_TESTS_CONDITION = re.compile(rb"(?im)^\s*if\s*\(\s*((?:\w+_)?(?:unit_?)?test(?:s|ing))\s*\)")
 _NOT_FOR_US = re.compile(r"(?i)(^|_)(no|disable|skip|without|install|fuzz\w*|perf\w*|bench\w*|cuda)_")
 
 
@@ -99,10 +100,11 @@ class CMakePlan(Plan):
         return bool(shutil.which("make", path=self.env.get("PATH")))
 
     def _tests_on(self) -> list[str]:
-        """Many projects build their tests only if an option such as `FOO_BUILD_TESTS` is on."""
+        """Many projects build their tests only if a variable such as `FOO_BUILD_TESTS` is on, declared or not."""
         manifest = self.context.tree.snapshot.root / self._source / CMAKE_MANIFEST
-        options = map(os.fsdecode, _TESTS_OPTION.findall(manifest.read_bytes()) if manifest.is_file() else ())
-        return [f"{name}=ON" for name in ("BUILD_TESTING", *options) if not _NOT_FOR_US.search(name)]
+        text = manifest.read_bytes() if manifest.is_file() else b""
+        options = map(os.fsdecode, _TESTS_OPTION.findall(text) or _TESTS_CONDITION.findall(text))
+        return [f"{name}=ON" for name in dict.fromkeys(("BUILD_TESTING", *options)) if not _NOT_FOR_US.search(name)]
 
     def steps(self) -> Iterator[Step]:
         listing = Capture()

@@ -1,0 +1,55 @@
+"""`falsify prove` on compiled projects, whose build reads more than the tests run."""
+
+from prove_support import branch, prove, status_at
+from support import require
+
+CARGO = {
+    "Cargo.toml": '[package]\nname = "fee"\nversion = "0.1.0"\nedition = "2021"\n',
+    ".gitignore": "reports/\ntarget/\nCargo.lock\n",
+}
+FEE = """
+/// ```no_run
+/// println!("{}", fee::fee(1));
+/// ```
+pub fn fee(n: u32) -> u32 {
+    n * 2
+}
+
+#[test]
+fn doubles() {
+    assert_eq!(fee(3), 6);
+}
+"""
+DEMO = 'fn main() {\n    let n = fee::fee(1);\n    println!("{}", n);\n}\n'
+
+
+def test_examples_that_cargo_only_compiles_are_no_findings(box):
+    require("cargo")
+    base = {**CARGO, "src/lib.rs": FEE, "examples/demo.rs": DEMO}
+    change = {"src/lib.rs": FEE.replace("fee(1)", "fee(5)"), "examples/demo.rs": DEMO.replace("fee(1)", "fee(5)")}
+    done = prove(branch(box, base, change))
+    [demo] = [entry for entry in done.json["account"] if entry["file"] == "examples/demo.rs"]
+    assert (demo["status"], demo["reason"]) == ("not-judged", "It belongs to no tested package.")
+    assert [test["outcome"] for test in done.json["tests"]] == ["skipped"]
+    assert done.status == 0
+
+
+def test_cmake_tests_behind_an_undeclared_variable_are_turned_on(box):
+    require("cmake", "cc")
+    manifest = """
+        cmake_minimum_required(VERSION 3.21)
+        project(fee C)
+        add_library(fee fee.c)
+        if(WITH_TESTS)
+          enable_testing()
+          add_executable(fee_test fee_test.c)
+          target_link_libraries(fee_test fee)
+          add_test(NAME doubles COMMAND fee_test)
+        endif()
+    """
+    test = "int fee(int);\nint main(void) {\n    return fee(3) != 6;\n}\n"
+    code = "int fee(int n) {\n    return n * 2;\n}\n"
+    base = {"CMakeLists.txt": manifest, "fee_test.c": test, "fee.c": code.replace("2", "3")}
+    done = prove(branch(box, base, {"fee.c": code}))
+    assert status_at(done, "fee.c", 2) == "pinned"
+    assert done.status == 0
