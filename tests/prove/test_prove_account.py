@@ -73,6 +73,15 @@ def test_a_removal_is_a_finding_only_if_something_would_still_call_it(box):
     assert statuses["Settings"] == "unpinned"
 
 
+def test_a_removed_method_that_nothing_calls_is_pinned_by_a_test_of_its_absence(box):
+    code = "class Price:\n    cents = 0\n"
+    test = "from price import Price\n\ndef test_is_one_value():\n    assert not hasattr(Price(), '__len__')\n"
+    base = {"price.py": code + "\n    def __len__(self):\n        return 1\n"}
+    done = prove(branch(box, base, {"price.py": code, "test_price.py": test}))
+    assert status_at(done, "price.py") == "pinned"
+    assert done.status == 0
+
+
 def test_a_test_that_only_reads_the_source_pins_nothing(box):
     test = "\ndef test_text():\n    assert 'qty < 0' in open('cart.py').read()\n"
     base = {"cart.py": UNGUARDED, "test_cart.py": TEST_PLAIN}

@@ -1,4 +1,4 @@
-"""`falsify prove` on compiled projects, whose build reads more than the tests run."""
+"""`falsify prove` on projects that have a build or a test script."""
 
 from prove_support import branch, prove, status_at
 from support import require
@@ -53,3 +53,14 @@ def test_cmake_tests_behind_an_undeclared_variable_are_turned_on(box):
     done = prove(branch(box, base, {"fee.c": code}))
     assert status_at(done, "fee.c", 2) == "pinned"
     assert done.status == 0
+
+
+def test_a_program_that_the_test_script_lacks_is_named(box):
+    require("node", "npm")
+    manifest = '{"scripts": {"test": "echo checking && absent-linter && node --test"}}'
+    test = 'require("node:test")("loads", () => require("./fee"));\n'
+    base = {"package.json": manifest, "fee.test.js": test, "fee.js": "exports.fee = 1;\n"}
+    done = prove(branch(box, base, {"fee.js": "exports.fee = 2;\n"}))
+    [entry] = done.json["account"]
+    assert "absent-linter" in entry["reason"]
+    assert done.status == 3

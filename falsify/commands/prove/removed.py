@@ -30,6 +30,8 @@ def plan_removed(scheduler: Scheduler, sub: SubProject, base: str) -> list[Plann
         is_override = bool(hunk.place.owner and hunk.place.owner.bases) and own_name(hunk.old[0]) in named
         if is_called or is_override:
             found.append(mutants.undoing(pieces, [hunk]))
+        elif coverage.file(hunk.place.path).disturbed:  # a test may notice that it is there, as `hasattr` does
+            found.append(mutants.undoing(pieces, [hunk], note="unused"))
     return found + _files_still_read(scheduler, sub, base)
 
 

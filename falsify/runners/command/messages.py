@@ -7,7 +7,7 @@ from falsify.model.words import code
 from falsify.system.process import End
 from falsify.system.supervisor import CANNOT_START
 
-_ERROR = re.compile(r"\berror\b|undefined reference", re.IGNORECASE)
+_ERROR = re.compile(r"\berror\b|undefined reference|^(ba)?sh: .*not found$", re.IGNORECASE)
 
 
 def cannot_start(role: str, argv: Sequence[str], end: End) -> str:
