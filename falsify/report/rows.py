@@ -202,7 +202,8 @@ def cause(receipt: Receipt, row: Row) -> str:
     said = [row.cause]
     if (found := row.difference) and found.call not in row.cause:
         call, mutant, now = (code(shorten_code(text)) for text in (found.call, found.mutant, found.now))
-        said.append(f"{call} then gives {mutant}, not {now}.")
+        other = f"{mutant}, not {now}" if mutant != now else f"another {mutant}, which only looks the same"
+        said.append(f"{call} then gives {other}.")
     if lost := [test for test in functions(receipt, row.lost_with) if short_name(test) not in row.cause]:
         said.append(f"On {base_name(receipt)}, {some_tests(lost)} caught this.")
     return " ".join(filter(None, said))

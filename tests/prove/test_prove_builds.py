@@ -1,5 +1,7 @@
 """`falsify prove` on projects that have a build or a test script."""
 
+import venv
+
 from prove_support import branch, prove, status_at
 from support import require
 
@@ -64,3 +66,19 @@ def test_a_program_that_the_test_script_lacks_is_named(box):
     [entry] = done.json["account"]
     assert "absent-linter" in entry["reason"]
     assert done.status == 3
+
+
+def test_unittest_takes_its_pattern_from_the_projects_own_command(box):
+    venv.create(box.folder / "bare", symlinks=True)
+    check = """
+        import unittest, fee
+
+        class Fee(unittest.TestCase):
+            def test_doubles(self):
+                self.assertEqual(fee.fee(3), 6)
+    """
+    base = {"Makefile": 'test:\n\tpython -m unittest discover -p "*_checks.py"\n', "fee_checks.py": check}
+    branch(box, {**base, "fee.py": "def fee(n):\n    return n\n"}, {"fee.py": "def fee(n):\n    return n * 2\n"})
+    done = prove(box, "--python", box.folder / "bare/bin/python")
+    assert status_at(done, "fee.py", 2) == "pinned"
+    assert done.status == 0

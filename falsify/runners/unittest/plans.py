@@ -12,7 +12,7 @@ from falsify.runners.command.plans import Step
 from falsify.runners.command.runner import CommandRunner
 from falsify.runners.python_inventory import python_inventory
 from falsify.runners.results.base import name_of
-from falsify.runners.unittest.projects import MANAGE, SETTINGS, django_home, django_settings
+from falsify.runners.unittest.projects import MANAGE, SETTINGS, django_home, django_settings, own_pattern
 
 _REPORTER = ("-m", "_falsify_probe.unittests")
 _PATTERN_FLAGS = ("-p", "--pattern")
@@ -40,7 +40,7 @@ class UnittestPlan(JournalPlan):
     def steps(self) -> Iterator[Step]:
         patterns = [value for flag in _PATTERN_FLAGS for value in option_values(self._options, flag)]
         argv = [self.context.python, *_REPORTER, *without_options(self._options, _PATTERN_FLAGS)]
-        pattern = patterns[-1] if patterns else None
+        pattern = patterns[-1] if patterns else own_pattern(self.context.tree.snapshot.project.root)
         return self.run_to_the_end(argv, ".", {}, paths=self._paths_to_load(), pattern=pattern, nodes=self._nodes)
 
     def _paths_to_load(self) -> Sequence[str]:

@@ -3,6 +3,8 @@
 import os
 import re
 import subprocess
+from collections.abc import Callable
+from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
 
@@ -18,6 +20,7 @@ _INSTALLED = ("node_modules", "site-packages")
 _FIND_PYTEST = "import importlib.util; print(importlib.util.find_spec('pytest') is None)"
 _COMMAND_FILES = ("tox.ini", "setup.cfg", "pyproject.toml", "noxfile.py", "Makefile")
 _NAMES_SETTINGS = re.compile(rf"""(?:--settings|{SETTINGS})["']?\s*[=:, ]\s*["']?(\w+(?:\.\w+)*)""".encode())
+_NAMES_PATTERN = re.compile(rb"""\bunittest\b.*[\s"'](?:-p|--pattern)[\s="',\\]+([\w*?]+\.py)""")
 
 
 def wants_unittest(project: Project) -> bool:
@@ -50,18 +53,32 @@ def django_home(root: Path, path: str) -> str | None:
 
 def django_settings(root: Path) -> str | None:
     """The settings module that the environment names, or else that the project's test commands do."""
+    return os.environ.get(SETTINGS) or _in_commands(root, _NAMES_SETTINGS)
+
+
+def own_pattern(root: Path) -> str | None:
+    """The pattern that the project's commands give unittest, if its test files have none of the default names."""
+    return None if any(map(has_default_test_name, python_test_files(root))) else _in_commands(root, _NAMES_PATTERN)
+
+
+def _in_commands(root: Path, wanted: re.Pattern[bytes]) -> str | None:
     texts = ((root / name).read_bytes() for name in _COMMAND_FILES if (root / name).is_file())
-    named = (module.decode() for text in texts for module in _NAMES_SETTINGS.findall(text))
-    return os.environ.get(SETTINGS) or next(named, None)
+    return next((found.decode() for text in texts for found in wanted.findall(text)), None)
 
 
 @cache
 def python_test_files(root: Path) -> list[str]:
     """The project's own files in which a Python runner would look for tests. They show which runner to ask."""
+    found = _files_named(root, has_default_test_name)
+    pattern = None if found else _in_commands(root, _NAMES_PATTERN)
+    return _files_named(root, lambda name: fnmatch(name, pattern)) if pattern else found
+
+
+def _files_named(root: Path, fits: Callable[[str], bool]) -> list[str]:
     found = []
     for folder, subfolders, files in os.walk(root):
         subfolders[:] = [name for name in subfolders if name[0] != "." and name not in _INSTALLED]
-        paths = (Path(folder, name) for name in files if has_default_test_name(name))
+        paths = (Path(folder, name) for name in files if fits(name))
         found += [path.relative_to(root).as_posix() for path in paths if path.is_file()]
     return sorted(found)
 
