@@ -3,7 +3,7 @@
 Usage: protection.py WORK_FOLDER [PACKAGE...] [OPTION...]
 
 A real loss is a mutant that a full `discover` catches before the change and misses after it. After the change, a mutant
-can only be missed if the changed test was among those that caught it, so plain pytest is run on just those mutants.
+can only be missed if no other test is known to catch it, so plain pytest is run on just those mutants.
 Every few losses, a second full `discover` checks that shortcut. Plain pytest also checks each loss that `prove` claims.
 "Other losses" are those that it upholds in changes where `discover` has none.
 """
@@ -12,12 +12,14 @@ import argparse
 import ast
 import json
 import random
+import re
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any, NamedTuple
 
 import projects
@@ -26,6 +28,19 @@ from projects import ENV, call
 SUBJECTS = {"cachetools": ("5.5.2", []), "itsdangerous": ("2.2.0", ["freezegun"])}
 """Each package's release, and what its tests need."""
 SEED = 1
+OPTIONS = ["-xq", "--tb=no", "--assert=plain", "-pno:cacheprovider"]
+FORKER = """
+import os, signal, sys, pytest
+for line in sys.stdin:
+    if not os.fork():
+        signal.alarm(20)
+        pytest.main(line.split())
+        sys.stdout.flush()
+        os._exit(0)
+    os.wait()
+    print("\\n\\0", flush=True)
+"""
+"""Runs pytest in a fork, for each line of arguments."""
 Row = dict[str, Any]
 
 
@@ -39,7 +54,8 @@ class Weakening(NamedTuple):
 
 
 class Truth(NamedTuple):
-    is_loss: bool
+    lost: str
+    """The id of one mutant that is lost, if any is."""
     discover_agrees: bool | None
     """Whether a full `discover` after the change shows a loss too, if one was run."""
 
@@ -83,6 +99,8 @@ class Subject:
         self.root = projects.unpacked(work, f"{name}=={version}")
         self._python = projects.environment(work / name / "env", "pytest", *extras, "-e", self.root)
         call("git", "checkout", "-q", "--", ".", cwd=self.root)
+        command = [str(self._python), "-B", "-c", FORKER]
+        self._forker = subprocess.Popen(command, cwd=self.root, env=ENV, stdin=PIPE, stdout=PIPE, text=True)
 
     def falsify(self, *arguments: str) -> list[Row]:
         command = [sys.executable, "-m", "falsify", *arguments, "--python", str(self._python), "--format", "json"]
@@ -100,29 +118,45 @@ class Subject:
         finally:
             call("git", "checkout", "-q", "--", change.path, cwd=self.root)
 
-    def passes(self, row: Row) -> bool:
-        """Whether plain pytest passes under a row's mutant."""
+    @contextmanager
+    def mutated(self, row: Row) -> Iterator[None]:
         subprocess.run(["git", "apply", "-"], cwd=self.root, input=row["diff"].encode(), check=True)
         try:
-            command = [
-                str(self._python),
-                "-B",
-                "-m",
-                "pytest",
-                "-xq",
-                "--tb=no",
-                "--assert=plain",
-                "-pno:cacheprovider",
-            ]
-            return subprocess.run(command, cwd=self.root, env=ENV, capture_output=True, timeout=60).returncode == 0
-        except subprocess.TimeoutExpired:
-            return False
+            yield
         finally:
             call("git", "checkout", "-q", "--", "src", cwd=self.root)
 
+    def passes(self, row: Row) -> bool:
+        """Whether plain pytest passes under a row's mutant."""
+        command = [str(self._python), "-B", "-m", "pytest", *OPTIONS]
+        with self.mutated(row), suppress(subprocess.TimeoutExpired):
+            return subprocess.run(command, cwd=self.root, env=ENV, capture_output=True, timeout=60).returncode == 0
+        return False
 
-def _catches(change: Weakening, row: Row) -> bool:
-    return any(test.partition("[")[0].endswith(f"::{change.test}") for test in row["failed"])
+    def catchers(self, row: Row, tests: Iterable[str]) -> list[str]:
+        """The first of these tests, or of all, to fail under a row's mutant. It saves the start of a new pytest."""
+        assert self._forker.stdin
+        assert self._forker.stdout
+        with self.mutated(row):
+            print(*OPTIONS, *tests, file=self._forker.stdin, flush=True)
+            output = "".join(iter(self._forker.stdout.readline, "\0\n"))
+        return re.findall(r"^(?:FAILED|ERROR) (\S+::\w+)", output, re.MULTILINE)
+
+
+def _is_lost(subject: Subject, change: Weakening, row: Row, caught: list[Row]) -> bool:
+    """Whether a mutant is missed after the change. A test that catches it is added to the row, to save later runs."""
+
+    def others(each: Row) -> list[str]:
+        functions = (test.partition("[")[0] for test in each["failed"])
+        return [test for test in functions if not test.endswith(f"::{change.test}")]
+
+    if others(row):
+        return False
+    near = sorted(caught, key=lambda each: (each["file"] != row["file"], abs(each["line"] - row["line"])))
+    likely = list(dict.fromkeys(test for each in near for test in others(each)))[:5]
+    found = subject.catchers(row, likely) or subject.catchers(row, [])
+    row["failed"] += found
+    return not found and subject.passes(row)
 
 
 def find_truth(subject: Subject, changes: list[Weakening], full_every: int) -> Iterator[Truth]:
@@ -134,9 +168,9 @@ def find_truth(subject: Subject, changes: list[Weakening], full_every: int) -> I
     yield from (Truth(*each) for each in known["changes"][: len(changes)])
     for change in changes[len(known["changes"]) :]:
         with subject.changed(change):
-            lost = (row["id"] for row in known["caught"] if _catches(change, row) and subject.passes(row))
-            truth = Truth(next(lost, None) is not None, None)
-            if truth.is_loss and (1 + sum(each[0] for each in known["changes"])) % full_every == 0:
+            lost = (row["id"] for row in known["caught"] if _is_lost(subject, change, row, known["caught"]))
+            truth = Truth(next(lost, ""), None)
+            if truth.lost and (1 + sum(bool(each[0]) for each in known["changes"])) % full_every == 0:
                 missed = {row["id"] for row in subject.falsify("discover", "src") if row["verdict"] == "survived"}
                 truth = truth._replace(discover_agrees=not missed.isdisjoint(row["id"] for row in known["caught"]))
         known["changes"].append(truth)
@@ -149,10 +183,18 @@ def measure(subject: Subject, change: Weakening, truth: Truth) -> Counter[str]:
         claimed = [row for row in subject.falsify("prove", "HEAD") if row["origin"] == "lost" and row["finding"]]
         missed_now = [row for row in claimed if subject.passes(row)]
     upheld = [row for row in missed_now if not subject.passes(row)]
-    said = f"real loss: {truth.is_loss}, {len(claimed)} claimed, {len(upheld)} upheld"
+    said = f"real loss: {truth.lost or None}, {len(claimed)} claimed, {len(upheld)} upheld"
     print(f"{change.kind} {change.path}:{change.line} {change.test}: {said}", file=sys.stderr, flush=True)
-    counts = Counter({"run": 1, "found" if truth.is_loss else "other": bool(upheld)})
+    counts = Counter({"run": 1, "found" if truth.lost else "other": bool(upheld)})
     return counts + Counter(claims=len(claimed), denied=len(claimed) - len(upheld))
+
+
+def sample(root: Path, size: int) -> list[Weakening]:
+    """Drops and weakenings in turn. A larger sample starts with the smaller one."""
+    everything = list(weakenings(root))
+    random.Random(SEED).shuffle(everything)
+    by_kind = ([each for each in everything if each.kind == kind] for kind in ("drop", "weaken"))
+    return [each for pair in zip(*by_kind, strict=False) for each in pair][:size]
 
 
 def main() -> None:
@@ -160,22 +202,19 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("packages", nargs="*", default=list(SUBJECTS))
     parser.add_argument("--changes", type=int, default=40, help="for each package, half of each kind")
-    parser.add_argument("--full-every", type=int, default=5, help="repeat `discover` after every Nth real loss")
+    parser.add_argument("--full-every", type=int, default=10, help="repeat `discover` after every Nth real loss")
     parser.add_argument("--harmless", type=int, default=40, help="run `prove` on at most so many changes with no loss")
     options = parser.parse_intermixed_args()
     print("| package | changes | real losses | runs | found | other losses | claims | denied | `discover` agrees |")
     print("|" + "---|" * 9)
     for name in options.packages:
         subject = Subject(options.work.resolve(), name)
-        everything = list(weakenings(subject.root))
-        random.Random(SEED).shuffle(everything)
-        by_kind = ([each for each in everything if each.kind == kind] for kind in ("drop", "weaken"))
-        changes = [each for pair in zip(*by_kind, strict=False) for each in pair][: options.changes]
+        changes = sample(subject.root, options.changes)
         total, checks = Counter[str](), list[bool]()
         for change, truth in zip(changes, find_truth(subject, changes, options.full_every), strict=True):
-            total["real" if truth.is_loss else "harmless"] += 1
+            total["real" if truth.lost else "harmless"] += 1
             checks += [] if truth.discover_agrees is None else [truth.discover_agrees]
-            if truth.is_loss or total["harmless"] <= options.harmless:
+            if truth.lost or total["harmless"] <= options.harmless:
                 total += measure(subject, change, truth)
         figures = [len(changes), *(total[key] for key in ("real", "run", "found", "other", "claims", "denied"))]
         print(f"| {name} {SUBJECTS[name][0]} | {' | '.join(map(str, figures))} | {sum(checks)} of {len(checks)} |")

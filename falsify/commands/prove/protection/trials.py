@@ -17,6 +17,7 @@ from falsify.engine.switches import Switches
 from falsify.languages import Candidate
 from falsify.model import Suite
 from falsify.model.run import Run
+from falsify.proof.evidence import WARM_ROUTES
 from falsify.runners import registry
 from falsify.runners.base import Job, limit_from, time_limit
 
@@ -111,15 +112,22 @@ class Side:
             return None
         job = replace(self._job(tests), contents=contents, fail_fast=fail_fast)
         why = f"{target.file}:{target.line} {target.kind}: {why}" if target else why
-        return self.scheduler.call(lambda worker: worker.run(replace(job, route=worker.routes(job, warm)[0]), why=why))
 
-    def _job(self, tests: Collection[str]) -> Job:
+        def work(worker: Worker) -> Run:
+            route = worker.routes(job, warm)[0]
+            return worker.run(
+                replace(job, route=route, seconds=self._job(tests, route in WARM_ROUTES).seconds), why=why
+            )
+
+        return self.scheduler.call(work)
+
+    def _job(self, tests: Collection[str], is_warm: bool = False) -> Job:
         """Its limits follow from these tests alone, since a break that never ends costs all of them."""
         baseline, config = self.baseline, self.scheduler.engine.project.config
         only = frozenset(tests) if registry.capabilities(self.suite).selects_tests else None
         took = {test: result.seconds for test, result in baseline.results.items()}
         saved = sum(seconds for test, seconds in took.items() if only is not None and test not in only)
-        usual = max(0.0, baseline.seconds - saved) + baseline.startup_seconds
+        usual = max(0.0, baseline.seconds - saved) + (0.0 if is_warm else baseline.startup_seconds)
         slowest = max((took.get(test, 0.0) for test in tests), default=0.0)
         return Job(
             self.suite,
