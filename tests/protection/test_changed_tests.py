@@ -73,6 +73,7 @@ def test_what_may_be_lost_depends_on_how_a_test_was_altered():
     assert python("== 10", "== 10 or True")[1] == {"test_plain": "ANY"}
     assert python("    assert cart", "    return\n    assert cart")[1] == {"test_plain": "UNREACHED"}
     assert python("    assert cart", "    cart = 10\n    assert cart")[1] == {"test_plain": "ANY"}
+    assert python("== 10", "> 0\n    assert cart < 11")[1] == {"test_plain": "SOME"}
 
 
 def test_a_helper_or_a_fixture_alters_the_tests_that_use_it():

@@ -147,3 +147,45 @@ def test_a_go_table_gains_one_row_and_loses_another(box):
     assert tests["TestOf"]["adds"] == "protection"
     assert "-\tif n == 0" in diffs["search", "survived"]
     assert "-\tif n < 0" in diffs["lost", "caught"]
+
+
+def test_a_dropped_test_is_searched_to_the_last_break_and_a_grown_one_says_what_was_left_out(box):
+    steps = "".join(f"    value += {number}\n" for number in range(2, 60))
+    code = f'def walk(value):\n{steps}    return value, "{{}} steps".format(value)\n'
+    tests = """
+        from path import walk
+
+        def test_value():
+            assert walk(0)[0] == 1769
+
+        def test_text():
+            assert walk(0)[1] == "1769 steps"
+        """
+    branch(box, {"path.py": code, "test_path.py": tests})
+    box.edit("test_path.py", "assert walk(0)[0] == 1769", "value, _ = walk(0)\n    assert value == 1769")
+    done, _ = prove(box)
+    assert done.status == 0
+    assert done.json["tried_for_losses"] == 20
+    assert any("20 breaks of" in note for note in done.json["notes"])
+    box.git("checkout", "test_path.py")
+    box.edit("test_path.py", 'def test_text():\n    assert walk(0)[1] == "1769 steps"\n', "")
+    done, _ = prove(box)
+    assert {test for row in done.rows.values() for test in row["lost_with"]} == {"test_path.py::test_text"}
+
+
+def test_a_weakened_test_loses_what_it_caught_in_a_class_that_inherits_it(box):
+    tests = """
+        class TestLabel:
+            name, wanted = "a", "a"
+
+            def test_label(self):
+                from cart import label
+
+                assert label(self.name) == self.wanted
+        """
+    heir = 'import test_label\n\nclass TestAdmin(test_label.TestLabel):\n    name, wanted = "admin", "staff"\n'
+    plain = 'from cart import label\n\ndef test_plain():\n    assert label("a") == "a"\n'
+    branch(box, {"cart.py": CODE, "test_label.py": tests, "test_admin.py": heir, "test_plain.py": plain})
+    box.edit("test_label.py", " == self.wanted", "")
+    done, _ = prove(box)
+    assert "test_admin.py::TestAdmin::test_label" in {test for row in done.rows.values() for test in row["lost_with"]}

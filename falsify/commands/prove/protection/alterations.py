@@ -8,8 +8,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from falsify.changes.files import File
-from falsify.commands.prove.protection.index import TestIndex, is_check, parts
-from falsify.commands.prove.protection.units import Difference, Kind, Unit, differences
+from falsify.commands.prove.protection.index import TestIndex, parts
+from falsify.commands.prove.protection.units import Difference, Kind, Unit, differences, is_check
 from falsify.model.run import Result, Run
 
 
@@ -27,7 +27,9 @@ class Risk(IntEnum):
     NONE = 0
     UNREACHED = 1
     """It has all its checks, so only the breaks of code that it no longer runs."""
-    ANY = 2
+    SOME = 2
+    """It was rewritten and grew. That can lose any break, but seldom does."""
+    ANY = 3
 
 
 class Effect(NamedTuple):
@@ -64,6 +66,7 @@ _EFFECTS: dict[Kind, Effect] = {
     "inserted": Effect(Listing.ALL, Risk.UNREACHED),
     "respelt": Effect(Listing.NEW_CASES, Risk.UNREACHED),
     "new-head": Effect(Listing.NEW_CASES, Risk.ANY),
+    "grown": Effect(Listing.ALL, Risk.SOME),
     "rewritten": Effect(Listing.ALL, Risk.ANY),
 }
 _INDIRECT = Effect(Listing.NEW_CASES, Risk.UNREACHED)
@@ -109,7 +112,7 @@ class Alterations:
             return True
         old_names = {(unit.path, unit.scope, unit.title) for unit in self.before.parse(self.now.parsed)}
         added = (each.unit for each in self._differences if each.kind == "added" and each.unit.role == "function")
-        extended = (test for test, effect in self._effects.items() if effect.risk < Risk.ANY)
+        extended = (test for test, effect in self._effects.items() if effect.risk < Risk.SOME)
         return (
             not self._is_explained
             or any((unit.path, unit.scope, unit.title) in old_names for unit in added)
@@ -167,7 +170,7 @@ class Alterations:
     def may_check_more(self, test: str) -> bool:
         """Whether a test is new, has grown, or has a helper whose checks changed."""
         effect = self._effect(test)
-        return test in self.new or effect.risk < Risk.ANY or any(map(is_check, effect.words))
+        return test in self.new or effect.risk < Risk.SOME or any(map(is_check, effect.words))
 
     def growth(self, test: str) -> Growth:
         """What a test's own function has gained, if the base had it too."""

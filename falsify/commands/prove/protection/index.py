@@ -6,14 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
 
-from falsify.commands.prove.protection.units import Unit, stem, units_of
+from falsify.commands.prove.protection.units import Unit, is_check, stem, units_of
 from falsify.model.ids import TestIds
-
-_CHECK = re.compile(
-    r"assert|expect|should|raises|throws|rejects|require\s*\.|\bCHECK|\bREQUIRE|verify|unwrap|panic|>>>|Output:"
-    r"|\.\s*(?:error|fatal|fail|warns|equal|deepEqual|is|ok)",
-    re.IGNORECASE,
-)
 
 
 class TestIndex:
@@ -25,6 +19,8 @@ class TestIndex:
         """`paths` are the files that belong to the tests as a whole."""
         self._read, self._paths, self._ids = read, paths, ids
         self._text = cache(lambda path: (read(path) or b"").decode(errors="replace"))
+        self._declared = cache(lambda path: frozenset(re.findall(r"(\w+)\s*[(=]", self._text(path))))
+        """The names that a file may define. One that it only imports, or has as part of a longer one, is not there."""
         self.parsed: dict[str, list[Unit]] = {}
         self._test_files: set[str | None] = set()
         # Both are by the last word of the name.
@@ -65,7 +61,7 @@ class TestIndex:
                 fits = is_here = test.startswith(unit.path) and _ends(whole, name)
             else:
                 is_here = file in (None, unit.path, posixpath.dirname(unit.path) or ".")
-                is_inherited = bool(unit.scope and unit.defines) and unit.name not in self._text(file or "")
+                is_inherited = bool(unit.scope and unit.defines) and unit.name not in self._declared(file or "")
                 has_prefix = file is None and "::" not in function and bool(unit.name) and _ends(title, name)
                 is_named = name == title or has_prefix
                 fits = is_named and (is_here or is_inherited) and unit.role in ("function", "statement")
@@ -101,12 +97,7 @@ class TestIndex:
 
 def has_check(code: str) -> bool:
     """A guess at whether the result of `code_of` asserts anything. The test's own name does not count."""
-    return not code or bool(_CHECK.search(re.sub(r"""\A[^(]*\((?:(["'`]).*?\1)?""", "", code)))
-
-
-def is_check(line: str) -> bool:
-    """The same guess, for one line."""
-    return bool(_CHECK.search(line))
+    return not code or is_check(re.sub(r"""\A[^(]*\((?:(["'`]).*?\1)?""", "", code))
 
 
 def parts(name: str) -> list[str]:

@@ -45,7 +45,9 @@ class Losses:
         self._former = cache(lambda target: trials.lines.on_base(target, self._now.code, base.code))
         found = self._now.code.breaks_on(set().union(*self._lines.values()))
         self._takers = {target: takers for target in found if (takers := self._tests_for(target))}
-        self._found = Counter[str]()
+        self._written = {test: changed.before.unit_of(test) or self._function_of(test) for test in changed.at_risk}
+        """Each test as it was written, which is one for all its cases and all the classes that inherit it."""
+        self._found = Counter[object]()
         self._lost: list[Candidate] = []
         self._catchers: Counter[tuple[str | None, str]] = Counter()
         """How often each of the branch's tests has caught a break, by the def of that break."""
@@ -72,7 +74,7 @@ class Losses:
         reaching = self._base.code.reaching(former)
         near = (cases for function, cases in self._cases.items() if (target.file, target.line) in self._lines[function])
         tests = (test for cases in near for test in cases if reaching is None or test in reaching)
-        least = Risk.ANY if self._rarity(target) else Risk.UNREACHED
+        least = Risk.SOME if self._rarity(target) else Risk.UNREACHED
         return frozenset(test for test in tests if self._changed.at_risk[test].risk >= least)
 
     def _queue(self, function: str) -> list[Candidate]:
@@ -80,12 +82,16 @@ class Losses:
         cases = self._cases[function]
         words = self._changed.at_risk[cases[0]].words
         targets = (target for target, takers in self._takers.items() if not takers.isdisjoint(cases))
-        return spread(targets, lambda each: (self._rarity(each), not is_about(each, words), min(sort_of(each), 1)))
+        queue = spread(targets, lambda each: (self._rarity(each), not is_about(each, words), min(sort_of(each), 1)))
+        if all(self._changed.at_risk[test].risk < Risk.ANY for test in cases):
+            beyond = set([each for each in queue if self._rarity(each)][self._trials.limits.loss_if_grown :])
+            return [each for each in queue if each not in beyond]
+        return queue
 
     @property
     def untried(self) -> int:
         """How many breaks the limits left out, for the tests of which no loss was found."""
-        open_tests = {test for function, cases in self._cases.items() if not self._found[function] for test in cases}
+        open_tests = {test for test, written in self._written.items() if not self._found[written]}
         return sum(not takers.isdisjoint(open_tests) for takers in self._takers.values())
 
     def search(self, progress: Progress) -> Iterator[tuple[Candidate, Loss]]:
@@ -94,9 +100,10 @@ class Losses:
         queues = [self._queue(function)[: limit.per_test] for function in self._cases]
         offers = list(dict.fromkeys(in_turns(queues)))
         self._run_ahead(offers[: limit.in_all])
-        for target, loss in self._trials.in_order(offers, self._is_wanted, self._try, limit.in_all):
+        for target, caught in self._trials.in_order(offers, self._is_wanted, self._try, limit.in_all):
             self.tried += 1
             del self._takers[target]
+            loss = self._confirm(target, caught) if caught else None
             progress.advance(f"{target.file}:{target.line}", "lost" if loss else "not lost")
             if loss:
                 yield target, loss
@@ -118,7 +125,7 @@ class Losses:
         self._base.run_ahead(takers, takers.__getitem__)
 
     def accept(self, target: Candidate, tests: Collection[str]) -> None:
-        self._found.update(set(map(self._function_of, tests)))
+        self._found.update({self._written[test] for test in tests})
         self._lost.append(target)
 
     def _is_wanted(self, target: Candidate) -> bool:
@@ -127,27 +134,36 @@ class Losses:
         In a def that has a loss, only another guard makes a finding of its own.
         """
         most = 1 if self._rarity(target) else MOST_PER_TEST
-        is_open = any(self._found[self._function_of(test)] < most for test in self._takers[target])
+        is_open = any(self._found[self._written[test]] < most for test in self._takers[target])
         near = [each for each in self._lost if (each.file, each.edit.scope) == (target.file, target.edit.scope)]
         return is_open and not any(each.line == target.line or sort_of(target) for each in near)
 
-    def _try(self, target: Candidate) -> Loss | None:
-        """Most breaks are still caught, and by a test near the altered one. So those run first."""
+    def _try(self, target: Candidate) -> frozenset[str]:
+        """The base's tests that catch a break which the branch's miss.
+
+        Most breaks are still caught, and by a test near the altered one. So those run first.
+        """
         now, base, takers, former = self._now, self._base, self._takers[target], self._former(target)
         reaching, why = self._likeliest_first(target), "whether the branch's tests notice"
         run = now.first_run(target, self._sample(reaching), why, fail_fast=True) if reaching else Run()
         if not (former and run and self._is_missed(target, run)):
-            return None
+            return frozenset()
         first = base.first_run(former, takers, "whether the base's test noticed")
-        caught = protection.catchers(target.kind, first, base.baseline, self._checking) & takers if first else set()
+        caught = takers & (protection.catchers(target.kind, first, base.baseline, self._checking) if first else set())
         rest = [test for test in reaching if test not in run.results]
-        if not caught or (rest and not self._is_missed(target, now.run(target, rest, why, fail_fast=True))):
-            return None
-        again = base.run(former, caught, "the same, in a new process", warm=False)
-        control = base.run(None, caught, "the base's test with no break", warm=False)
+        if caught and rest and not self._is_missed(target, now.run(target, rest, why, fail_fast=True)):
+            return frozenset()
+        return caught
+
+    def _confirm(self, target: Candidate, caught: frozenset[str]) -> Loss | None:
+        base = self._base
+        again, control = self._trials.scheduler.together(
+            lambda _: base.run(self._former(target), caught, "the same, in a new process", warm=False),
+            lambda _: base.run(None, caught, "the base's test with no break", warm=False),
+        )
         if not (again and control):
             return None
-        return Loss(frozenset(caught), frozenset(protection.noticing(again, base.baseline)), control)
+        return Loss(caught, frozenset(protection.noticing(again, base.baseline)), control)
 
     def _sample(self, tests: list[str]) -> list[str]:
         return [*tests[:1], *self._trials.quick_sample(tests[1:])]

@@ -22,7 +22,7 @@ from falsify.engine.scheduler import Scheduler
 from falsify.languages import REMOVAL_KINDS, Candidate, Removal
 from falsify.model.receipt import NewTest, Row
 from falsify.model.words import describe_change, plural, some
-from falsify.proof import protection
+from falsify.proof import protection, subsets
 
 
 def search(
@@ -79,14 +79,16 @@ class _Search:
         return kind in protection.PREVENTING or self._tests.has_check(test)
 
     def measure_coverage(self, idle: Collection[NewTest]) -> None:
-        """Map all the code now, and on the base if altered tests need it."""
+        """Map all the code now, and on the base what the altered tests ran."""
         sub, tests, base = self._sub, self._tests, self._tests.base
         steps = [partial(coverage_of, suite=sub.suite, paths=tests.sources)]
         is_altered = any(test.id not in self._changed.new for test in idle)
         if base and base.baseline.results and (self._changed.at_risk or is_altered):
             gone = {each.file.origin or each.file.path for each in sub.code if each.old_outline}
             paths = {path for path in tests.sources | gone if base.code.read(path) is not None}
-            contents, baseline = base.code.contents, base.baseline
+            wanted = frozenset([*self._changed.at_risk, *self._changed.listed])
+            others = [test for test in (*sub.baseline.results, *base.baseline.results) if test not in wanted]
+            contents, baseline = base.code.contents, replace(subsets.only(base.baseline, wanted), deselected=others)
             steps.append(partial(coverage_of, suite=base.suite, paths=paths, contents=contents, baseline=baseline))
         with self._track(0, "measuring what the tests reach"):
             maps = self._scheduler.together(*steps)

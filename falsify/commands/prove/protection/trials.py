@@ -23,8 +23,8 @@ from falsify.runners.base import Job, limit_from, time_limit
 
 T = TypeVar("T")
 _LEAST_CPU_SECONDS = 0.25
-_AHEAD = 12
-"""How many breaks each further worker may try while an earlier one is still running."""
+_AHEAD = 8
+"""How many breaks may be tried, for each worker, while an earlier one is still running."""
 _LEAST_SWITCHED = 3
 _SLOW_SUITE = 5.0
 """Seconds. A shared build is checked by a run of the whole suite, which must cost less than the builds saved."""
@@ -41,15 +41,17 @@ class Limits(NamedTuple):
     gain: Limit
     can_fail: Limit
     loss: Limit
+    loss_if_grown: int
+    """For one test, of the breaks that the branch's tests still reach."""
     seconds: float
     """Of tests that are worth adding to a run, given what it costs to start one."""
     patience: float
     """Seconds. The floor of a run's time limit, and of the time for breaks that are unlikely to show anything."""
 
 
-IN_PYTHON = Limits(Limit(16, 64), Limit(48, 144), Limit(120, 160), 0.15, 1.0)
+IN_PYTHON = Limits(Limit(16, 64), Limit(48, 144), Limit(480, 480), 20, 0.15, 1.0)
 """Under Python's runners a break costs a fork. Under others it costs a new process."""
-ELSEWHERE = Limits(Limit(8, 20), Limit(20, 48), Limit(32, 40), 0.5, 5.0)
+ELSEWHERE = Limits(Limit(8, 20), Limit(20, 48), Limit(32, 40), 10, 0.5, 5.0)
 DEAR = 3
 """A break that must be compiled by itself, or that never ends, counts as so many."""
 
@@ -185,22 +187,24 @@ class Trials:
 
         Results come in the order of the offers, and one that an earlier result has made needless is dropped.
         """
-        waiting, ahead = filter(is_wanted, dict.fromkeys(offers)), deque[Candidate]()
-        results: Results[Candidate, list[T]] = Results(self.scheduler)
-        arriving, done = iter(results), dict[Candidate, list[T]]()
-        room = 1 + _AHEAD * (self.scheduler.engine.jobs - 1)
+        waiting, ahead, jobs = filter(is_wanted, dict.fromkeys(offers)), deque[Candidate](), self.scheduler.engine.jobs
+        results: Results[Candidate, T] = Results(self.scheduler)
+        arriving, done = iter(results), dict[Candidate, T]()
         while most > 0:
-            while sum(map(self._cost, ahead)) < min(most, room) and (offer := next(waiting, None)):
+            if ahead and ahead[0] in done:
+                result = done.pop(target := ahead.popleft())
+                if is_wanted(target):
+                    most -= self._cost(target)
+                    yield target, result
+                continue
+            has_room = len(ahead) - len(done) < jobs and sum(map(self._cost, ahead)) < min(most, _AHEAD * jobs)
+            if has_room and (offer := next(waiting, None)):
                 ahead.append(offer)
-                results.add(offer, lambda _, target: [work(target)] if is_wanted(target) else [])
-            if not ahead:
-                break
-            target = ahead.popleft()
-            while target not in done:
+                results.add(offer, lambda _, target: work(target))
+            elif ahead:
                 done.update([next(arriving)])
-            for result in done[target] if is_wanted(target) else ():
-                most -= self._cost(target)
-                yield target, result
+            else:
+                break
         deque(arriving, maxlen=0)
 
     def _cost(self, target: Candidate) -> int:

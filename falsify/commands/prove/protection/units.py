@@ -20,11 +20,17 @@ from falsify.languages.diff import changed_ranges
 from falsify.languages.source import load
 
 Role = Literal["function", "group", "statement", "import", "examples", "data"]
-Kind = Literal["added", "removed", "moved", "extended", "inserted", "respelt", "new-head", "rewritten"]
+Kind = Literal["added", "removed", "moved", "extended", "inserted", "respelt", "new-head", "grown", "rewritten"]
 """`extended` has only more rows in a table, or more statements at its end. `inserted` has more statements anywhere.
-`respelt` and `new-head` have the same body: the first keeps each word of its decorators, and the second does not."""
+`respelt` and `new-head` have the same body: the first keeps each word of its decorators, and the second does not.
+`grown` is rewritten, with more statements than it had, or as many and more checks."""
 
 WORD = re.compile(r"[^\W\d][\w$]*")
+_CHECK = re.compile(
+    r"assert|expect|should|raises|throws|rejects|require\s*\.|\bCHECK|\bREQUIRE|verify|unwrap|panic|>>>|Output:"
+    r"|\.\s*(?:error|fatal|fail|warns|equal|deepEqual|is|ok)",
+    re.IGNORECASE,
+)
 _STRING = re.compile(r"""(["'`])((?:\\.|(?!\1).)+)\1""")
 _ROWS = re.compile(r"""(?:(?:"[^"]*":\s*|[\w.]+)?[\[{(].*[\]})],\s*(?:(?://|\#)[^\n]*)?\s*)""", re.DOTALL)
 _PYTHON_EXAMPLES = re.compile(r"^[ \t]*>>> .*(?:\n(?![ \t]*(?:\"{3}|'{3}))[ \t]*\S.*)*", re.MULTILINE)
@@ -203,7 +209,10 @@ def _kind(old: Unit, new: Unit) -> Kind:
         return "extended"
     remaining = iter(after)
     is_kept = all(each in remaining for each in before)
-    return "inserted" if is_kept and not _overwrites(old.statement, new.statement) else "rewritten"
+    if is_kept:
+        return "inserted" if not _overwrites(old.statement, new.statement) else "rewritten"
+    old_size, new_size = ((len(body), sum(is_check(code) for _, code in body)) for body in (before, after))
+    return "grown" if new_size > old_size else "rewritten"
 
 
 def _overwrites(old: Statement, new: Statement) -> bool:
@@ -250,6 +259,11 @@ def _are_rows(lines: list[str], first: int, last: int) -> bool:
             return False
         first, last = first - 1, last - 1
     return True
+
+
+def is_check(code: str) -> bool:
+    """A guess at whether some test code asserts anything."""
+    return bool(_CHECK.search(code))
 
 
 def stem(path: str) -> str:
