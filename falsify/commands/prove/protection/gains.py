@@ -23,7 +23,7 @@ _MOST_CASES = 20
 _FAIR_TRIAL = 8
 """After so many breaks, a test has had its share of the search."""
 _REPEATS = 4
-"""So many of a test's catches must prove to be older tests' too, before the time can end its search for a gain."""
+"""A test must have failed under so many breaks that were no gain, before the time can end its search for one."""
 _UNTYPED = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 """The files in which a function can return a value of any kind, and still run."""
 
@@ -120,7 +120,7 @@ class Gains:
         return max(len(self._growth[function].checks), len(self._changed.new.intersection(self._cases[function])), 1)
 
     def _may_gain_more(self, test: str, target: Candidate, is_affordable: bool) -> bool:
-        """Where older tests go too, a test that keeps catching only what they catch gets no more than spare time."""
+        """Where older tests go too, a test that keeps failing without a gain gets no more than spare time."""
         checks = self._growth[self._function_of(test)].checks
         is_likely = not self._rarity(target) or self._repeats[test] < _REPEATS
         return len(self._gains[test]) < max(len(checks), 1) and (is_likely or is_affordable)
@@ -159,7 +159,7 @@ class Gains:
         for target, lead in self._trials.in_order(offers, is_wanted, self._try, most):
             self._leads[target] = lead
             self._red |= lead.red
-            self._repeats.update(lead.red if lead.base == "caught" else ())
+            self._repeats.update(lead.failed if lead.base != "survived" else ())
             for test in lead.red if lead.base == "survived" else ():
                 self._gains[test].setdefault(lead.checks.get(test) or (target.file, target.line), target)
             progress.advance(f"{target.file}:{target.line}", "caught" if lead.red else "not caught")

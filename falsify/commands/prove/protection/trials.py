@@ -162,7 +162,7 @@ class Trials:
 
     def allowance(self) -> Callable[[], bool]:
         """Start the time for unlikely breaks, which grows with the suite's. The result tells whether any is left."""
-        end = time.monotonic() + max(self.limits.patience, self.now.baseline.seconds)
+        end = time.monotonic() + max(self.limits.patience, self.now.baseline.seconds / 4)
         return lambda: time.monotonic() < end
 
     def quick_sample(self, tests: Iterable[str], share: float = 1.0) -> list[str]:
