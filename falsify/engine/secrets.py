@@ -88,7 +88,7 @@ class Secrets:
             for name, value in sorted(os.environ.items() - self._variables, key=_most_telling_first):
                 self._variables.add((name, value))
                 # Paths are shortened, and what is left of them helps the reader.
-                if not all(os.path.isabs(path) and os.path.lexists(path) for path in value.split(os.pathsep) if path):
+                if not _is_paths(name, value):
                     self._add_setting(name, value, f"${name}")
 
     def add_reads(self, listing: Listing, opened: Iterable[str] | None, outside: Iterable[str] = ()) -> None:
@@ -250,6 +250,13 @@ def _code_files(root: Path) -> Iterator[str]:
 @cache
 def _links_of(listing: Listing) -> list[str]:
     return [path for path, entry in listing.entries.items() if entry.kind == "link"]
+
+
+def _is_paths(name: str, value: str) -> bool:
+    """Whether a variable holds paths of this machine. A search path usually names some folders that are not there."""
+    paths = [path for path in value.split(os.pathsep) if path]
+    enough = all if _SECRET_NAME.search(name) or not paths else any
+    return all(map(os.path.isabs, paths)) and enough(map(os.path.lexists, paths))
 
 
 def _is_digest(key: object) -> bool:

@@ -198,3 +198,10 @@ def test_a_folder_of_build_outputs_hides_its_secrets_and_no_chance_match(box):
     secrets = Secrets(box.root)
     secrets.add_files(outputs)
     assert secrets.hide("2 failed, 717 passed: zq81kfm2") == "2 failed, 717 passed: <from lib.rmeta>"
+
+
+def test_a_search_path_with_a_missing_folder_is_no_secret(box, monkeypatch):
+    monkeypatch.setenv("TOOL_PATH", f"{box.folder}:/no/wqzkvjx")
+    monkeypatch.setenv("TOOL_KEY", "/usr:/no/zq81kfm20xw7")
+    secrets = Secrets(box.root)
+    assert secrets.hide("/no/wqzkvjx zq81kfm20xw7") == "/no/wqzkvjx $TOOL_KEY"
