@@ -117,7 +117,7 @@ def _run_control(worker: Worker, group: Group) -> None:
 def _in_turn_groups(waiting: Group) -> list[Group]:
     trial = waiting[0].trial
     budget = SECONDS_IN_TURN_TO_PROVE if trial.policy.exact else SECONDS_IN_TURN_TO_CATCH
-    budget, spent = max(budget, trial.baseline.startup_seconds), 0.0
+    budget, spent = max(budget, stages.overhead_of(trial.baseline)), 0.0
     found: list[Group] = [[]]
     for each in waiting:
         seconds = (each.request.repeats + 3) * stages.seconds_of(each.trial.baseline, each.request.tests or ())

@@ -70,6 +70,11 @@ def seconds_of(baseline: Run, tests: Iterable[str]) -> float:
     return sum(baseline.results[test].seconds for test in tests if test in baseline.results)
 
 
+def overhead_of(baseline: Run) -> float:
+    """The time that a cold run of the suite spends outside its tests, as on imports and on making a database."""
+    return baseline.startup_seconds or max(0.0, baseline.seconds - seconds_of(baseline, baseline.results))
+
+
 def _unit(suite: Suite, baseline: Run, test: str, by_function: bool) -> tuple[str, ...]:
     return (baseline.ids.function_of(test),) if by_function else registry.framework(suite.runner).suite_for([test])
 

@@ -9,6 +9,8 @@ from falsify import languages
 from falsify.engine import stages
 from falsify.engine.pool import Worker
 from falsify.engine.switches import Switches
+from falsify.languages.diff import changed_ranges, split_lines
+from falsify.languages.source import load
 from falsify.model import Mutant
 from falsify.model.run import Run
 from falsify.proof import Decision, Policy, Request, Subject, decide, subsets
@@ -135,7 +137,8 @@ class Trial:
         # If one of these overruns for want of the other tests, the rule goes on to the whole suite.
         is_short = request.tests is not None and (request.purpose == "in-turn" or request.route == "swap")
         tests_seconds = stages.seconds_of(baseline, request.tests or ()) if is_short else baseline.seconds
-        expected_seconds = baseline.startup_seconds + tests_seconds * (1 + request.repeats)
+        startup = stages.overhead_of(baseline) if request.purpose == "in-turn" else baseline.startup_seconds
+        expected_seconds = startup + tests_seconds * (1 + request.repeats)
         job = replace(
             self._unmutated,
             seconds=time_limit(self.mutant.suite, self.engine.project.config, expected_seconds),
@@ -181,9 +184,33 @@ class Trial:
         will_run = not (self.mutation.defect or is_unreached)
         job = replace(self._unmutated, contents=self.contents if will_run else {})
         routes = worker.routes(job, allows_warm(self.policy, claim))
-        can_select = registry.capabilities(job.suite).selects_tests
-        takes_turns = will_run and "swap" in routes
-        return Subject(claim, _summarise(self.mutation), routes, can_select, takes_turns, is_unreached=is_unreached)
+        runner, edited = registry.capabilities(job.suite), _summarise(self.mutation)
+        # A runner that can fork has a warm route for each mutant that it can switch.
+        may_share = allows_warm(self.policy, claim) and self.engine.project.config.isolation != "fresh"
+        may_take_turns = will_run and may_share and runner.takes_turns and routes == ("fresh",)
+        return Subject(
+            claim,
+            edited,
+            routes,
+            runner.selects_tests,
+            takes_turns=will_run and "swap" in routes,
+            may_take_turns=may_take_turns and all(_is_in_functions(path, edited) for path in self.contents),
+            is_unreached=is_unreached,
+        )
+
+
+def _is_in_functions(path: str, edited: Edited) -> bool:
+    """Whether the edits of a file are all in the bodies of Python functions."""
+    before, after = edited.files[path]
+    if path not in edited.python_files or not before or not after:
+        return False
+    try:
+        source, statements = load(path, before), languages.walk(languages.outline(path, before))
+    except languages.Stale:
+        return False
+    bodies = [source.lines_of((each.blocks[0][0].start, each.end)) for each, _ in statements if each.kind == "function"]
+    ranges = changed_ranges(split_lines(source.text), split_lines(load(path, after).text))
+    return all(any(body[0] - 1 <= start and end <= body[-1] for body in bodies) for start, end, _, _ in ranges)
 
 
 def _summarise(mutation: languages.Mutation) -> Edited:

@@ -30,15 +30,18 @@ class Unsound(Exception):
 
 
 class History:
-    """What happens to the code of the files that may be mutated, from now on."""
+    """What happens to the code of the files that may be mutated, from now on.
 
-    def __init__(self) -> None:
-        self._usage = Usage()
+    Unless `is_strict`, any function may be swapped, though what it has done and its file's text stay as they are.
+    """
+
+    def __init__(self, is_strict: bool = True) -> None:
+        self._usage = Usage() if is_strict else None
         self._modules: dict[str, list[CodeType]] = {}
         self._sources: dict[int, bytes] = {}
         self._fragments: dict[int, Fragments] = {}
         """Both by the id of a module's code."""
-        self._is_strict = True
+        self._is_strict = is_strict
         self._unused: set[int] = set()
         self._taken: set[int] = set()
         self._functions: dict[int, list[FunctionType]] = {}
@@ -48,25 +51,21 @@ class History:
     def _watch(self, path: str, code: CodeType) -> None:
         if os.path.basename(path) in settings.targets:
             for each in walk(code):
-                self._usage.watch(each)
+                if self._usage:
+                    self._usage.watch(each)
+                elif each.co_flags & inspect.CO_OPTIMIZED:
+                    self._unused.add(id(each))
             self._modules.setdefault(path, []).append(code)
             with suppress(OSError):  # the import system's own read does not count as reading the file
                 self._sources[id(code)] = SourceFileLoader("", path).get_data(path)
 
     def end_collection(self) -> None:
         """Note the functions that collection has used."""
+        assert self._usage
         audit.stop_listening()
         self._unused = self._usage.unused()
         self._usage.close()
         self._taken = {id(owner.__code__) for owner in audit.code_taken_from}
-
-    def overlook_use(self) -> None:
-        """Allow any function to be swapped, though what it has done and its file's text stay as they are."""
-        self._is_strict = False
-        modules = (module for versions in self._modules.values() for module in versions)
-        self._unused |= {
-            id(code) for module in modules for code in walk(module) if code.co_flags & inspect.CO_OPTIMIZED
-        }
 
     def take_stock(self) -> None:
         """Find the functions that exist now, and the generators that are under way."""
@@ -80,7 +79,7 @@ class History:
             kind = type(thing)
             if kind is FunctionType and thing.__globals__.get("__file__") in files:
                 self._functions.setdefault(id(thing.__code__), []).append(thing)
-            elif kind in _SUSPENDED:
+            elif kind in _SUSPENDED and self._is_strict:
                 self._unused.discard(id(getattr(thing, _SUSPENDED[kind])))
         # Another loader may have transformed the code, as type checkers and pytest's assertion rewriter do.
         spaces = [vars(module) for module in list(sys.modules.values()) if type(module) is type(sys)]

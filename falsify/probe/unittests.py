@@ -5,6 +5,7 @@ It is run as `python -m _falsify_probe.unittests`, with unittest's options, or `
 
 from __future__ import annotations
 
+import copy
 import fnmatch
 import json
 import os
@@ -15,6 +16,7 @@ import traceback
 import unittest
 import unittest.util
 from collections.abc import Callable, Iterator
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -47,6 +49,12 @@ class Reporter:
         self._current: dict[str, Any] = {}
         """The result so far of the running test."""
         self._last = ""
+        self._switcher = None
+        if self._job.get("turns"):
+            from .switching import Switcher
+
+            breaks.start_over()  # only the turns are watched
+            self._switcher = Switcher()
         self._search = None
         if os.path.exists(settings.home + "/questions"):
             from .inputs.session import Session
@@ -97,13 +105,33 @@ class Reporter:
             result.failfast = self._job.get("fail_fast") and not self._job.get("already_red")
             for method in ("startTest", "stopTest", "addSubTest", *_OUTCOMES):
                 setattr(result, method, self._listening(method, getattr(result, method)))
-            run(suite, result, debug)
+            if self._switcher:
+                tests, self._waiting = list(self._waiting.values()), {}
+                self._switcher.take_turns(self._job["turns"], partial(self._take_turn, tests, result))
+            else:
+                run(suite, result, debug)
             if self._search:
                 self._search.answer()
             self.write("end")
             return result
 
         setattr(unittest.TestSuite, "run", run_chosen)  # noqa: B010
+
+    def _take_turn(
+        self, tests: list[tuple[str, Any]], result: Any, number: int, chosen: frozenset[str], is_watched: bool
+    ) -> bool:
+        """Run copies of the `chosen` tests, with their fixtures, and say whether they passed."""
+        copies = [(name, copy.copy(test)) for name, test in tests if name in chosen]
+        self._waiting = {id(test): (name, test) for name, test in copies}
+        result._previousTestClass = None  # or the last turn's class would not be set up again
+        breaks.watch(self._job["watch"] if is_watched else [])
+        unittest.TestSuite(test for _, test in copies).run(result)
+        breaks.start_over()
+        emit("turn", number)
+        self.write("turn")
+        has_passed = bool(result.wasSuccessful())
+        result.failures, result.errors, result.unexpectedSuccesses = [], [], []
+        return has_passed
 
     def _choose(self, suite: Any) -> None:
         only, done, nodes = self.orders["only"], set(self.orders["done"]), self.orders["nodes"]

@@ -57,6 +57,8 @@ class Subject(NamedTuple):
     """Its runner can run chosen tests."""
     takes_turns: bool = False
     """A cold process that has loaded the unmutated code can switch the mutant on and off."""
+    may_take_turns: bool = False
+    """It is likely that one can, though no run is warm. If that fails, the mutant gets processes of its own."""
     stages: tuple[frozenset[str], ...] = ()
     """Sets of tests to try, one after the other, before the whole suite. Each counts as a suite of its own."""
     may_share: bool = False

@@ -166,7 +166,8 @@ class _Attempt:
         other way is a run of the whole suite.
         """
         is_worth_it = self._tests is not None or not (first.footprint.resources or first.footprint.is_opaque)
-        is_possible = self._subject.takes_turns and (self._is_warm or not self._policy.exact) and claim.expect == "red"
+        can_switch = self._subject.takes_turns and (self._is_warm or not self._policy.exact)
+        is_possible = (can_switch or self._subject.may_take_turns) and claim.expect == "red"
         if not (is_possible and is_worth_it) or self._needed(first, named) > CONFIRMATIONS:
             return None
         alone = self._setting.alone or first.footprint.may_collide

@@ -55,6 +55,8 @@ class Capabilities(NamedTuple):
     """It honours `Job.statements`, which `fails_at` needs."""
     tells_running_test: bool = True
     """It knows which test was running when the time was up, which `expect = "hang"` needs."""
+    takes_turns: bool = False
+    """It honours `Job.turns`."""
     runs_in_python: bool = False
     """The tests run in the project's interpreter, where the probe sees all that they import, open and start."""
 
@@ -85,7 +87,7 @@ class Job:
     repeats: int = 0
     """The runner may run the tests this many more times in the same process, and give those as `Run.turns`."""
     turns: tuple[Turn, ...] = ()
-    """For a runner that has the `swap` route: what one cold process is to run in turn, and give as `Run.turns`.
+    """For a runner that `takes_turns`: what one cold process is to run in turn, and give as `Run.turns`.
 
     It may stop after an unmutated turn that fails. `only` has all their tests, and `contents` the unmutated files.
     """

@@ -95,3 +95,29 @@ def test_verdicts_with_an_interpreter_that_has_no_pytest(box, module):
         assert box.check("--python", box.folder / "bare", "guard").rows["guard"]["cached"]
         box.edit("site/shop/tests.py", "-1), 0", "+0), 0")
         assert box.check("--python", box.folder / "bare", "guard").verdicts == {"guard": "survived"}
+
+
+def test_one_process_confirms_the_mutants_in_functions_even_if_a_test_imports_them(box):
+    tests = """
+        import unittest
+        class Totals(unittest.TestCase):
+            @classmethod
+            def setUpClass(cls):
+                from shop import cart
+                cls.cart = cart
+            @classmethod
+            def tearDownClass(cls):
+                del cls.cart
+            def test_negative(self): self.assertEqual(self.cart.total(5, -1), 0)
+            def test_cap(self): self.assertEqual(self.cart.total(1, 100), 99)
+            def test_rate(self): self.assertEqual(self.cart.RATE, 2)
+    """
+    box.write({"falsify.toml": "", "shop/__init__.py": "", "shop/cart.py": f"RATE = 2\n{CART}", "test_cart.py": tests})
+    edits = {"negative": 'delete_guard = "qty < 0"', "cap": 'delete_guard = "qty > 99"'}
+    edits["rate"] = 'replace = { from = "2", to = "3" }'
+    common = 'file = "shop/cart.py"\nrunner = "unittest"\nfalsifier = "test_cart.py::Totals::test_'
+    box.spec(*(f'id = "{name}"\n{edit}\n{common}{name}"' for name, edit in edits.items()))
+    done = box.check("--jobs", "1", "--debug")
+    assert done.verdicts == dict.fromkeys(edits, "proved")
+    assert {name: row["runs"] for name, row in done.rows.items()} == {"negative": 2, "cap": 2, "rate": 4}
+    assert "2 mutants: the falsifiers in a cold process" in done.err

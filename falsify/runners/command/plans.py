@@ -165,7 +165,7 @@ class Plan:
                 steps.append(step)
                 yield step
             new = [test for step in steps for test, _ in step.report.tests]
-            is_stuck = restarts > 0 and not new
+            is_stuck = (restarts > 0 and not new) or bool(self.job.turns)
             if is_stuck or any(map(self.has_seen_enough, steps)) or not any(s.report.is_cut_short for s in steps):
                 return
             done += new

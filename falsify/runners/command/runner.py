@@ -179,6 +179,10 @@ class CommandRunner:
             limit=job.seconds,
         )
         run.load_errors |= load_errors(self._tree.snapshot.root, job, run)
+        for report, (_, errors) in zip(steps.report.turns, events.turns, strict=False):
+            own = report.results(job.expected)
+            turn = with_fields(run, results=own, collected=list(own), load_errors=frozenset(errors), turns=[])
+            run.turns = [*run.turns, with_fields(turn, output="", exit_failed=None)]
         if steps.is_prompt and not job.contents:
             self._prompt.add(job.suite)
         is_guess = steps.is_inferred and bool(run.running) and not results and len(job.expected) > 1

@@ -26,6 +26,8 @@ class Report:
 
     tests: list[tuple[str, Result]] = field(default_factory=list)
     """In the order of the run. Several may have one name."""
+    turns: list["Report"] = field(default_factory=list)
+    """Under `Job.turns`: those that came to an end."""
     short_names: set[tuple[str, str]] = field(default_factory=set)
     """Pairs of another name for a test, and its own. The ends of a name from each `::` need not be given."""
     functions: set[str] = field(default_factory=set)
@@ -60,6 +62,7 @@ class Report:
     def extend(self, other: "Report") -> None:
         """Take in the report of the next command."""
         self.tests += other.tests
+        self.turns += other.turns
         self.functions |= other.functions
         self.short_names |= other.short_names
         self.broken_modules |= other.broken_modules

@@ -6,6 +6,7 @@
 | `leave`  | `test` | It has subtests, which run and report in its place. |
 | `late`   | `test`, `failures` | A hook that ran after this test's result has failed. |
 | `broken` | `file`, `reason` | A test file did not load. |
+| `turn`   | | The results since the last such event are those of one of `Job.turns`. |
 | `end`    | | The runner went through all its tests. |
 """
 
@@ -21,7 +22,7 @@ from falsify.runners.results.base import MOST_TESTS, Reader, Report, plain
 
 
 class _Entry(msgspec.Struct):
-    event: Literal["start", "leave", "result", "late", "broken", "end"]
+    event: Literal["start", "leave", "result", "late", "broken", "turn", "end"]
     test: str = ""
     file: str = ""
     at: float = 0.0
@@ -51,7 +52,7 @@ class JournalReader(Reader):
             report.problem = f"over {MOST_TESTS:,} results were reported"
         report.running = {test: time.monotonic() - (time.time() - at) for test, at in self._started.items()}
         report.unfinished = "" if report.is_sealed and not report.running else f"{self._runner} ended early"
-        if (self.status or 0) > 0 and not (report.tests or report.running or report.broken_modules):
+        if (self.status or 0) > 0 and not (report.tests or report.turns or report.running or report.broken_modules):
             report.unbuilt = f"{self._runner} cannot start the suite"
         return report
 
@@ -88,5 +89,8 @@ class JournalReader(Reader):
             report.tests[place] = entry.test, replace(result, outcome="failed", failures=result.failures + failures)
         elif entry.event == "broken":
             report.broken_modules[entry.file] = plain(entry.reason.encode())
+        elif entry.event == "turn":
+            report.turns.append(Report(report.tests))
+            report.tests = []
         else:
             report.is_sealed = True
