@@ -185,3 +185,21 @@ def test_a_name_is_no_check():
     assert not has_check('it("should cap", () => { clamp(500); })')
     assert not has_check("def test_raises():\n    total(1)")
     assert has_check('func TestOne(t *testing.T) { if One() != 1 { t.Errorf("no") } }')
+
+
+def test_a_rust_doc_test_does_not_change_with_a_helper_of_the_same_name():
+    source = """
+        /// ```
+        /// let n: u8 = "1".parse().unwrap();
+        /// ```
+        pub fn one() -> u8 { 1 }
+        #[cfg(test)]
+        mod tests {
+            fn parse() -> u8 { 1 }
+            #[test]
+            fn is_one() { assert_eq!(super::one(), parse()); }
+        }
+    """
+    ids, edit = ["tests::is_one", "src/lib.rs - one (line 2)"], ("parse() -> u8 { 1 }", "parse() -> u8 { 2 - 1 }")
+    listed, _, _ = compare({"src/lib.rs": source}, {"src/lib.rs": edit}, ids, runner="cargo", sources=["src/lib.rs"])
+    assert listed == ["is_one"]

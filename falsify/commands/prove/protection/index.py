@@ -80,6 +80,8 @@ class TestIndex:
                 others = self.parse([path])
                 its_own = {name for each in others if each.role != "import" for name in each.defines}
                 found += [each for each in others if not each.words.isdisjoint(set(names) - its_own)]
+        # A doc-test of Rust is a crate of its own, which sees no helper of the tests.
+        found = [each for each in found if each.role != "examples" or not each.path.endswith(".rs")]
         return [each for each in found if each.role not in ("import", "data") and each.defines != unit.defines]
 
     def code_of(self, test: str) -> str:

@@ -111,7 +111,7 @@ class Losses:
     def _run_ahead(self, targets: list[Candidate]) -> None:
         """In a compiled language, one build serves the first runs on the branch, and another those on the base."""
         now = self._now
-        now.run_ahead(targets, lambda target: self._sample(self._likeliest_first(target)))
+        now.run_ahead(targets, lambda target: self._sample(self._likeliest_first(target)), fail_fast=True)
         missed = (
             target
             for target in targets

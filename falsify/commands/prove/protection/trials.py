@@ -76,7 +76,9 @@ class Side:
     """The runs that the last `run_ahead` made."""
     overran: set[Candidate] = field(default_factory=set)
 
-    def run_ahead(self, targets: Iterable[Candidate], tests_for: Callable[[Candidate], Collection[str]]) -> None:
+    def run_ahead(
+        self, targets: Iterable[Candidate], tests_for: Callable[[Candidate], Collection[str]], fail_fast: bool = False
+    ) -> None:
         """In a compiled language, make the runs of these breaks on one build, in which each is behind a switch."""
         self.ready, mutations = {}, {}
         for target in (target for target in targets if is_compiled(target.file)):
@@ -93,8 +95,8 @@ class Side:
 
         def work(worker: Worker) -> None:
             for target, name in names.items():
-                tests = tests_for(target)
-                if tests and not worker.engine.stop.is_set() and (run := switches.run(worker, self._job(tests), name)):
+                job = replace(self._job(tests := tests_for(target)), fail_fast=fail_fast)
+                if tests and not worker.engine.stop.is_set() and (run := switches.run(worker, job, name)):
                     self.ready[target] = run
 
         self.scheduler.call(work)
