@@ -262,7 +262,12 @@ def test_tests_that_load_built_files_get_the_build_under_each_mutant(box):
         'id = "unbuilt"\nfile = "lib/unused.js"\ndelete_guard = "n < 0"\nfalsifier = "low"',
     )
     box.commit()
+    log = box.folder / "npm/_logs/2020-01-01T00_00_00_000Z-debug-0.log"
+    log.parent.mkdir(parents=True)
+    log.write_text("the user's own")
+    box.env["npm_config_cache"] = str(box.folder / "npm")
     assert box.check("--jobs", "1").verdicts == {"own": "proved", "member": "proved", "unbuilt": "not-loaded"}
+    assert log.exists()
 
 
 @pytest.mark.parametrize("last_step", ["true", "test -e dist/late.js"])

@@ -28,6 +28,7 @@ PRELOAD = Path(__file__).parent / "reporters" / "preload.cjs"
 _REQUIRE = f"--require {json.dumps(str(PRELOAD), ensure_ascii=False)}"
 _WHILE_FOLLOWED = {
     "npm_config_logs_max": "0",
+    "npm_config_logs_dir": os.devnull,  # or npm would delete the user's logs, to keep to that number
     "npm_config_update_notifier": "false",
     # A task runner must neither skip a test task, nor store the one that falsify stopped as having passed.
     "TURBO_FORCE": "true",
