@@ -55,6 +55,8 @@ class Capabilities(NamedTuple):
     """It honours `Job.statements`, which `fails_at` needs."""
     tells_running_test: bool = True
     """It knows which test was running when the time was up, which `expect = "hang"` needs."""
+    forks: bool = False
+    """Most of its runs are forks of a warm process, and so cost little more than their tests."""
     takes_turns: bool = False
     """It honours `Job.turns`."""
     runs_in_python: bool = False

@@ -2,7 +2,7 @@
 
 import re
 
-from prove_support import branch, prove
+from prove_support import branch, prove, status_at
 
 OTHERS = "import time\n" + "".join(f"def test_{n}(): time.sleep(0.02)\n" for n in range(5))
 BEFORE, AFTER = "def cap(n):\n    return n\n", "def cap(n):\n    if n > 9:\n        return 9\n    return n\n"
@@ -42,3 +42,21 @@ def test_a_program_that_a_test_starts_has_the_mutant_in_its_turn(box):
     )
     assert (done.status, set(done.verdicts.values())) == (0, {"proved"})
     assert "the suite under the mutant" not in whole_runs(done)
+
+
+def test_pieces_are_pinned_together_even_if_no_group_fails_as_the_base_does(box):
+    code = """
+        RULES = []
+        def cut(text):
+            at = text.index("{0}")
+            {1}
+        @RULES.append
+        def {2}(text):
+            return cut(text) if {3} else text
+    """
+    old = code.format("(", "return 'open' + text[at:]", "on_call", "text.endswith(')')")
+    new = code.format(".", "rest = text[at + 1 :]\n            return rest", "on_name", "text.startswith('io.')")
+    test = "from lib import RULES\ndef test_call(): assert RULES[0]('io.open(f)') == 'open(f)'\n"
+    more = "def test_name(): assert RULES[0]('io.open') == 'open'\n"
+    done = prove(branch(box, {"lib.py": old, "test_lib.py": test}, {"lib.py": new, "test_lib.py": test + more}))
+    assert [status_at(done, "lib.py", line) for line in (3, 4, 5)] == ["pinned"] * 3

@@ -72,6 +72,8 @@ class Judge:
                 if judged.outcome != "no-proof" and not self._is_stray(judged):
                     dependent[hunk] = judged
                     del groups[hunk]
+                elif judged.outcome != "no-proof" and dependent[hunk].outcome == "no-proof":
+                    dependent[hunk] = judged  # it stands unless a wider group gives the base's own error
                 elif judged.row.verdict == "timeout":  # each further try would cost the whole time limit
                     del groups[hunk]
         joined = [self._table.add(self._as_hang(judged)) for judged in dependent.values()]

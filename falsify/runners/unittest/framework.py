@@ -9,6 +9,7 @@ from falsify.runners.unittest.projects import MANAGE, django_home
 
 class Unittest(Pytest):
     name = "unittest"
+    capabilities = Pytest.capabilities._replace(forks=False)
     manifests: tuple[str, ...] = ("pyproject.toml", "setup.py", "setup.cfg", MANAGE)
 
     def start(self, context: WorkerContext) -> Runner:

@@ -49,15 +49,15 @@ class Limits(NamedTuple):
     """Seconds. The floor of a run's time limit, and of the time for breaks that are unlikely to show anything."""
 
 
-IN_PYTHON = Limits(Limit(16, 64), Limit(48, 144), Limit(480, 480), 20, 0.15, 1.0)
-"""Under Python's runners a break costs a fork. Under others it costs a new process."""
+WITH_FORKS = Limits(Limit(16, 64), Limit(48, 144), Limit(480, 480), 20, 0.15, 1.0)
+"""Under pytest a break costs a fork. Under other runners it costs a new process."""
 ELSEWHERE = Limits(Limit(8, 20), Limit(20, 48), Limit(32, 40), 10, 0.5, 5.0)
 DEAR = 3
 """A break that must be compiled by itself, or that never ends, counts as so many."""
 
 
 def limits_of(suite: Suite) -> Limits:
-    return IN_PYTHON if registry.capabilities(suite).runs_in_python else ELSEWHERE
+    return WITH_FORKS if registry.capabilities(suite).forks else ELSEWHERE
 
 
 def is_compiled(path: str) -> bool:
