@@ -11,8 +11,8 @@ from falsify import model
 from falsify.engine.baselines import Baselines
 from falsify.engine.outside import GuardedRuns
 from falsify.engine.run_lock import RunLock
-from falsify.languages import Sources, resolve
-from falsify.model import Project, Suite
+from falsify.languages import Mutation, Sources, resolve
+from falsify.model import Edit, Project, Suite
 from falsify.model.receipt import Route
 from falsify.model.run import Run
 from falsify.model.words import plural
@@ -45,8 +45,9 @@ class Engine:
         self.targets = sorted(set(targets))
         self.snapshot = Snapshot(project, space, listing, self.targets)
         self.sources: Sources = Folder(self.snapshot.root, listing.folder)
-        self.resolve = lru_cache(MOST_RESOLVED)(partial(resolve, sources=self.sources))
-        """As `languages.resolve`, in the snapshot."""
+        """What edits are applied to. A command may lay other files over the snapshot's."""
+        self._own_sources = self.sources
+        self._resolve_in_snapshot = lru_cache(MOST_RESOLVED)(partial(resolve, sources=self.sources))
         self.jobs = project.config.jobs or _cores()
         self.run_lock = RunLock()
         self.stop = threading.Event()
@@ -76,6 +77,10 @@ class Engine:
         self.guard.close()
         if not isinstance(error, TreeChanged):
             self.guard.check()
+
+    def resolve(self, edits: tuple[Edit, ...]) -> Mutation:
+        """As `languages.resolve`, in `sources`."""
+        return self._resolve_in_snapshot(edits) if self.sources is self._own_sources else resolve(edits, self.sources)
 
     def job(self, suite: Suite, baseline: Run | None = None) -> Job:
         """A run of `suite` with no mutant, within the time limit that applies."""

@@ -111,6 +111,8 @@ class _Process(Struct, kw_only=True):
     startup_seconds: float = 0.0
     """The time that a warm process saved it, and that a cold run would take on top."""
     limit: float = 0.0
+    was_built: bool = False
+    """A build came before the tests."""
 
 
 class _Tests(_Process, kw_only=True):

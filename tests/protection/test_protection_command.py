@@ -189,3 +189,12 @@ def test_a_weakened_test_loses_what_it_caught_in_a_class_that_inherits_it(box):
     box.edit("test_label.py", " == self.wanted", "")
     done, _ = prove(box)
     assert "test_admin.py::TestAdmin::test_label" in {test for row in done.rows.values() for test in row["lost_with"]}
+
+
+def test_the_output_of_a_build_is_not_broken(box):
+    tests = "import lib, made\n\ndef test_old():\n    assert lib.one() == 1\n"
+    branch(box, {"lib.py": "def one():\n    return 1\n", "test_lib.py": tests})
+    box.write({".git/info/exclude": "made.py\n", "made.py": "def two():\n    return 2\n"})
+    box.write({"test_lib.py": f"{tests}\ndef test_new():\n    assert made.two() + lib.one() == 3\n"})
+    done, _ = prove(box)
+    assert {file["path"] for row in done.rows.values() for file in row["files"]} == {"lib.py"}

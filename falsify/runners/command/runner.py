@@ -176,6 +176,7 @@ class CommandRunner:
             unchecked=self._unchecked(plan, built, steps),
             output=built.output + steps.output,
             seconds=steps.seconds,
+            was_built=bool((recipe := plan.build()) and recipe.argv),
             limit=job.seconds,
         )
         run.load_errors |= load_errors(self._tree.snapshot.root, job, run)

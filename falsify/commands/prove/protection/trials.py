@@ -53,7 +53,7 @@ WITH_FORKS = Limits(Limit(16, 64), Limit(48, 144), Limit(480, 480), 20, 0.15, 1.
 """Under pytest a break costs a fork. Under other runners it costs a new process."""
 ELSEWHERE = Limits(Limit(8, 20), Limit(20, 48), Limit(32, 40), 10, 0.5, 5.0)
 DEAR = 3
-"""A break that must be compiled by itself, or that never ends, counts as so many."""
+"""A break that must be built by itself, or that never ends, counts as so many."""
 
 
 def limits_of(suite: Suite) -> Limits:
@@ -210,7 +210,7 @@ class Trials:
         deque(arriving, maxlen=0)
 
     def _cost(self, target: Candidate) -> int:
-        is_built = is_compiled(target.file) and target not in self.now.ready
+        is_built = (is_compiled(target.file) or self.now.baseline.was_built) and target not in self.now.ready
         return DEAR if is_built or target in self.now.overran else 1
 
 
