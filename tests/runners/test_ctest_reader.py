@@ -44,7 +44,8 @@ def test_case_is_not_blamed_for_such_an_end(tmp_path, verdict):
 def test_catch2_case_that_fails_and_skips_and_its_captured_output(tmp_path):
     xml = "<Catch2TestRun><TestCase name='a'>%s</TestCase></Catch2TestRun>"
     results_file(tmp_path, 1).write_text(xml % "<Failure>no</Failure><OverallResult success='false' skips='1'/>")
-    assert outcomes(read(tmp_path, CATCH2, [], "***Failed")) == {"a": "failed"}
+    [(_, result)] = read(tmp_path, CATCH2, [], "***Failed").tests
+    assert (result.outcome, result.failures[0].message) == ("failed", "no")
     results_file(tmp_path, 1).write_text(xml % "<OverallResult success='true'><StdErr>leak</StdErr></OverallResult>")
     assert outcomes(read(tmp_path, CATCH2, [], "   Passed")) == {"a": "passed"}
     assert outcomes(read(tmp_path, CATCH2, [], "   Passed", FAIL_REGULAR_EXPRESSION=["le+ak"])) == {"a": "failed"}

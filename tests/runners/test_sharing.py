@@ -1,5 +1,6 @@
 """Which addresses show that a run could disturb another. No socket is opened here."""
 
+import os
 import socket
 import struct
 
@@ -33,3 +34,12 @@ def test_addresses(tmp_path, calls, shares):
     for call in calls:
         sharing.note_address(*call)
     assert (tmp_path / BY_TESTS).exists() == shares
+
+
+def test_only_a_file_outside_the_workers_folder_is_shared(tmp_path):
+    sharing = Sharing(str(tmp_path))
+    for path in (f"{tmp_path}/own", "/dev/null"):
+        sharing.note_change(os.getpid(), path, is_temporary=True)
+    assert not (tmp_path / BY_TESTS).exists()
+    sharing.note_change(os.getpid(), "/no/such/lock", is_temporary=True)
+    assert (tmp_path / BY_TESTS).exists()
