@@ -74,7 +74,7 @@ def test_registers():
         "def check(ok):\n    assert ok is not None\n\ndef dead(ok):\n    assert ok\n",
         "def test_plain():\n    lib.check(1)\n",
     ),
-    "as_text": (GUARD, "def test_text():\n    assert 'assert ok' in __import__('inspect').getsource(lib)\n"),
+    "as_text": (GUARD, "def test_text():\n    assert 'assert' in __import__('inspect').getsource(lib)\n"),
     "endless": (
         """
 import os
@@ -230,9 +230,9 @@ def test_a_red_test_is_left_out(box):
 
 def test_a_catch_that_writes_outside_its_tree_has_its_control_at_once(box):
     tests = f"""
-import lib
+import lib, os
 def test_table():
-    open({str(box.folder / "left")!r}, "w").close()
+    os.system("touch {box.folder}/left")
     assert lib.table() == (10, 11)
 """
     done = discover(project(box, TABLE, tests), "--debug", "--jobs", "1")
