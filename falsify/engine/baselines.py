@@ -39,7 +39,7 @@ class Baselines:
 
     def green(self, suite: Suite) -> Run | None:
         """One that has been made already, on any route, if there is one."""
-        return next(filter(_is_clean, self._made(suite)), None)
+        return next(filter(is_clean, self._made(suite)), None)
 
     def warm(self, job: Job) -> Run | None:
         """The `swap` baseline, if there is one and its route has turned no test red.
@@ -47,7 +47,7 @@ class Baselines:
         It too is a fork of the base server that imported the project anew, so it can serve the `fork` route.
         """
         run = self._runs.get(_Key(job.suite, "swap", job.seed, job.keep_going, alone=False))
-        return run if run and (_is_clean(run) or any(run is each for each in self._red_anyway)) else None
+        return run if run and (is_clean(run) or any(run is each for each in self._red_anyway)) else None
 
     def _made(self, suite: Suite) -> list[Run]:
         return [run for key, run in list(self._runs.items()) if key.suite == suite and not key.seed]
@@ -66,5 +66,6 @@ class Baselines:
         return red
 
 
-def _is_clean(run: Run) -> bool:
+def is_clean(run: Run) -> bool:
+    """Whether a run is green, and each of its test files loaded."""
     return run.is_green and not run.broken_modules

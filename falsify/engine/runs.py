@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from falsify.engine.baselines import is_clean
 from falsify.engine.pool import Worker
 from falsify.model import Suite
 from falsify.model.run import Run
@@ -19,7 +20,7 @@ def baseline(worker: Worker, suite: Suite) -> Run:
         return known
     job = replace(worker.engine.job(suite), keep_going=True)
     run = worker.baseline(replace(job, route=worker.routes(job)[0]))
-    return run if run.is_green and not run.broken_modules else worker.baseline(job, alone=True)
+    return run if is_clean(run) else worker.baseline(job, alone=True)
 
 
 def unconfirmed_run(

@@ -41,6 +41,11 @@ def unbuilt_output(path: str, baseline: Run, listing: Listing) -> str | None:
     return None
 
 
+def is_ignored(path: str, listing: Listing) -> bool:
+    """Whether git ignores a file, or a folder above it."""
+    return any(path.startswith(each) if each.endswith("/") else path == each for each in _ignored(listing.folder))
+
+
 def is_snapshot(path: str, inventory: Inventory) -> bool:
     """Whether a data file is named after a file of tests in or above its folder, as snapshots and golden files are."""
     if path in inventory.sources:

@@ -27,7 +27,6 @@ from falsify.model.run import Run
 from falsify.proof import protection
 from falsify.proof.protection import WithoutChange
 from falsify.runners import registry
-from falsify.system import git
 
 _MOST_RESTARTS = 3
 _MOST_MAPPED_AHEAD = 40
@@ -66,10 +65,9 @@ class ChangedTests:
     def sources(self) -> set[str]:
         """The code under test that the suite loads. What git ignores is built, and a build would undo its breaks."""
         inventory, baseline = self._sub.inventory, self._sub.baseline
-        ignored = git.ignored(self._scheduler.engine.snapshot.listing.folder, "--directory")
-        own = {path for path in inventory.sources if inventory.role(path) == "source"}.difference(ignored)
-        own = {path for path in own if not path.startswith(tuple(each for each in ignored if each.endswith("/")))}
-        return {path for path in own if reads.is_read(path, baseline) is not False}
+        own = (path for path in inventory.sources if inventory.role(path) == "source")
+        loaded = (path for path in own if reads.is_read(path, baseline) is not False)
+        return {path for path in loaded if not reads.is_ignored(path, self._scheduler.engine.snapshot.listing)}
 
     @property
     def files_to_map(self) -> set[str]:
