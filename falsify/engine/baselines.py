@@ -1,7 +1,7 @@
 """The runs of each suite with no mutant, which all workers share."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ class Baselines:
         self._locks: dict[_Key, threading.Lock] = {}
         self._red_anyway: list[Run] = []
         """Red baselines whose failures came again in a new process, with nothing else running."""
+        self._controls: dict[Hashable, Run] = {}
 
     def get(self, job: Job, alone: bool, run: Callable[[Job], Run]) -> Run:
         """The baseline for an unmutated job. The first to ask makes it with `run`, and the others wait."""
@@ -36,6 +37,13 @@ class Baselines:
                 is_second_look = alone and job.keep_going and job.route == "fresh" and not job.seed
                 self._runs[key] = (is_second_look and self._confirmed_red(job, run)) or run(job)
             return self._runs[key]
+
+    def warm_control(self, job: Job, run: Callable[[], Run]) -> Run:
+        """An unmutated `swap` run of some tests. One that passed serves again, as it only shows that they can."""
+        key = job.suite, job.only, job.keep_going, job.cpu_seconds
+        control = self._controls.get(key) or run()
+        self._controls |= {key: control} if control.is_green else {}
+        return control
 
     def green(self, suite: Suite) -> Run | None:
         """One that has been made already, on any route, if there is one."""

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
@@ -13,7 +13,7 @@ from falsify.coverage.instrument import Instrumenter, ProbedFile
 from falsify.coverage.log import Hits
 from falsify.coverage.outcomes import Roster
 from falsify.engine import runs
-from falsify.engine.coverage_cache import CoverageCache
+from falsify.engine.coverage_cache import CoverageCache, may_be_stored
 from falsify.engine.pool import Engine, Worker
 from falsify.model import Suite
 from falsify.model.contents import Contents
@@ -21,10 +21,19 @@ from falsify.model.coverage import Coverage, FileCoverage
 from falsify.model.run import Run
 from falsify.model.words import some
 from falsify.runners import registry
+from falsify.runners.base import Job
 
 logger = logging.getLogger(__name__)
 MOST_RUNS = 8
 """How many runs one map may take, where probes in some of its files disturb the build or a test."""
+
+
+class _Sample(NamedTuple):
+    """A run with probes, and their log."""
+
+    probes: Instrumenter
+    run: Run
+    log: bytes
 
 
 class _Shared:
@@ -34,6 +43,8 @@ class _Shared:
         self.lock = threading.Lock()
         self.coverage = Coverage()
         self.baseline: Run | None = None
+        self.early: _Sample | None = None
+        """What `start_map` ran, until there is a baseline to check it against."""
 
 
 _MAPS: WeakKeyDictionary[Engine, dict[object, _Shared]] = WeakKeyDictionary()
@@ -45,6 +56,22 @@ def allow_cached_maps(engine: Engine) -> None:
     _MAY_REUSE.add(engine)
 
 
+def start_map(worker: Worker, suite: Suite, paths: Collection[str]) -> None:
+    """Make the first run for a map of these files, while another worker makes the baseline. `coverage_of` uses it.
+
+    Only Python's is worth it: other runners keep all the cores busy with a build or with workers of their own.
+    """
+    engine = worker.engine
+    if not (paths and engine.jobs > 1 and registry.capabilities(suite).runs_in_python):
+        return
+    shared = _shared(engine, suite, {})
+    with shared.lock:
+        if not (shared.baseline or (engine in _MAY_REUSE and may_be_stored(engine, paths))):
+            probes = Instrumenter(worker.context.tree.home, engine.sources.read)
+            probes.probe(sorted(paths), defaultdict(set))
+            shared.early = _sample(worker, probes, engine.job(suite)) if probes.probed else None
+
+
 def coverage_of(
     worker: Worker, suite: Suite, paths: Iterable[str], contents: Contents | None = None, baseline: Run | None = None
 ) -> Coverage:
@@ -54,7 +81,7 @@ def coverage_of(
     the whole suite with those `contents` may give that `baseline`, to save a run.
     """
     engine, contents = worker.engine, contents or {}
-    shared = _MAPS.setdefault(engine, {}).setdefault((suite, frozenset(contents.items())), _Shared())
+    shared = _shared(engine, suite, contents)
     with shared.lock:
         files = dict(shared.coverage.files)
         if missing := set(paths) - files.keys():
@@ -62,11 +89,23 @@ def coverage_of(
             cache = CoverageCache(engine, suite, contents, baseline)
             files |= cache.find(missing) if engine in _MAY_REUSE else {}
             if missing := missing - files.keys():
-                measured = _Measurement(worker, suite, contents, baseline).of(sorted(missing))
+                measured = _Measurement(worker, suite, contents, baseline).of(missing, shared.early)
+                shared.early = None
                 cache.add(measured)
-                files |= measured
+                files = measured | files
             shared.coverage = Coverage(Roster(baseline).tests, files)
         return shared.coverage
+
+
+def _shared(engine: Engine, suite: Suite, contents: Contents) -> _Shared:
+    return _MAPS.setdefault(engine, {}).setdefault((suite, frozenset(contents.items())), _Shared())
+
+
+def _sample(worker: Worker, probes: Instrumenter, job: Job, alone: bool = False) -> _Sample:
+    job = replace(job, keep_going=True, contents={**job.contents, **probes.contents})
+    job = replace(job, route=worker.routes(job, warm=False)[0])
+    with probes.logging() as log:
+        return _Sample(probes, worker.run(job, alone, "the unmutated code, with coverage probes"), log.read_bytes())
 
 
 def _baseline(worker: Worker, suite: Suite, contents: Contents) -> Run:
@@ -94,13 +133,16 @@ class _Measurement:
         self._avoid: defaultdict[str, set[int]] = defaultdict(set)
         """The lines at which a compiler has refused probes."""
 
-    def of(self, paths: list[str]) -> dict[str, FileCoverage]:
+    def of(self, paths: set[str], early: _Sample | None) -> dict[str, FileCoverage]:
+        """`early` is used only if every test ended there as in the baseline, which ran beside it."""
         if self._baseline.ending != "finished" or not self._roster.ran:
             reason = (
                 "the baseline ran no test" if self._baseline.ending == "finished" else "the baseline did not finish"
             )
             return dict.fromkeys(paths, FileCoverage(unknown=reason))
-        attempts = deque([_Attempt(paths, self._everyone)])
+        if early and not self._roster.disturbed(early.run, self._everyone):
+            self._take(early, self._everyone)
+        attempts = deque([_Attempt(sorted(paths - self._files.keys()), self._everyone)])
         for _ in range(MOST_RUNS):
             if attempts:
                 attempts += self._measure(attempts.popleft())
@@ -115,15 +157,21 @@ class _Measurement:
             return []
         if attempt.marks_tests:
             probes.mark_tests([*self._worker.engine.snapshot.listing.files(), *self._contents])
-        run, log = self._run(probes, attempt.tests)
-        disturbed = self._roster.disturbed(run, attempt.tests)
+        sample = _sample(self._worker, probes, self._job(attempt.tests), bool(self._baseline.footprint.resources))
+        disturbed = self._take(sample, attempt.tests)
+        if not disturbed or sample.run.ending == "timeout":
+            return []
+        return self._retries(attempt._replace(paths=list(probes.probed)), probes, sample.run, disturbed)
+
+    def _take(self, sample: _Sample, tests: int) -> int:
+        """Record what a run of these tests shows. Return those that did not end as in the baseline."""
+        disturbed = self._roster.disturbed(sample.run, tests)
         if disturbed:
             logger.debug("With probes in, %s did not end as before.", some(sorted(self._roster.named(disturbed)), 3))
-        hits = Hits(log, self._roster.mask_of, self._roster.ran & attempt.tests)
-        for path, probed in probes.probed.items():
-            self._record(path, probed, run, hits, disturbed)
-        may_retry = disturbed and run.ending != "timeout"
-        return self._retries(attempt._replace(paths=list(probes.probed)), probes, run, disturbed) if may_retry else []
+        hits = Hits(sample.log, self._roster.mask_of, self._roster.ran & tests)
+        for path, probed in sample.probes.probed.items():
+            self._record(path, probed, sample.run, hits, disturbed)
+        return disturbed
 
     def _retries(self, attempt: _Attempt, probes: Instrumenter, run: Run, disturbed: int) -> list[_Attempt]:
         """Leave out the probes that a compiler refused, or else try the files in two groups."""
@@ -141,22 +189,17 @@ class _Measurement:
     def _read(self, path: str) -> bytes | None:
         return self._contents[path] if path in self._contents else self._worker.engine.sources.read(path)
 
-    def _run(self, probes: Instrumenter, tests: int) -> tuple[Run, bytes]:
-        worker, baseline = self._worker, self._baseline
+    def _job(self, tests: int) -> Job:
+        engine, baseline = self._worker.engine, self._baseline
         is_subset = tests != self._everyone or bool(baseline.deselected)
         is_partial = is_subset and registry.capabilities(self._suite).selects_tests
-        job = replace(
+        return replace(
             # A build with probes may have more to do than the baseline's had.
-            max(worker.engine.job(self._suite), worker.engine.job(self._suite, baseline), key=lambda job: job.seconds),
-            keep_going=True,
-            contents={**self._contents, **probes.contents},
+            max(engine.job(self._suite), engine.job(self._suite, baseline), key=lambda job: job.seconds),
+            contents=self._contents,
             expected=tuple(baseline.collected),
             only=self._roster.named(tests) if is_partial else None,
         )
-        job = replace(job, route=worker.routes(job, warm=False)[0])
-        with probes.logging() as log:
-            run = worker.run(job, bool(baseline.footprint.resources), "the unmutated code, with coverage probes")
-            return run, log.read_bytes()
 
     def _record(self, path: str, probed: ProbedFile, run: Run, hits: Hits, disturbed: int) -> None:
         """Add a run's hits to what earlier runs showed of a file."""

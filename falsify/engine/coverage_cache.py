@@ -5,7 +5,7 @@ same things. No test's id is stored, since one may hold a secret.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,28 +42,20 @@ class CoverageCache:
         self._path = engine.project.root / FOLDER / key if key else None
 
     def find(self, paths: Iterable[str]) -> dict[str, FileCoverage]:
-        stored = self._read()
-        current = (path for path in paths if path in stored and stored[path].version == self._version(path))
-        return {path: stored[path].coverage for path in current}
+        stored = _read(self._path)
+        return {path: stored[path].coverage for path in paths if _is_current(self._engine, self._digests, stored, path)}
 
     def add(self, files: dict[str, FileCoverage]) -> None:
         """Store the files that were measured with no mishap, since the next try may go better."""
         sound = {path: file for path, file in files.items() if not (file.unknown or file.disturbed)}
         if not (self._path and sound):
             return
-        stored = self._read() | {path: _StoredFile(self._version(path), file) for path, file in sound.items()}
+        stored = _read(self._path)
+        stored |= {path: _StoredFile(_version(self._engine, self._digests, path), file) for path, file in sound.items()}
         with suppress(OSError, ValueError):  # a name that is not text, or a mask of more digits than Python prints
             write_atomic(self._path, msgspec.json.encode(stored))
             for old in sorted(self._path.parent.iterdir(), key=os.path.getmtime)[:-MOST_MAPS]:
                 old.unlink()
-
-    def _version(self, path: str) -> str:
-        return f"{self._digests[path]} {path in self._engine.targets}"
-
-    def _read(self) -> dict[str, _StoredFile]:
-        with suppress(OSError, ValueError):
-            return msgspec.json.decode(self._path.read_bytes(), type=dict[str, _StoredFile]) if self._path else {}
-        return {}
 
     def _inputs(self, suite: Suite, contents: Contents, baseline: Run) -> Iterable[str]:
         engine, digests, footprint = self._engine, self._digests, baseline.footprint
@@ -80,6 +72,26 @@ class CoverageCache:
         # Only Python's reads are seen behind a link, such as `node_modules`.
         is_watched = registry.capabilities(suite).runs_in_python
         yield from map(digests.stamp_below, [*digests.listing.shared, *(() if is_watched else digests.listing.linked)])
+
+
+def may_be_stored(engine: Engine, paths: Collection[str]) -> bool:
+    """Whether some stored map has these files as they are now. Only a baseline can tell if that map still holds."""
+    digests, maps = Digests(engine.snapshot.listing, engine.snapshot.root), (engine.project.root / FOLDER).glob("*")
+    return any(all(_is_current(engine, digests, stored, path) for path in paths) for stored in map(_read, maps))
+
+
+def _read(path: Path | None) -> dict[str, _StoredFile]:
+    with suppress(OSError, ValueError):
+        return msgspec.json.decode(path.read_bytes(), type=dict[str, _StoredFile]) if path else {}
+    return {}
+
+
+def _version(engine: Engine, digests: Digests, path: str) -> str:
+    return f"{digests[path]} {path in engine.targets}"
+
+
+def _is_current(engine: Engine, digests: Digests, stored: dict[str, _StoredFile], path: str) -> bool:
+    return path in stored and stored[path].version == _version(engine, digests, path)
 
 
 def _stamp(path: str) -> str:

@@ -7,7 +7,7 @@ control    One run with no mutant follows several confirming runs.
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from msgspec.structs import replace as with_fields
 
@@ -15,11 +15,12 @@ from falsify.engine import stages
 from falsify.engine.pool import Worker
 from falsify.engine.trial import Trial
 from falsify.model import Suite
+from falsify.model.receipt import Route
 from falsify.model.run import Run
 from falsify.model.words import plural
 from falsify.proof import Request
 from falsify.proof.evidence import PURPOSES, WARM_ROUTES
-from falsify.runners.base import Job
+from falsify.runners.base import Job, Turn
 
 MOST_IN_TURN = 64
 SECONDS_IN_TURN_TO_CATCH, SECONDS_IN_TURN_TO_PROVE = 3.0, 0.5
@@ -51,7 +52,7 @@ def kind_of(trial: Trial, request: Request) -> Kind | None:
         names_only_files = suite.args and all(arg.endswith(".py") and arg in entries for arg in suite.args)
         return Kind(None, (setting, with_fields(suite, args=()))) if names_only_files else kind
     if request.purpose == "together":
-        return kind if _splice(trial) else None
+        return Kind(suite, (setting[0]._replace(route="fresh"), *setting[1:])) if _splice(trial) else None
     if request.purpose != "control" or request.alone or request.route in WARM_ROUTES:
         return None
     # What a run has left outside its tree, another mutant's run could remove.
@@ -98,7 +99,6 @@ def _joined(jobs: Sequence[Job]) -> Job:
         cpu_seconds=max(job.cpu_seconds for job in jobs),
         only=None if jobs[0].only is None else frozenset().union(*(job.only or () for job in jobs)),
         contents={path: data for job in jobs for path, data in job.contents.items()},
-        turns=tuple(turn for job in jobs for turn in job.turns),
         statements=any(job.statements for job in jobs),
         watch=tuple({path for job in jobs for path in job.watch}),
         watch_collection=any(job.watch_collection for job in jobs),
@@ -130,15 +130,24 @@ def _in_turn_groups(waiting: Group) -> list[Group]:
 
 
 def _take_turns(worker: Worker, group: Group) -> None:
-    """If the process ends early, those whose turns had not come get no answer, and ask again."""
+    """If the process ends early, those whose turns had not come get no answer, and ask again.
+
+    Mutants with the same tests follow each other, so that one turn with no mutant serves the two beside it.
+    """
+    places = {tests: place for place, tests in enumerate(dict.fromkeys(request.tests for _, request in group))}
+    group = sorted(group, key=lambda each: places[each.request.tests])
     jobs = [trial.job(request) for trial, request in group]
-    run, done = _run(worker, group, _joined(jobs)), 0
-    for (trial, request), job in zip(group, jobs, strict=True):
-        turns = run.turns[done : done + len(job.turns)]
-        trial.evidence[request] = with_fields(run, turns=turns, seconds=run.seconds / len(group))
-        if len(turns) < len(job.turns) and run.turns:
+    turns: list[Turn] = []
+    ends = []
+    for job in jobs:
+        turns += job.turns[1:] if turns and turns[-1] == job.turns[-1] else job.turns
+        ends.append(len(turns))
+    run = _run(worker, group, replace(_joined(jobs), turns=tuple(turns)))
+    for (trial, request), job, end in zip(group, jobs, ends, strict=True):
+        own = run.turns[end - len(job.turns) : end]
+        trial.evidence[request] = with_fields(run, turns=own, seconds=run.seconds / len(group))
+        if len(own) < len(job.turns) and run.turns:
             return
-        done += len(turns)
 
 
 class _Splice(NamedTuple):
@@ -207,7 +216,8 @@ def _run_together(worker: Worker, group: Group) -> None:
     lines = {path: data.splitlines(keepends=True) for path, data in originals.items()}
     for splice in sorted(filter(None, (_splice(trial) for trial, _ in group)), reverse=True):
         lines[splice.path][splice.start : splice.end] = splice.lines
-    first, asked = group[0]
+    group = sorted(group, key=lambda each: get_args(Route).index(each.request.route), reverse=True)
+    first, asked = group[0]  # the coldest route is sound for them all
     run = _run(worker, group, replace(first.job(asked), contents={path: b"".join(lines[path]) for path in lines}))
     if first.is_green(run, asked):
         for trial, request in group:

@@ -15,14 +15,14 @@ from falsify.model import Mutant
 from falsify.model.run import Run
 from falsify.proof import Decision, Policy, Request, Subject, decide, subsets
 from falsify.proof.breakage import Edited
-from falsify.proof.evidence import PURPOSES
+from falsify.proof.evidence import PURPOSES, WARM_ROUTES
 from falsify.proof.rule import allows_warm
 from falsify.runners import registry
 from falsify.runners.base import Job, Turn, time_limit
 
 log = logging.getLogger(__name__)
 
-CPU_FLOOR_TO_CATCH, CPU_FLOOR_TO_PROVE = 0.5, 2.0
+CPU_FLOOR_TO_CATCH, CPU_FLOOR_TO_PROVE = 0.25, 2.0
 CPU_MULTIPLE = max(20, 4 * (os.cpu_count() or 1))  # a test's threads may use every core
 """Under a generated mutant, a test counts as endless after a floor plus this many times its usual time on a CPU."""
 
@@ -84,6 +84,11 @@ class Trial:
             is_first = request.route == self.subject.routes[0] == "fork" and not request.alone
             warm = self.engine.baselines.warm(job) if is_first and allows_warm(self.policy, self.mutant.claim) else None
             self.evidence[request] = warm or worker.baseline(job, request.alone, why)
+        elif request.purpose == "control" and request.route in WARM_ROUTES:  # no proof rests on one
+            job = replace(self.job(request), watch=())
+            self.evidence[request] = self.engine.baselines.warm_control(
+                job, lambda: worker.run(job, request.alone, why)
+            )
         else:
             self.evidence[request] = self.run(worker, self.job(request), request, why)
 

@@ -44,6 +44,9 @@ read_as_data: set[str] = set()
 code_taken_from: list[Any] = []
 threads_started: list[bool] = []
 
+before_project: list[Callable[[], None]] = []
+"""What to call, once, before any of the project's code runs."""
+
 
 class Refused(PermissionError):
     """A change to the user's tree, or a use of bytecode that falsify cannot keep current."""
@@ -64,6 +67,12 @@ def install(outside_rules: tuple[Any, ...]) -> None:
                 _report("unseen")
 
     sys.addaudithook(hook)
+
+
+def enter_project() -> None:
+    """Say that the project's code is about to run."""
+    while before_project:
+        before_project.pop(0)()
 
 
 def stop_listening() -> None:
@@ -250,6 +259,8 @@ def _on_exec(code: Any) -> None:
         return
     if name.startswith(settings.mirror) or name.rpartition("/")[2] in settings.targets or not name.startswith("/"):
         path = os.path.realpath(name)
+        if path.startswith(settings.mirror):
+            enter_project()
         loads[path] = loads.get(path, 0) + 1
         for listener in on_load:
             listener(path, code)

@@ -6,6 +6,10 @@ import os
 import stat
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
 _SET_CHILD_SUBREAPER = 36
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
@@ -39,16 +43,24 @@ def has_children() -> bool:
 
 def shared_state(own: int = -1) -> set[object]:
     """The open files and shared memory that every fork would share, and could change for the next."""
-    found: set[object] = set()
-    for name in os.listdir("/proc/self/fd"):
-        try:
-            info = os.fstat(int(name))
-        except OSError:
-            continue
-        if not stat.S_ISCHR(info.st_mode) and int(name) != own:
-            found.add((info.st_dev, info.st_ino))
+    files = (info for descriptor, info in _open_files() if descriptor != own and not stat.S_ISCHR(info.st_mode))
+    found: set[object] = {(info.st_dev, info.st_ino) for info in files}
     with open("/proc/self/maps", "rb") as maps:
         return found | {line.split()[0] for line in maps if b" rw-s " in line}
+
+
+def capture_files() -> list[int]:
+    """The descriptors of the empty files with no name, in which pytest captures output."""
+    regular = ((descriptor, info) for descriptor, info in _open_files() if stat.S_ISREG(info.st_mode))
+    return [descriptor for descriptor, info in regular if not (info.st_nlink or info.st_size)]
+
+
+def _open_files() -> Iterator[tuple[int, os.stat_result]]:
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        try:
+            yield descriptor, os.fstat(descriptor)
+        except OSError:  # that of the listing itself
+            continue
 
 
 def obstacle(known: set[object], link: int = -1) -> str:

@@ -17,7 +17,7 @@ from typing import Any
 
 import pytest
 
-from . import breaks, builtin_plugins, failures, hits
+from . import audit, breaks, builtin_plugins, failures, hits
 from .channel import emit, is_within, read_job, settings
 from .turns import Turns
 
@@ -48,12 +48,14 @@ _thresholds: list[tuple[int, int, int]] = []
 _PROGRESS_HOOKS = ("pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish")
 
 
-class Warm:
-    """Set by `server` in a process that is to be forked after collection."""
+class Forked:
+    """Set by `server`, in each process that it forks."""
 
-    on_capture: Callable[[], None] | None = None
-    on_collected: Callable[[list[pytest.Item]], None] | None = None  # returns in each forked child
     leave: Callable[[int], None] | None = None
+    on_capture: Callable[[], None] | None = None
+    """Given in a process that is to become a server, until it has."""
+    on_collected: Callable[[list[pytest.Item]], None] | None = None
+    """Given if that is to be after collection. It returns in each fork."""
 
 
 def delay_collector() -> None:
@@ -65,9 +67,10 @@ def delay_collector() -> None:
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     # This hook comes before any other plugin or conftest can import the project.
     pluginmanager.register(reporter := Reporter(), "falsify-reporter")
-    hits.follow_pytest(pluginmanager, _id_of)
-    if reporter.job["turns"] or reporter.job["repeats"]:
-        pluginmanager.register(Turns(reporter.job, _id_of), "falsify-turns")
+    if audit.before_project:  # it will pause there, and each fork has a job of its own
+        audit.before_project.append(lambda: reporter.take_job(pluginmanager))
+    else:
+        reporter.take_job(pluginmanager)
 
 
 def _id_of(item: pytest.Item) -> str:
@@ -81,13 +84,20 @@ class Reporter:
         self.attempts = 0
         self.failed_once = False
         self.environment = _environment()
+
+    def take_job(self, plugins: pytest.PytestPluginManager) -> None:
+        """Get ready for the present job, before the project is imported."""
+        self.job = read_job()
         if self.job["watch_collection"]:
             breaks.watch(self.job["watch"])
+        hits.follow_pytest(plugins, _id_of)
+        if self.job["turns"] or self.job["repeats"]:
+            plugins.register(Turns(self.job, _id_of), "falsify-turns")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self) -> None:
-        if Warm.on_capture:
-            Warm.on_capture()
+        if Forked.on_capture:
+            Forked.on_capture()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
@@ -110,7 +120,7 @@ class Reporter:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         _force(session.config)  # again, after the conftests have had their say
         plugins = session.config.pluginmanager
-        if Warm.on_collected and plugins.has_plugin("dsession"):
+        if Forked.on_capture and plugins.has_plugin("dsession"):
             os._exit(0)  # xdist collects in its workers, so there is nothing here to fork
         for name in ("lfplugin", "nfplugin"):  # they would only write a cache that no later run may read
             if plugins.has_plugin(name):
@@ -126,6 +136,7 @@ class Reporter:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> None:
         builtin_plugins.restore()
+        audit.enter_project()  # which tests are collected depends on the job
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         # Taken now, before xdist appends a group; and from the path, since pytest's rootdir may not be the project's.
@@ -143,7 +154,7 @@ class Reporter:
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_pass_over_other_modules(self, collector: pytest.Collector) -> pytest.CollectReport | None:
         """In a run of chosen tests, import only the test modules that hold them, or that the arguments look into."""
-        if not self.job["only"] or Warm.on_collected or not isinstance(collector, pytest.Module):
+        if not self.job["only"] or Forked.on_collected or not isinstance(collector, pytest.Module):
             return None
         named = [argument for argument in collector.config.args if "::" in argument]
         if any(test.partition("::")[0].endswith(collector.path.name) for test in (*self.job["only"], *named)):
@@ -153,7 +164,7 @@ class Reporter:
     @pytest.hookimpl(tryfirst=True, specname="pytest_pycollect_makeitem")
     def pytest_pass_over_other_functions(self, collector: pytest.Module, name: str, obj: object) -> list[Any] | None:
         """Likewise, make no tests of the other test functions, which may have thousands of cases."""
-        if not self.job["only"] or Warm.on_collected or type(obj) is not FunctionType:
+        if not self.job["only"] or Forked.on_collected or type(obj) is not FunctionType:
             return None
         is_wanted = any(name in test for test in (*self.job["only"], *collector.config.args))
         is_wanted |= _from_root(collector.path) in self.job["only"]  # to see whether the module can be collected
@@ -165,17 +176,17 @@ class Reporter:
             gc.set_threshold(*_thresholds.pop())
         if _environment() != self.environment:
             emit("environment")
-        if not Warm.on_collected:
+        if not Forked.on_collected:
             self._choose(session, self._index(session.items))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
-        if Warm.on_collected:
+        _remember_hook_proxies(session)
+        if Forked.on_collected:
             if session.testsfailed and not session.config.option.continue_on_collection_errors:
                 os._exit(0)
-            _remember_hook_proxies(session)
             places = self._index(session.items)
-            Warm.on_collected(session.items)
+            Forked.on_collected(session.items)
             self.job = read_job()
             self._choose(session, places)
         emit("begun")
@@ -188,9 +199,10 @@ class Reporter:
         finally:
             if not hasattr(session.config, "workerinput"):
                 os.close(os.open(settings.home + "/done", os.O_CREAT))
-            if is_orderly and Warm.leave and _only_pytest_is_left(session.config):
+            is_short = Forked.on_collected or self.job["only"] is not None
+            if is_orderly and is_short and Forked.leave and _only_pytest_is_left(session.config):
                 session._setupstate.teardown_exact(None)  # the fixtures that an early stop has left
-                Warm.leave(int(session.testsfailed > 0))
+                Forked.leave(int(session.testsfailed > 0))
 
     def _index(self, items: list[pytest.Item]) -> dict[str, list[int]]:
         places: dict[str, list[int]] = {}

@@ -4,7 +4,8 @@ A server answers these requests on its socket:
 
     ("run", (args, swap))   fork a child that runs the tests; the answer is (status, peak memory, strays)
     ("admit", files)        can the loaded code be swapped for this? The answer is the obstacle, or nothing
-    ("collect", args)       start a server that has collected that suite, on the socket and pipe that follow
+    ("configure", args)     start a server that has configured pytest for that suite, on the socket and pipe that follow
+    ("collect", args)       likewise, a server that has collected that suite
 
 A new server first sends (its pid, the obstacle to forking it).
 """
@@ -20,6 +21,7 @@ import socket
 import sys
 import traceback
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -50,10 +52,12 @@ def main() -> NoReturn:
             import_module(name)
     gc.enable()
     kind, value, link = _serve(int(args[0]), forking.obstacle(known))
-    import_module(PLUGIN).delay_collector()
-    if kind == "collect":
-        _collect(link, list(value))
-    _run_pytest(value)
+    plugin = import_module(PLUGIN)
+    plugin.delay_collector()
+    plugin.Forked.leave = _leave
+    if kind != "run":
+        _Pause(link).arrange(kind)
+    _run_pytest(list(value))
 
 
 def _import_pytest() -> None:
@@ -103,6 +107,7 @@ def _leave(status: int = 0) -> NoReturn:
 
 def _serve(link: int, obstacle: str, history: swap.History | None = None) -> tuple[str, Any, int]:
     """Answer requests until falsify hangs up. Returns in each new process, with its request and its own socket."""
+    captures = forking.capture_files()
     send(link, (os.getpid(), obstacle))
     gc.freeze()  # or the collector would touch, and so copy, every page in each child
     forking.adopt_orphans()
@@ -121,6 +126,8 @@ def _serve(link: int, obstacle: str, history: swap.History | None = None) -> tup
                 return kind, value, new_link
         elif pid := forking.fork():
             _, status, usage = os.wait4(pid, 0)
+            for descriptor in captures:  # all forks share them, and one that is killed leaves its output there
+                os.ftruncate(descriptor, os.lseek(descriptor, 0, os.SEEK_SET))
             send(link, (os.waitstatus_to_exitcode(status), usage.ru_maxrss * 1024, forking.has_children()))
         else:
             os.setsid()
@@ -156,20 +163,34 @@ def _fork_server(link: int) -> int | None:
     return link
 
 
-def _collect(link: int, args: list[str]) -> NoReturn:
-    """Run pytest, and pause to serve once it has collected."""
-    history, warm = swap.History(), import_module(PLUGIN).Warm
-    known: set[object] = set()
+class _Pause:
+    """Makes a server of this process, part of the way through a run of pytest. Each fork goes on from there."""
 
-    def on_collected(items: list[Any]) -> None:
+    def __init__(self, link: int) -> None:
+        self._link = link
+        self._harmless = forking.shared_state()
+
+    def arrange(self, kind: str) -> None:
+        hooks = import_module(PLUGIN).Forked
+        hooks.on_capture = self._note_captures
+        if kind == "collect":
+            hooks.on_collected = partial(self._after_collection, swap.History())
+        else:
+            audit.before_project.append(self._serve)
+
+    def _note_captures(self) -> None:
+        self._harmless |= forking.shared_state()
+
+    def _after_collection(self, history: swap.History, items: list[Any]) -> None:
         for item in items:
             _ = item.location  # cached, so that no fork has to work it out
         history.end_collection()
         history.take_stock()
-        folder = os.getcwd()
-        _serve(link, "a thread has run" if audit.threads_started else forking.obstacle(known, link), history)
-        os.chdir(folder)  # a reset may have made it anew
+        self._serve(history)
 
-    warm.on_capture, warm.on_collected = lambda: known.update(forking.shared_state()), on_collected
-    warm.leave = _leave
-    _run_pytest(args)
+    def _serve(self, history: swap.History | None = None) -> None:
+        folder = os.getcwd()
+        obstacle = "a thread has run" if audit.threads_started else forking.obstacle(self._harmless, self._link)
+        import_module(PLUGIN).Forked.on_capture = None
+        _serve(self._link, obstacle, history)
+        os.chdir(folder)  # a reset may have made it anew

@@ -40,10 +40,15 @@ class Policy(NamedTuple):
     `not-alone`: the mutant is `unviable` if all its failures are such. `never`: it is if any one is.
     """
     new_names: frozenset[str] = frozenset()
+    confirmations: int = 2
+    """How often the falsifiers must fail again. With two, one that fails at random one time in ten gives 9 proofs in
+    10,000."""
 
 
 ANY_CATCH = Policy(exact=False, skips_red=True)
-"""For `discover` and `--base`, which ask only whether some test notices."""
+"""For `--base`, which asks only whether some test notices."""
+QUICK_CATCH = ANY_CATCH._replace(confirmations=1)
+"""For `discover`, whose `caught` is less than a proof."""
 
 
 class Subject(NamedTuple):

@@ -14,10 +14,8 @@ from falsify.proof.baseline import obstacle
 from falsify.proof.evidence import WARM_ROUTES, Decision, Evidence, MissingRun, Policy, Purpose, Request, Subject, need
 from falsify.proof.judgement import Judgement
 
-CONFIRMATIONS = 2
-"""How often the falsifiers must fail again. One that fails at random one time in ten then gives 9 proofs in 10,000."""
 CONFIRMATIONS_AFTER_DOUBT = 4
-"""The same where they have had an earlier chance to fail, so that further chances add little to that."""
+"""For falsifiers that have had an earlier chance to fail, so that further chances add little to a false proof's."""
 
 
 def decide(policy: Policy, subject: Subject, evidence: Evidence) -> Request | Decision:
@@ -168,11 +166,12 @@ class _Attempt:
         is_worth_it = self._tests is not None or not (first.footprint.resources or first.footprint.is_opaque)
         can_switch = self._subject.takes_turns and (self._is_warm or not self._policy.exact)
         is_possible = (can_switch or self._subject.may_take_turns) and claim.expect == "red"
-        if not (is_possible and is_worth_it) or self._needed(first, named) > CONFIRMATIONS:
+        needed = self._needed(first, named)
+        if not (is_possible and is_worth_it) or needed > self._policy.confirmations:
             return None
         alone = self._setting.alone or first.footprint.may_collide
-        run = self._run("in-turn", self._cold_route, alone, named, repeats=CONFIRMATIONS - 1)
-        if run.ending != "finished" or len(run.turns) != CONFIRMATIONS + 2 or _collided(run):
+        run = self._run("in-turn", self._cold_route, alone, named, repeats=needed - 1)
+        if run.ending != "finished" or len(run.turns) != needed + 2 or _collided(run):
             return None
         before, *failing, after = run.turns
         if not all(verdict.repeats(claim, baseline, first, turn, self._policy.exact) for turn in failing):
@@ -190,7 +189,7 @@ class _Attempt:
         while len(seen) < needed:
             # Where a collision could not be seen, one failure must come with nothing else running.
             is_last_chance = len(seen) == needed - 1 and all(map(_collided, seen))
-            can_repeat = not seen and claim.expect == "red" and not first.footprint.may_collide
+            can_repeat = not seen and needed > 1 and claim.expect == "red" and not first.footprint.may_collide
             repeats = needed if can_repeat and (tests == named or named >= baseline.results.keys()) else 0
             again = self._run("confirm", route, alone or is_last_chance, tests, number=len(seen) + 1, repeats=repeats)
             seen.append(again)
@@ -221,7 +220,7 @@ class _Attempt:
         """How many more failures are needed."""
         tried = (each for run in self._mutated if run is not first for each in (run, *run.turns))
         chances = sum(any(test in run.results or test in run.running for test in named) for run in tried)
-        return CONFIRMATIONS_AFTER_DOUBT if chances >= self._policy.whole_runs else CONFIRMATIONS
+        return CONFIRMATIONS_AFTER_DOUBT if chances >= self._policy.whole_runs else self._policy.confirmations
 
     def _unfounded(self, claim: Claim, baseline: Run, failing: list[Run], control: Run) -> Judgement | None:
         """The verdict if a confirmed failure comes from broken code, or not from the edit."""

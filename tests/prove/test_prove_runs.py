@@ -60,3 +60,27 @@ def test_pieces_are_pinned_together_even_if_no_group_fails_as_the_base_does(box)
     more = "def test_name(): assert RULES[0]('io.open') == 'open'\n"
     done = prove(branch(box, {"lib.py": old, "test_lib.py": test}, {"lib.py": new, "test_lib.py": test + more}))
     assert [status_at(done, "lib.py", line) for line in (3, 4, 5)] == ["pinned"] * 3
+
+
+SLOW = "import time\ndef test_slow(): time.sleep(1.5)\n"
+CAP_TEST = "import lib\ndef test_cap(): assert (lib.cap(10), lib.cap(1)) == (9, 1)\n"
+
+
+def test_a_pinned_change_runs_the_whole_suite_twice(box):
+    change = {"lib.py": AFTER, "test_lib.py": CAP_TEST}
+    done = prove(branch(box, {"lib.py": BEFORE, "test_slow.py": SLOW}, change), "--debug", "--jobs", "2")
+    assert (done.status, [test["base"] for test in done.json["tests"]]) == (0, ["red"])
+    assert sorted(whole_runs(done)) == ["a baseline", "the unmutated code, with coverage probes"]
+
+
+def test_a_new_test_that_needs_an_older_one_is_not_taken_to_see_the_change(box):
+    older = "import time, lib\ndef test_first():\n    time.sleep(1.5)\n    lib.READY = True\n"
+    change = {"lib.py": AFTER, "test_lib.py": "import lib\ndef test_ready(): assert getattr(lib, 'READY', False)\n"}
+    done = prove(branch(box, {"lib.py": BEFORE, "test_first.py": older}, change))
+    assert [test["base"] for test in done.json["tests"]] == ["green"]
+
+
+def test_an_unchanged_test_that_the_change_mends_pins_it(box):
+    base = {"lib.py": "def cap(n):\n    return min(n, 10)\n", "test_slow.py": SLOW, "test_lib.py": CAP_TEST}
+    done = prove(branch(box, base, {"lib.py": "def cap(n):\n    return min(n, 9)\n"}))
+    assert (done.status, status_at(done, "lib.py", 2)) == (0, "pinned")

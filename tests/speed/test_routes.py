@@ -167,3 +167,35 @@ def test_a_confirming_run_makes_no_cases_of_other_tests_and_pytests_modules_look
     shop.spec(f'id = "guard"\ndelete_guard = "qty < 0"\nsuite = ["tests", "-s"]\nfalsifier = "{NEGATIVE}"')
     assert shop.check("--isolation", "fresh").verdicts == shop.check("--no-cache").verdicts == {"guard": "proved"}
     assert "making a case" not in shop.read(".falsify/logs/guard.log").partition("the falsifiers again")[2]
+
+
+def with_plugin(shop, code):
+    """A pytest plugin outside the project, and two mutants that each need cold runs of their own."""
+    (shop.site / "outside_plugin.py").write_text(code)
+    shop.write({"src/shop/cart.py": "LOW, HIGH = 0, 9\n"})
+    tests = "from shop import cart\ndef test_low(): assert cart.LOW == 0\ndef test_high(): assert cart.HIGH == 9\n"
+    shop.write({"tests/test_cart.py": tests})
+    mutants = (
+        f'id = "{name}"\nreplace = {{ from = "{value}", to = "5" }}\nfalsifier = "tests/test_cart.py::test_{name}"'
+        for name, value in (("low", 0), ("high", 9))
+    )
+    return shop.spec(*mutants, top='file = "src/shop/cart.py"\nsuite = ["-p", "outside_plugin", "tests"]')
+
+
+def test_cold_runs_share_the_import_of_pytests_plugins(shop):
+    done = with_plugin(shop, "print('importing the plugin')\n").check("--jobs", 1)
+    assert done.verdicts == {"low": "proved", "high": "proved"}
+    assert "importing the plugin" not in shop.read(".falsify/logs/high.log")
+
+
+def test_cold_runs_do_not_share_a_file_that_a_plugin_has_open(shop):
+    plugin = "def pytest_configure(config):\n    config.log = open(__file__, 'rb', buffering=0)\n"
+    plugin += "def pytest_runtestloop(session):\n    assert session.config.log.read()\n"
+    assert with_plugin(shop, plugin).check("--jobs", 1).verdicts == {"low": "proved", "high": "proved"}
+
+
+def test_what_a_killed_run_printed_is_not_in_the_next_runs_log(shop):
+    noisy = "print('left' + 'over', flush=True) or __import__('os')._exit(1)"
+    shop.spec(f'id = "dies"\nreplace = {{ from = "qty > 99", to = "{noisy}" }}\nfalsifier = "{NEGATIVE}"', GUARD)
+    assert shop.check("--jobs", 1).verdicts == {"dies": "crashed", "guard": "proved"}
+    assert "leftover" not in shop.read(".falsify/logs/guard.log")

@@ -16,7 +16,7 @@ from falsify.languages.source import opened
 from falsify.model import Mutant, Suite
 from falsify.model.coverage import Coverage, Tests
 from falsify.model.run import Run
-from falsify.proof import ANY_CATCH
+from falsify.proof import QUICK_CATCH
 from falsify.runners import registry
 
 LEAST_SWITCHED = 3
@@ -51,7 +51,7 @@ class Plan:
             reaching, is_unreached = reaching if affected is None else affected, affected == frozenset()
         is_inherited = reaching and len(reaching) == len(self._coverage.tests)
         callers = self._coverage.tests_running(candidate.file, [candidate.line]) if is_inherited else ()
-        return Submission(mutant, ANY_CATCH, reaching, callers, explain=True, is_unreached=is_unreached)
+        return Submission(mutant, QUICK_CATCH, reaching, callers, explain=True, is_unreached=is_unreached)
 
     def _cost(self, submission: Submission) -> int:
         """Those that need no run come first, then those on the shared build, and last those that run at import."""

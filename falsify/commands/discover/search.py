@@ -121,10 +121,14 @@ class _Search:
         may_be_cached = request.use_cache and (request.project.root / cache.PATH).exists()
         is_large = sum(self._listing.entries[path].size for path in paths) > LARGE_BYTES
         if is_large and not (may_be_cached or request.shard or request.since):
-            from falsify.engine.coverage import coverage_of
+            from falsify.engine import runs
+            from falsify.engine.coverage import coverage_of, start_map
 
             files = {suite: [path for path in paths if suites[path] == suite] for suite in set(suites.values())}
-            self._start(paths).each(files, lambda worker, suite: coverage_of(worker, suite, files[suite]), _itself)
+            scheduler = self._start(paths)
+            scheduler.each(files, runs.baseline)
+            scheduler.each(files, lambda worker, suite: start_map(worker, suite, files[suite]))
+            scheduler.each(files, lambda worker, suite: coverage_of(worker, suite, files[suite]), _itself)
 
     def judge(self) -> None:
         by_suite: defaultdict[Suite, dict[Mutant, Candidate]] = defaultdict(dict)

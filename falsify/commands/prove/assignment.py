@@ -12,8 +12,9 @@ from falsify.changes.files import File
 from falsify.commands.prove import exclusions, obstacles, reads
 from falsify.commands.prove.enabling import arguments_for_changed_tests
 from falsify.commands.prove.platforms import why_never_imported
-from falsify.commands.prove.subproject import SubProject
+from falsify.commands.prove.subproject import MOST_MAPPED_AHEAD, SubProject
 from falsify.engine import runs
+from falsify.engine.coverage import start_map
 from falsify.engine.inventory import inventory_of
 from falsify.engine.scheduler import Scheduler
 from falsify.languages.source import load
@@ -167,6 +168,7 @@ class Assignment:
         if suite not in self._started:
             baseline = self._scheduler.each([suite], runs.baseline)  # it starts now, beside the inventory
             inventory = self._scheduler.call(partial(inventory_of, suite=suite))
+            self._scheduler.each([suite], partial(start_map, paths=self._likely_mapped(inventory)))
             self._parse_ahead(inventory)
             self._started[suite] = SubProject(suite, inventory, dict(baseline)[suite])
             may_widen = may_widen and suite != self._named_suite
@@ -175,6 +177,13 @@ class Assignment:
                 if wider.baseline.is_green:  # otherwise it needs more than this machine has, and the report names it
                     self._started[suite] = wider
         return self._started[suite]
+
+    def _likely_mapped(self, inventory: Inventory) -> set[str]:
+        """The changed code; and if tests have changed too, all the code, where there is little."""
+        code = {path for path in inventory.sources if inventory.role(path) == "source"}
+        changed = {file.path for file in self._files if file.after}
+        has_tests = any(inventory.role(file.path) == "test" for file in self._files)
+        return code if has_tests and len(code) <= MOST_MAPPED_AHEAD else code & changed
 
     def _parse_ahead(self, inventory: Inventory) -> None:
         """Use the wait for the baseline to outline the changed modules. The outlines are cached."""

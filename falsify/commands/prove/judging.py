@@ -1,7 +1,7 @@
 """Judging a change's mutants in rounds: the outermost first, then the parts of those that were not missed."""
 
 import logging
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -30,6 +30,8 @@ class TestsOnBase(Protocol):
 
     @property
     def may_fail(self) -> frozenset[str]: ...
+
+    def run_left_out(self, is_wanted: Callable[[str], bool]) -> None: ...
 
     def is_stray(self, test: str, message: str) -> bool: ...
 
@@ -141,21 +143,33 @@ class Judge:
         for effect, (planned, *_) in sharing.items():
             if effect not in self._known:
                 submission = self._submission(planned)
-                if finding := self._table.known_result(submission):
+                if (finding := self._table.known_result(submission)) and self._stands(submission, finding):
                     self._known[effect] = self._judged(planned, submission.mutant, finding)
                 else:
-                    submitted[submission] = effect
+                    submitted[self._submission(planned) if finding else submission] = effect
         with self._track(len(submitted), "breaks of the change") as progress:
             results = self._scheduler.judge_all(submitted)
             for effect in [effect for effect in sharing if effect in self._known]:
                 yield from (replace(self._known[effect], planned=planned) for planned in sharing[effect])
             for submission, finding in results:
                 effect = submitted[submission]
+                if not self._stands(submission, finding):
+                    submitted[again := self._submission(sharing[effect][0])] = effect
+                    results.submit(again)
+                    continue
                 self._table.remember(submission, finding)
                 self._known[effect] = judged = self._judged(sharing[effect][0], submission.mutant, finding)
                 log.debug("%s: %s. %s", submission.mutant.id, judged.outcome, judged.row.cause)
                 progress.advance(submission.mutant.id, self._table.progress_word(judged))
                 yield from (replace(judged, planned=planned) for planned in sharing[effect])
+
+    def _stands(self, submission: Submission, finding: Finding) -> bool:
+        """A test that had not run on the base's code was taken to pass there. If it fails now, that is checked."""
+        if finding.row.cause_code != "unrelated-failed" or not submission.policy:
+            return True
+        failed = set(finding.row.failed)
+        self._tests.run_left_out(lambda test: self._table.redact.test(test) in failed)
+        return submission.policy.may_fail == self._tests.may_fail
 
     def _effect_of(self, planned: Planned) -> Hashable:
         try:

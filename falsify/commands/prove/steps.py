@@ -145,7 +145,7 @@ class _Prove:
             return
         tests = ChangedTests(scheduler, sub, self._files)
         with self._track(0, "measuring what the tests reach"):
-            scheduler.together(partial(self._measure_coverage, sub, tests), tests.run_on_base)
+            scheduler.together(tests.run_on_base, partial(self._measure_coverage, sub, tests))
         tests.find()
         self._begun.append(sub)
         judge = Judge(scheduler, sub, tests, table, self._track)

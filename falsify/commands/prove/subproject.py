@@ -16,6 +16,9 @@ from falsify.model.run import Run
 from falsify.runners import registry
 from falsify.runners.framework import Framework
 
+MOST_MAPPED_AHEAD = 40
+"""With more source files than this, the unchanged ones are mapped only once a search needs them."""
+
 
 @dataclass(eq=False)
 class SubProject:

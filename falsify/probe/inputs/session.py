@@ -133,24 +133,26 @@ def pytest_configure(config: Any) -> None:
 
     from .. import plugin
 
-    session = Session()
     vars(config.option).update({"dist": "no"} if hasattr(config.option, "dist") else {})
 
     class Hooks:
+        def pytest_collection_finish(self) -> None:
+            self.session = Session()  # no sooner, since runs with other questions may be forked before collection
+
         @pytest.hookimpl(wrapper=True, trylast=True)
         def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, Any]:
-            session.start(
+            self.session.start(
                 item.stash.get(plugin._ID, item.nodeid), getattr(item, "module", None), getattr(item, "instance", None)
             )
             try:
                 return (yield)
             finally:
-                session.stop()
+                self.session.stop()
 
         @pytest.hookimpl(wrapper=True, trylast=True)
         def pytest_runtestloop(self) -> Generator[None, Any, Any]:
             result = yield
-            session.answer()
+            self.session.answer()
             return result
 
     config.pluginmanager.register(Hooks(), "falsify-inputs")

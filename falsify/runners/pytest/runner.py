@@ -54,7 +54,7 @@ class PytestRunner:
         # A colder route than the one that was asked for is always sound. A server's hash seed cannot be changed.
         if job.route == "swap" and not job.seed and (server := servers.for_swap(job)):
             run = self._run_forked(job, server, is_warm=True)
-        elif job.route != "fresh" and not job.seed and (server := servers.for_fork(job)):
+        elif job.route != "fresh" and not job.seed and (server := servers.for_cold_run(job)):
             run = self._run_forked(job, server, is_warm=False)
         else:
             run = self._run_fresh(job)
@@ -84,8 +84,6 @@ class PytestRunner:
         run.startup_seconds = server.seconds if is_warm else 0.0
         if end.status is None:
             self.close()
-        elif is_warm and not self._is_done():
-            self._servers.retire_collected()  # the capture files that its forks share may hold what this run left
         return run
 
     def _run_fresh(self, job: Job) -> Run:

@@ -2,8 +2,7 @@
 
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 
 from falsify import languages
@@ -15,7 +14,8 @@ from falsify.commands.prove.protection.alterations import Alterations
 from falsify.commands.prove.protection.index import TestIndex, has_check
 from falsify.commands.prove.protection.targets import Version
 from falsify.commands.prove.protection.trials import Side, is_compiled
-from falsify.commands.prove.subproject import SubProject
+from falsify.commands.prove.protection.undone import UndoneRuns
+from falsify.commands.prove.subproject import MOST_MAPPED_AHEAD, SubProject
 from falsify.engine import runs
 from falsify.engine.inventory import inventory_of
 from falsify.engine.pool import Worker
@@ -28,9 +28,6 @@ from falsify.proof import protection
 from falsify.proof.protection import WithoutChange
 from falsify.runners import registry
 
-_MOST_RESTARTS = 3
-_MOST_MAPPED_AHEAD = 40
-"""With more source files than this, they are mapped only once a search needs them."""
 _NOT_REBUILT = WithoutChange("unknown", "What it loads could not be built from the base's code.")
 _NO_RESULT = WithoutChange("unknown", "The run ended before it had a result.")
 
@@ -49,7 +46,8 @@ class ChangedTests:
         paths = {path for path in engine.snapshot.listing.files() if inventory.role(path) == "test"}
         paths = set(filter(languages.language_of, paths))
         paths.update(path for file in sub.tests for path in file.as_on_base)
-        mixed = (each.file for each in sub.code if each.file.path in inventory.test_files or _has_tests(each))
+        mixed = [each.file for each in sub.code if each.file.path in inventory.test_files or _has_tests(each)]
+        self._has_tests_among_code = bool(mixed)
         before, now = (TestIndex(version.read, paths, ids) for version in (self.before, self.now))
         self.alterations = Alterations([*sub.tests, *mixed], before, now, sub.baseline)
         self.base: Side | None = None
@@ -57,7 +55,7 @@ class ChangedTests:
         self.base_trouble = ""
         """Why that run did not finish, if so."""
         self._had: list[str] = []
-        self._on_base: dict[str, WithoutChange] = {}
+        self._undone = UndoneRuns(sub, self._code_on_base())
         self.tests: dict[str, NewTest] = {}
         """The change's tests, by id."""
 
@@ -72,29 +70,35 @@ class ChangedTests:
     @property
     def files_to_map(self) -> set[str]:
         """The unchanged files that the first coverage map should have too, to save a search a run."""
-        is_cheap = len(self.sources) <= _MOST_MAPPED_AHEAD or not self._sub.code
+        is_cheap = len(self.sources) <= MOST_MAPPED_AHEAD or not self._sub.code
         return self.sources if self.alterations.has_differences and is_cheap else set()
 
     def run_on_base(self, worker: Worker) -> None:
         """Run the tests with the whole change undone. Run the base's own tests too, if only that shows what changed."""
-        self._run_without_change(worker)
+        self._undone.run_some(worker, self._likely_to_differ())
         if self.alterations.needs_base() or self._may_select_others():
             self._run_former_tests(worker)
 
-    def _run_without_change(self, worker: Worker) -> None:
-        sub, contents = self._sub, self._code_on_base()
-        waiting = {test for test, result in sub.baseline.results.items() if result.ran}
-        if not contents:
-            self._on_base = {test: WithoutChange("red" if test in sub.baseline.failed else "green") for test in waiting}
-        for attempt in range(_MOST_RESTARTS):  # a test that hangs, or ends the process, keeps others from running
-            if not (waiting := waiting.difference(self._on_base)):
-                break
-            only, why = waiting if attempt else None, "the tests on the base's code"
-            run = runs.unconfirmed_run(worker, sub.suite, why, contents, only, sub.baseline, warm=False)
-            names = _other_names(sub.baseline, run)
-            for test in waiting:
-                if found := protection.without_change(names.get(test, test), run, sub.pieces.new_names):
-                    self._on_base[test] = found
+    def _likely_to_differ(self) -> Collection[str]:
+        """The tests whose outcome on the base's code must be known from the start.
+
+        Any test may see the change through changed data or helpers. And where each run needs a build, a run of only
+        some tests saves little.
+        """
+        sub, file_of = self._sub, self._sub.baseline.ids.file_of
+        changed = {file.path for file in sub.tests}
+        is_local = changed <= sub.inventory.test_files and not self._has_tests_among_code
+        is_built = sub.baseline.was_built or any(map(is_compiled, self.sources))
+        if is_built or not (is_local and sub.framework.capabilities.selects_tests):
+            return sub.baseline.results
+        near = (test for test in sub.baseline.results if file_of(test) in changed)
+        return {*near, *self.alterations.affected, *sub.baseline.failed}
+
+    def run_left_out(self, is_wanted: Callable[[str], bool]) -> None:
+        """Run all the tests on the base's code, if one of those that were left out there is wanted after all."""
+        if any(map(is_wanted, self._undone.left_out)):
+            self._scheduler.call(self._undone.run_all)
+            vars(self).pop("may_fail", None)
 
     def _code_on_base(self) -> Contents:
         """The examples in a docstring are tests, so they stay as they are now."""
@@ -160,6 +164,7 @@ class ChangedTests:
         baseline = self._sub.baseline
         self.alterations.compare(self.base.baseline if self.base else None, self._had)
         chosen = set(self.alterations.listed)
+        self.run_left_out(chosen.__contains__)
         # An unchanged test is the change's too if it has changed colour, or sees the change through its data.
         chosen.update(test for test in baseline.failed if self._result(test).outcome == "green")
         if self.alterations.has_differences:
@@ -169,7 +174,7 @@ class ChangedTests:
             self.tests[path] = NewTest(id=path, base="unknown", base_cause="It does not load.", outcome="failed")
 
     def _result(self, test: str) -> WithoutChange:
-        found = self._on_base.get(test, _NO_RESULT)
+        found = self._undone.results.get(test, _NO_RESULT)
         return _NOT_REBUILT if found.outcome == "green" and self.has_stale_build else found
 
     @cached_property
@@ -193,7 +198,7 @@ class ChangedTests:
 
         An old test does not count if it only shares a file with a new one that cannot load there.
         """
-        known = self._on_base.items()
+        known = self._undone.results.items()
         return frozenset(
             test for test, at in known if at.outcome == "red" or (at.outcome != "green" and test in self.tests)
         )
@@ -205,7 +210,10 @@ class ChangedTests:
 
     def may_hang(self) -> bool:
         """Whether a test hangs on the base's code, or might if it could load there."""
-        return any(at.hangs or (at.outcome == "new-code" and test in self.tests) for test, at in self._on_base.items())
+        self.run_left_out(bool)
+        return any(
+            at.hangs or (at.outcome == "new-code" and test in self.tests) for test, at in self._undone.results.items()
+        )
 
     def has_check(self, test: str) -> bool:
         return has_check(self.alterations.now.code_of(test))
@@ -229,18 +237,3 @@ def likely_targets(changed: Iterable[File], paths: Iterable[str]) -> set[str]:
 def _has_tests(file: Compared) -> bool:
     """Whether a file of code has changed tests among it, or may have changed doc-tests."""
     return any(hunk.place.is_test for hunk in file.hunks) or "```" in file.source.text
-
-
-def _other_names(baseline: Run, run: Run) -> dict[str, str]:
-    """The ids that cases have in another run, where they come from the clock or from a line number."""
-
-    def by_function(tests: Iterable[str]) -> defaultdict[str, list[str]]:
-        found = defaultdict(list)
-        for test in tests:
-            found[baseline.ids.function_of(test)].append(test)
-        return found
-
-    gone = by_function(test for test in baseline.results if test not in run.results)
-    come = by_function(test for test in run.results if test not in baseline.results)
-    pairs = (zip(tests, come[name], strict=True) for name, tests in gone.items() if len(tests) == len(come[name]))
-    return dict(pair for each in pairs for pair in each)
