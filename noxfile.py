@@ -1,6 +1,8 @@
 """`nox` runs lint, types and tests. The other sessions are asked for with `-s`."""
 
 import os
+import tempfile
+from pathlib import Path
 
 import nox
 
@@ -75,8 +77,8 @@ def firefox(session: nox.Session) -> None:
 def bench(session: nox.Session) -> None:
     """Measure the figures in docs/performance.md. It downloads packages, and wants a quiet machine."""
     session.install(".")
-    work = session.cache_dir / "bench"
-    os.makedirs(work, exist_ok=True)
+    work = Path(tempfile.gettempdir(), "bench-of-falsify")  # in here, pytest would give the subjects our configuration
+    work.mkdir(exist_ok=True)
     for script in session.posargs or ("speed", "changes", "ecosystems", "versus_mutmut"):
         session.run("python", f"bench/{script}.py", str(work / script))
 

@@ -6,7 +6,8 @@ disturb each other. What is seen stays noted for all the worker's later runs, si
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from falsify.probe.channel import is_within
 
@@ -17,6 +18,16 @@ BY_INSTALLED_PROGRAM = "shares-if-not-a-tool"
 BIND, CONNECT = "bind", "connect"
 _UNIX, _INTERNET = 1, (2, 10)  # Linux's numbers for the address families
 _FIRST_CHOSEN_PORT = 32768
+
+
+@contextmanager
+def running_no_test(worker: str) -> Iterator[None]:
+    """What installed programs write meanwhile, as npm does to its cache, says nothing of the tests."""
+    sign = f"{worker}/{BY_INSTALLED_PROGRAM}"
+    was_noted = os.path.exists(sign)
+    yield
+    if not was_noted and os.path.exists(sign):
+        os.unlink(sign)
 
 
 class Sharing:

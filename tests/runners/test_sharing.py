@@ -6,7 +6,7 @@ import struct
 
 import pytest
 
-from falsify.system.sharing import BIND, BY_TESTS, CONNECT, Sharing
+from falsify.system.sharing import BIND, BY_TESTS, CONNECT, Sharing, running_no_test
 
 
 def port(number):
@@ -43,3 +43,15 @@ def test_only_a_file_outside_the_workers_folder_is_shared(tmp_path):
     assert not (tmp_path / BY_TESTS).exists()
     sharing.note_change(os.getpid(), "/no/such/lock", is_temporary=True)
     assert (tmp_path / BY_TESTS).exists()
+
+
+@pytest.mark.parametrize("earlier_runs", [0, 1])
+def test_a_tools_write_counts_only_where_tests_ran(tmp_path, earlier_runs):
+    def run():
+        Sharing(str(tmp_path)).note_change(os.getpid(), "/home/someone/.npm", is_temporary=False)
+
+    for _ in range(earlier_runs):
+        run()
+    with running_no_test(str(tmp_path)):
+        run()
+    assert len(os.listdir(tmp_path)) == earlier_runs

@@ -22,7 +22,7 @@ from falsify.model.contents import Contents
 from falsify.runners.base import BASELINE_SECONDS, WorkerContext
 from falsify.runners.command.messages import cannot_start, first_error
 from falsify.runners.events import Events
-from falsify.system import process
+from falsify.system import process, sharing
 
 PRELOAD = Path(__file__).parent / "reporters" / "preload.cjs"
 _REQUIRE = f"--require {json.dumps(str(PRELOAD), ensure_ascii=False)}"
@@ -148,7 +148,8 @@ class Follower:
                 os.utime(tree.root / path, (1, 1))
         before = dict(_change_times(tree.root))
         limits = self._context.limits(BASELINE_SECONDS)
-        end = process.execute(command.argv, {**self._env, **variables}, tree.root / command.folder, limits)
+        with sharing.running_no_test(str(tree.home)):
+            end = process.execute(command.argv, {**self._env, **variables}, tree.root / command.folder, limits)
         opened = Events(tree).gather().read
         entries = msgspec.json.Decoder(Call | Program).decode_lines(journal.read_bytes())
         calls = sorted((entry for entry in entries if isinstance(entry, Call)), key=lambda call: call.began)
