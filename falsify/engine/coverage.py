@@ -59,16 +59,17 @@ def allow_cached_maps(engine: Engine) -> None:
 def start_map(worker: Worker, suite: Suite, paths: Collection[str]) -> None:
     """Make the first run for a map of these files, while another worker makes the baseline. `coverage_of` uses it.
 
-    Only Python's is worth it: other runners keep all the cores busy with a build or with workers of their own.
+    It does nothing under a runner that may build first, since the baseline's build keeps all the cores busy.
     """
     engine = worker.engine
-    if not (paths and engine.jobs > 1 and registry.capabilities(suite).runs_in_python):
+    if not paths or engine.jobs == 1 or registry.capabilities(suite).may_build_first:
         return
     shared = _shared(engine, suite, {})
     with shared.lock:
         if not (shared.baseline or (engine in _MAY_REUSE and may_be_stored(engine, paths))):
             probes = Instrumenter(worker.context.tree.home, engine.sources.read)
             probes.probe(sorted(paths), defaultdict(set))
+            probes.mark_tests(engine.snapshot.listing.files())
             shared.early = _sample(worker, probes, engine.job(suite)) if probes.probed else None
 
 

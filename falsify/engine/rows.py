@@ -123,7 +123,9 @@ def _describe(row: Row, trial: Trial, decision: Decision, redact: Redactor) -> F
         assertions=(sum(ran for ran, _ in counted), sum(failed for _, failed in counted)) if counted else None,
     )
     if decision.whole_baseline and trial.policy.exact:
-        arguments = stages.arguments(trial.mutant.suite, baseline, by_function=trial.subject.takes_turns)
+        arguments = stages.arguments(
+            trial.mutant.suite, decision.whole_baseline, baseline.results, trial.subject.takes_turns
+        )
         row.suite = tuple(map(redact.argument, arguments))
     else:
         baseline = decision.whole_baseline or baseline

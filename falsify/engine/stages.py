@@ -13,6 +13,8 @@ SECONDS_TO_CATCH = (0.01, 0.1)
 """How long the first stages may take in the baseline, where any failure will do. A last one has the rest."""
 SECONDS_TO_PROVE = (0.3,)
 """The same for a proof, whose row should name the tests that catch it."""
+SLOW_SUITE_SECONDS = 1.0
+"""Below this, naming single functions saves less than the further runs of a survivor cost, unless those are warm."""
 Stages = tuple[frozenset[str], ...]
 
 
@@ -46,24 +48,32 @@ def for_catch(baseline: Run, tests: Sequence[str]) -> Stages:
     return _cut(baseline, [[test] for test in tests], 0, SECONDS_TO_CATCH)
 
 
-def for_proof(suite: Suite, baseline: Run, tests: Sequence[str], first: Collection[str], by_function: bool) -> Stages:
+def for_proof(suite: Suite, baseline: Run, tests: Sequence[str], first: Collection[str], is_warm: bool) -> Stages:
     """Stages that `arguments` can name: whole test functions, or else the smallest suites that the runner has."""
     if any(arg.startswith("-") or "::" in arg for arg in suite.args):
         return ()  # other arguments could run tests that these leave out
+    framework, by_function = registry.framework(suite.runner), _is_by_function(suite, baseline, is_warm)
+    unit_of = {
+        test: (framework.function_key(test),) if by_function else framework.suite_for([test])
+        for test in baseline.results
+    }
     members = defaultdict(list)
-    for test in baseline.results:
-        members[_unit(suite, baseline, test, by_function)].append(test)
-    required = dict.fromkeys(_unit(suite, baseline, test, by_function) for test in baseline.results if test in first)
-    units = required | dict.fromkeys(_unit(suite, baseline, test, by_function) for test in tests)
+    for test, unit in unit_of.items():
+        members[unit].append(test)
+    required = dict.fromkeys(unit for test, unit in unit_of.items() if test in first)
+    units = required | dict.fromkeys(unit_of[test] for test in tests)
     if () in units:
         return ()
-    startup = 0.0 if by_function else baseline.startup_seconds  # only a warm run is spared it
+    startup = 0.0 if is_warm else baseline.startup_seconds
     return _cut(baseline, [members[unit] for unit in units], len(required), SECONDS_TO_PROVE, startup)
 
 
-def arguments(suite: Suite, baseline: Run, by_function: bool) -> tuple[str, ...]:
-    """The runner's arguments for a stage of `for_proof`, given the baseline of just that stage."""
-    return tuple(dict.fromkeys(arg for test in baseline.results for arg in _unit(suite, baseline, test, by_function)))
+def arguments(suite: Suite, baseline: Run, stage: Collection[str], is_warm: bool) -> tuple[str, ...]:
+    """The runner's arguments for a stage of `for_proof`."""
+    framework = registry.framework(suite.runner)
+    if _is_by_function(suite, baseline, is_warm):
+        return framework.suite_for_functions(stage)
+    return tuple(dict.fromkeys(arg for test in stage for arg in framework.suite_for([test])))
 
 
 def seconds_of(baseline: Run, tests: Iterable[str]) -> float:
@@ -75,8 +85,9 @@ def overhead_of(baseline: Run) -> float:
     return baseline.startup_seconds or max(0.0, baseline.seconds - seconds_of(baseline, baseline.results))
 
 
-def _unit(suite: Suite, baseline: Run, test: str, by_function: bool) -> tuple[str, ...]:
-    return (baseline.ids.function_of(test),) if by_function else registry.framework(suite.runner).suite_for([test])
+def _is_by_function(suite: Suite, baseline: Run, is_warm: bool) -> bool:
+    is_slow = seconds_of(baseline, baseline.results) > SLOW_SUITE_SECONDS
+    return is_warm or (is_slow and registry.capabilities(suite).names_functions)
 
 
 def _cut(

@@ -34,7 +34,10 @@ class Switches:
     def __init__(
         self, suite: Suite, baseline: Run, mutations: Mapping[str, Mutation], contents: Contents | None = None
     ) -> None:
-        """`contents` lays other versions of files over the tree, such as the base's."""
+        """`contents` lays other versions of files over the tree, such as the base's.
+
+        If `baseline` has `deselected` tests, the build is checked with, and is good for, only its other tests.
+        """
         self._suite, self._baseline, self._contents = suite, baseline, contents or {}
         self._built = {name: mutation for name, mutation in mutations.items() if can_switch(mutation)}
         self._usable = set(self._built)
@@ -72,7 +75,8 @@ class Switches:
     def _build(self, worker: Worker) -> Run:
         """Find the mutants that build together, and check that with all off the tests end as in the baseline."""
         job = replace(worker.engine.job(self._suite, self._baseline), keep_going=True)
-        job = replace(job, expected=tuple(self._baseline.collected))
+        only = frozenset(self._baseline.results) if self._baseline.deselected else None
+        job = replace(job, expected=tuple(self._baseline.collected), only=only)
         self._usable, roster = set(), Roster(self._baseline)
         for _ in range(MOST_BUILDS):
             probes = self._instrumenter(worker)

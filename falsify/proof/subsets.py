@@ -30,6 +30,11 @@ def only(baseline: Run, tests: frozenset[str]) -> Run:
     return replace(baseline, collected=list(results), results=results)
 
 
+def deselecting_others(baseline: Run, tests: frozenset[str]) -> Run:
+    """As `only`, with the other tests in `deselected`."""
+    return replace(only(baseline, tests), deselected=[test for test in baseline.results if test not in tests])
+
+
 def excusing(run: Run, expected_failures: frozenset[str]) -> Run:
     """Take the failures of these tests for expected ones. A strict xfail that passes says nothing of a mutant."""
     if not (excused := expected_failures.intersection(run.failed)):

@@ -59,6 +59,10 @@ class Capabilities(NamedTuple):
     """Most of its runs are forks of a warm process, and so cost little more than their tests."""
     takes_turns: bool = False
     """It honours `Job.turns`."""
+    names_functions: bool = False
+    """A suite can name single test functions: see `Framework.suite_for_functions`."""
+    may_build_first: bool = True
+    """A worker may have to build the project before it can run any test."""
     runs_in_python: bool = False
     """The tests run in the project's interpreter, where the probe sees all that they import, open and start."""
 

@@ -69,6 +69,14 @@ class Framework:
         """The focused suite that has these tests. They are ids, or a spec's patterns."""
         return ()
 
+    def function_key(self, test: str) -> str:
+        """What the tests have in common that `suite_for_functions` cannot tell apart."""
+        return self.ids.function_of(test)
+
+    def suite_for_functions(self, tests: Collection[str]) -> tuple[str, ...]:
+        """The suite of just the functions of these tests, where a suite can name functions."""
+        return tuple(dict.fromkeys(map(self.function_key, tests)))
+
     def suite_for_files(self, files: Iterable[str]) -> tuple[str, ...]:
         """The focused suite that has the tests in these files."""
         return ()

@@ -236,6 +236,8 @@ def test_c_and_cpp(box):
     header = """
         extern "C" int cap(int);
         constexpr int twice(int n) { return n ? 2 * n : 0; }
+        #define CAP_CONSTEXPR constexpr
+        CAP_CONSTEXPR int thrice(int n) { return 3 * n; }
         inline int half(int n) {
             if (int rest = n % 2) { return rest; }
             return n / 2;
@@ -244,7 +246,7 @@ def test_c_and_cpp(box):
     tests = """
         #include <gtest/gtest.h>
         #include "cap.hpp"
-        static_assert(twice(1) == 2, "");
+        static_assert(twice(1) == 2 && thrice(1) == 3, "");
         TEST(Cap, negative) { cap(-1); }
         TEST(Cap, three) { cap(3); half(4); }
         """
@@ -265,7 +267,7 @@ def test_c_and_cpp(box):
     assert found.ways("n > most") == ("", "Cap.three")
     assert found.reaching("return rest") == ""
     assert found.reaching("n / 2") == "Cap.three"
-    assert found.reaching("2 * n") is None
+    assert found.reaching("2 * n") is found.reaching("3 * n") is None
 
 
 def test_shell_under_a_custom_runner(box):

@@ -3,6 +3,7 @@
 import re
 
 from prove_support import branch, prove, status_at
+from support import require
 
 OTHERS = "import time\n" + "".join(f"def test_{n}(): time.sleep(0.02)\n" for n in range(5))
 BEFORE, AFTER = "def cap(n):\n    return n\n", "def cap(n):\n    if n > 9:\n        return 9\n    return n\n"
@@ -84,3 +85,15 @@ def test_an_unchanged_test_that_the_change_mends_pins_it(box):
     base = {"lib.py": "def cap(n):\n    return min(n, 10)\n", "test_slow.py": SLOW, "test_lib.py": CAP_TEST}
     done = prove(branch(box, base, {"lib.py": "def cap(n):\n    return min(n, 9)\n"}))
     assert (done.status, status_at(done, "lib.py", 2)) == (0, "pinned")
+
+
+def test_a_slow_go_package_runs_only_the_functions_that_reach_the_change(box):
+    require("go")
+    code = "package lib\n\nfunc Cap(n int) int {\n\treturn min(n, %d)\n}\n"
+    test = 'package lib\nimport "testing"\nfunc TestCap(t *testing.T) {\n\tif Cap(20) != 9 { t.Fail() }\n}\n'
+    slow = 'package lib\nimport ("testing"; "time")\nfunc TestSlow(t *testing.T) { time.Sleep(2 * time.Second) }\n'
+    base = {"go.mod": "module lib\n\ngo 1.21\n", "lib.go": code % 10, "slow_test.go": slow}
+    done = prove(branch(box, base, {"lib.go": code % 9, "lib_test.go": test}), "--debug")
+    [row] = done.rows.values()
+    assert (row["verdict"], row["suite"]) == ("proved", [".", "-run=^(TestCap)$"])
+    assert "the suite under the mutant" not in whole_runs(done)

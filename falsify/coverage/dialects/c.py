@@ -39,6 +39,13 @@ def _has_word(node: Node, *words: str) -> bool:
     return any(child.text in words for child in node.children if child.kind.endswith(("qualifier", "specifier")))
 
 
+def _is_static(node: Node) -> bool:
+    """A macro such as `LIB_CONSTEXPR` counts too. The compiler would refuse its probes, at the cost of a build."""
+    body = node.field("body") if node.kind == "function_definition" else None
+    head = node.whole[node.whole.rfind("\n", 0, node.start) + 1 : body.start] if body else ""
+    return _has_word(node, "constexpr", "consteval", "constinit") or "CONSTEXPR" in head
+
+
 C = Dialect(
     hit=lambda probes, node, slot: f"falsify_hit({probes.numbers[slot]})",
     condition="((§) ? ({true}, 1) : ({false}, 0))",
@@ -49,7 +56,7 @@ C = Dialect(
     conditionals=kinds("if_statement conditional_expression while_statement do_statement for_statement"),
     cases=kinds("case_statement"),
     loops=kinds("for_range_loop"),
-    is_static=lambda node: _has_word(node, "constexpr", "consteval", "constinit"),
+    is_static=_is_static,
     is_constant=lambda node: node.kind in _CONSTANT or (node.kind == "declaration" and _has_word(node, "static")),
     falls_through=True,
     mark_tests=_mark_tests,

@@ -1,11 +1,12 @@
 """Go's ids, suites and test files. A suite is the arguments of `go test`, with packages as paths from the root."""
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from falsify.runners.base import Capabilities
 from falsify.runners.framework import Framework
 from falsify.runners.go.ids import GoIds
 from falsify.runners.go.modules import MANIFEST, folder_of_package, is_package, modules_testing
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 class Go(Framework):
     name = "go"
     ids = GoIds()
+    capabilities = Capabilities(names_functions=True, may_build_first=False)
     configuration_files = ("go.mod", "go.work")
     suffixes = (".go",)
     manifests = (MANIFEST,)
@@ -44,6 +46,13 @@ class Go(Framework):
     def suite_for(self, tests: Iterable[str]) -> tuple[str, ...]:
         folders = {self.ids.file_of(test) or "*" for test in tests}
         return () if any("*" in folder for folder in folders) else _packages(folders)
+
+    def function_key(self, test: str) -> str:
+        """The bare name, since `-run` holds for each package."""
+        return self.ids.function_of(test).rpartition("::")[2]
+
+    def suite_for_functions(self, tests: Collection[str]) -> tuple[str, ...]:
+        return (*self.suite_for(tests), f"-run=^({'|'.join(super().suite_for_functions(tests))})$")
 
     def suite_for_files(self, files: Iterable[str]) -> tuple[str, ...]:
         return _packages(posixpath.dirname(file) if file.endswith(".go") else file for file in files)

@@ -16,7 +16,7 @@ _TEST_FOLDERS = frozenset({"test", "tests"})
 class Pytest(Framework):
     name = "pytest"
     ids: PathIds = PathIds()
-    capabilities = Capabilities(forks=True, takes_turns=True, runs_in_python=True)
+    capabilities = Capabilities(forks=True, takes_turns=True, may_build_first=False, runs_in_python=True)
     suffixes = PYTHON_SUFFIXES
     configuration_files = (
         *("conftest.py", "pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),

@@ -106,6 +106,11 @@ class Alterations:
     def files_with_new_examples(self) -> set[str]:
         return {each.unit.path for each in self._differences if each.unit.role == "examples"}
 
+    @property
+    def keeps_each_function(self) -> bool:
+        """Whether the base can have no test function that the branch lacks."""
+        return all(each.unit.role == "import" or (each.new and each.kind != "moved") for each in self._differences)
+
     def needs_base(self) -> bool:
         """Whether only a run of the base's tests can tell what changed, as against the text of the tests."""
         if any(each.kind not in ("added", "extended") or each.unit.role == "data" for each in self._differences):

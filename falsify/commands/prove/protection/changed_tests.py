@@ -82,17 +82,25 @@ class ChangedTests:
     def _likely_to_differ(self) -> Collection[str]:
         """The tests whose outcome on the base's code must be known from the start.
 
-        Any test may see the change through changed data or helpers. And where each run needs a build, a run of only
-        some tests saves little.
+        Any test may see the change through changed data or helpers. And where each run needs a build step, a run of
+        only some tests saves little.
         """
-        sub, file_of = self._sub, self._sub.baseline.ids.file_of
+        sub = self._sub
         changed = {file.path for file in sub.tests}
         is_local = changed <= sub.inventory.test_files and not self._has_tests_among_code
-        is_built = sub.baseline.was_built or any(map(is_compiled, self.sources))
-        if is_built or not (is_local and sub.framework.capabilities.selects_tests):
+        if sub.baseline.was_built or not (is_local and sub.framework.capabilities.selects_tests):
             return sub.baseline.results
-        near = (test for test in sub.baseline.results if file_of(test) in changed)
-        return {*near, *self.alterations.affected, *sub.baseline.failed}
+        return {*self._tests_in(changed), *self.alterations.affected, *sub.baseline.failed}
+
+    def _tests_in(self, changed: Collection[str]) -> list[str]:
+        """The branch's tests in these changed files. An id need not name its file, as in Go."""
+        baseline, unit_of = self._sub.baseline, self.alterations.now.unit_of
+        homes = {test: baseline.ids.file_of(test) for test in baseline.results}
+        return [
+            test
+            for test, home in homes.items()
+            if home in changed or ((unit := unit_of(test)) and unit.path in changed)
+        ]
 
     def run_left_out(self, is_wanted: Callable[[str], bool]) -> None:
         """Run all the tests on the base's code, if one of those that were left out there is wanted after all."""
@@ -133,6 +141,12 @@ class ChangedTests:
         elif narrow := self._narrow_suite(changed):
             places.update(posixpath.dirname(path) or "." for path in changed)
             suite, self._had = narrow, [test for test in now.results if file_of(test) not in places]
+            if sub.framework.capabilities.names_functions and self.alterations.keeps_each_function:
+                near = {*self._tests_in(changed), *self.alterations.affected}
+                near.update(test for test in now.results if file_of(test) in places and test not in sub.passing)
+                functions = set(map(now.ids.function_of, near))
+                only = [test for test in now.results if now.ids.function_of(test) in functions]
+                self._had = [test for test in now.results if now.ids.function_of(test) not in functions]
         run = Run(ids=now.ids)
         if only is None or only:
             run = runs.unconfirmed_run(worker, suite, "the base's tests", contents, only, now, warm=False)

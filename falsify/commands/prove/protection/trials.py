@@ -13,10 +13,12 @@ from falsify.commands.prove.protection.targets import LineMap, Version
 from falsify.engine.dispatch import Results
 from falsify.engine.pool import Worker
 from falsify.engine.scheduler import Scheduler
+from falsify.engine.stages import seconds_of
 from falsify.engine.switches import Switches
 from falsify.languages import Candidate
 from falsify.model import Suite
 from falsify.model.run import Run
+from falsify.proof import subsets
 from falsify.proof.evidence import WARM_ROUTES
 from falsify.runners import registry
 from falsify.runners.base import Job, limit_from, time_limit
@@ -27,7 +29,7 @@ _AHEAD = 8
 """How many breaks may be tried, for each worker, while an earlier one is still running."""
 _LEAST_SWITCHED = 3
 _SLOW_SUITE = 5.0
-"""Seconds. A shared build is checked by a run of the whole suite, which must cost less than the builds saved."""
+"""Seconds. A shared build is checked by a run of its tests, which must cost less than the builds saved."""
 
 
 class Limit(NamedTuple):
@@ -86,11 +88,11 @@ class Side:
                 mutations[target] = languages.resolve([target.edit], self.code)
         names = {target: f"{target.file}:{target.line} {target.kind} {n}" for n, target in enumerate(mutations)}
         named = {names[target]: mutation for target, mutation in mutations.items()}
-        switches = Switches(self.suite, self.baseline, named, self.code.contents)
-        if (
-            len(switches) < _LEAST_SWITCHED
-            or sum(each.seconds for each in self.baseline.results.values()) > _SLOW_SUITE
-        ):
+        baseline = self.baseline
+        if registry.capabilities(self.suite).selects_tests and seconds_of(baseline, baseline.results) > _SLOW_SUITE:
+            baseline = subsets.deselecting_others(baseline, frozenset().union(*map(tests_for, mutations)))
+        switches = Switches(self.suite, baseline, named, self.code.contents)
+        if len(switches) < _LEAST_SWITCHED or seconds_of(baseline, baseline.results) > _SLOW_SUITE:
             return
 
         def work(worker: Worker) -> None:
