@@ -94,6 +94,11 @@ def test_a_slow_go_package_runs_only_the_functions_that_reach_the_change(box):
     slow = 'package lib\nimport ("testing"; "time")\nfunc TestSlow(t *testing.T) { time.Sleep(2 * time.Second) }\n'
     base = {"go.mod": "module lib\n\ngo 1.21\n", "lib.go": code % 10, "slow_test.go": slow}
     done = prove(branch(box, base, {"lib.go": code % 9, "lib_test.go": test}), "--debug")
-    [row] = done.rows.values()
-    assert (row["verdict"], row["suite"]) == ("proved", [".", "-run=^(TestCap)$"])
+    assert (done.rows["undo-cap"]["verdict"], done.rows["undo-cap"]["suite"]) == ("proved", [".", "-run=^(TestCap)$"])
     assert "the suite under the mutant" not in whole_runs(done)
+
+
+def test_a_suite_that_cannot_start_is_described_without_the_scratch_folder(box):
+    change = {"lib.py": AFTER, "test_lib.py": CAP_TEST}
+    done = prove(branch(box, {"lib.py": BEFORE, "conftest.py": "import missing\n"}, change))
+    assert (done.status, str(box.folder) in done.out) == (3, False)

@@ -168,7 +168,7 @@ class _Prove:
         """Tests that changed and do not run are no pass."""
         for file in sub.tests[:1]:
             is_blocking = not obstacles.has_no_tests(sub.baseline) or not sub.baseline.results
-            self.receipt.unjudged.append(Unjudged(file.path, cause, blocking=is_blocking))
+            self.receipt.unjudged.append(Unjudged(file.path, self._table.redact(cause), blocking=is_blocking))
 
     def judge_removed_specs(self) -> None:
         judge_removed_specs(self._scheduler, self._files, self._declared, self._table, self._track)
