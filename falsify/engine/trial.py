@@ -158,7 +158,7 @@ class Trial:
             statements=bool(self.mutant.claim.fails_at),
             # Watching for errors that get caught is slow, so it is done in the short runs that every proof has.
             watch=() if is_first or request.purpose == "after-hang" else tuple(edited.python_files),
-            watch_collection="swap" not in self.subject.routes and request.purpose != "in-turn",
+            watch_collection=request.purpose != "in-turn" and self._may_run_at_import(),
         )
         if request.purpose == "in-turn":
             originals = {path: change.before for path, change in self.mutation.files.items()}
@@ -169,6 +169,12 @@ class Trial:
         """Whether a run of the whole suite went as the baseline did."""
         run, baseline = (subsets.without(each, request.already_red) for each in (run, self.baseline))
         return run.is_green and run.counts == baseline.counts
+
+    def _may_run_at_import(self) -> bool:
+        """Every test reaches code that runs during collection, and a warm route is only for code that does not."""
+        reaching, results = self.submission.reaching, self.baseline.results
+        passing = (test for test, result in results.items() if result.outcome == "passed")
+        return "swap" not in self.subject.routes and (reaching is None or all(test in reaching for test in passing))
 
     def _turns(self, request: Request) -> tuple[Turn, ...]:
         tests, files = request.tests or frozenset(), {path: bytes(data or b"") for path, data in self.contents.items()}

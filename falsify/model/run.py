@@ -86,7 +86,7 @@ class Footprint(Struct, frozen=True):
     native: bool = False
     """Compiled code ran in a watched process."""
     shares: bool = False
-    """For tests outside Python: they used a fixed port, a service or an outside file, or the kernel cannot say."""
+    """It took a lock; or code other than Python's used a fixed port, a service or an outside file, or may have."""
 
     @property
     def is_opaque(self) -> bool:
@@ -95,7 +95,7 @@ class Footprint(Struct, frozen=True):
     @property
     def may_collide(self) -> bool:
         """Whether it used, or may have used unseen, something that a run in another tree could be using too."""
-        return bool(self.resources) or self.is_opaque or self.native or self.shares
+        return bool(self.resources) or self.is_opaque or self.shares
 
 
 class _Process(Struct, kw_only=True):

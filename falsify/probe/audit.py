@@ -123,11 +123,19 @@ def _on_open(path: Any, mode: str | None, flags: int) -> None:
         _on_change(action, os.path.realpath(path))
         return
     caller = _caller()
-    if path.startswith(settings.mirror) and caller and not caller.f_code.co_filename.startswith("<frozen importlib"):
+    if path.startswith(settings.mirror) and caller and _reads_as_data(caller):
         read_as_data.add(os.path.realpath(path))
         if path.rpartition("/")[2] in settings.targets and _wants_the_text(caller):
             _report("read_as_text", os.path.realpath(path))
     _report("read", path)
+
+
+def _reads_as_data(frame: FrameType) -> bool:
+    """Hypothesis reads every module for its literals. They only steer its random choices, as a seed does."""
+    while frame.f_back and str(_module_of(frame)).startswith("pathlib"):
+        frame = frame.f_back
+    is_import = frame.f_code.co_filename.startswith("<frozen importlib")
+    return not is_import and _module_of(frame) != "hypothesis.internal.constants_ast"
 
 
 def _wants_the_text(frame: FrameType) -> bool:
@@ -326,8 +334,8 @@ _HANDLERS: dict[str, Callable[..., None]] = {
     "socket.connect": lambda *_: _report("network"),
     "socket.sendto": lambda *_: _report("network"),
     "ctypes.dlopen": _on_dlopen,
-    "fcntl.flock": lambda *_: _report("native"),
-    "fcntl.lockf": lambda *_: _report("native"),
+    "fcntl.flock": lambda *_: _report("lock"),
+    "fcntl.lockf": lambda *_: _report("lock"),
     "os.system": _on_spawn,
     "os.exec": _on_spawn,
     "os.posix_spawn": _on_spawn,

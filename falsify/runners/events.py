@@ -11,6 +11,7 @@ from typing import Any
 from falsify.model.run import INQUIRY, Failure, Footprint, LoadError, Result, Run
 from falsify.scratch.listing import TOOL_CACHES
 from falsify.scratch.tree import Tree
+from falsify.system import process, sharing
 
 
 class Events:
@@ -103,8 +104,15 @@ class Events:
         if "unwatched" in self.flags:  # then only Python's own reads are known
             data = (path for path in self._tree.snapshot.listing.files() if not path.endswith(".py"))
             opened = None if "unseen" in self.flags else frozenset({*self.opened, *self.inquired, *data})
-        flags = ("unseen" in self.flags, "network" in self.flags, "native" in self.flags)
+        shares = "lock" in self.flags or ("native" in self.flags and self.may_have_shared())
+        flags = ("unseen" in self.flags, "network" in self.flags, "native" in self.flags, shares)
         return Footprint(opened, frozenset(self.listed), self.outside, frozenset(self.resources), *flags)
+
+    def may_have_shared(self, counts_tools: bool = True) -> bool:
+        """Whether the kernel has seen this worker's runs use something that others could too, or cannot say."""
+        signs = [sharing.BY_TESTS, sharing.BY_INSTALLED_PROGRAM] if counts_tools else [sharing.BY_TESTS]
+        is_watched = any(restriction.watched for restriction in process.restrictions)
+        return not is_watched or any((self._tree.home / sign).exists() for sign in signs)
 
     def _place(self, path: str) -> str | None:
         """A path from the root if it is the project's, or else the outside path that it stands for, if it matters."""

@@ -199,3 +199,10 @@ def test_what_a_killed_run_printed_is_not_in_the_next_runs_log(shop):
     shop.spec(f'id = "dies"\nreplace = {{ from = "qty > 99", to = "{noisy}" }}\nfalsifier = "{NEGATIVE}"', GUARD)
     assert shop.check("--jobs", 1).verdicts == {"dies": "crashed", "guard": "proved"}
     assert "leftover" not in shop.read(".falsify/logs/guard.log")
+
+
+def test_hypothesis_may_read_the_source_for_its_literals(shop):
+    test = "from hypothesis import given, strategies\n@given(strategies.integers(0, 9))\ndef test_any(n): total(1, n)\n"
+    shop.write({"tests/test_cart.py": shop.read("tests/test_cart.py") + test})
+    row = shop.spec(f'{GUARD}\nsuite = ["-p", "_hypothesis_pytestplugin", "tests"]').check().rows["guard"]
+    assert (row["verdict"], row["route"]) == ("proved", "swap")

@@ -21,7 +21,6 @@ from falsify.runners.command.steps import Steps
 from falsify.runners.command.syntax import SyntaxChecks
 from falsify.runners.events import Events
 from falsify.scratch.tree import Contents
-from falsify.system import process, sharing
 
 PROMPTNESS_TRIES = 5
 
@@ -216,14 +215,6 @@ class CommandRunner:
                 run.read = None if run.read is None or base.record.inputs is None else run.read | base.record.inputs
         # Only for the tools that a plan names can the cache tell what a run depended on.
         unseen = footprint.unseen or not plan.tools
-        run.footprint = with_fields(
-            footprint, opened=opened, outside=outside, unseen=unseen, shares=self._may_share(plan)
-        )
+        shares = footprint.shares if plan.is_probed else events.may_have_shared(not plan.builds_test_programs)
+        run.footprint = with_fields(footprint, opened=opened, outside=outside, unseen=unseen, shares=shares)
         return run
-
-    def _may_share(self, plan: Plan) -> bool:
-        if plan.is_probed:
-            return False
-        signs = [sharing.BY_TESTS] if plan.builds_test_programs else [sharing.BY_TESTS, sharing.BY_INSTALLED_PROGRAM]
-        is_watched = any(restriction.watched for restriction in process.restrictions)
-        return not is_watched or any((self._tree.home / sign).exists() for sign in signs)
