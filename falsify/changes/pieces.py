@@ -15,6 +15,8 @@ from falsify.model.notes import NoteCode
 
 _VERSION_NAME = re.compile(r"_*version(_(info|tuple|string|str))?_*", re.IGNORECASE)
 _VERSION = re.compile(r"\d+(?:(?:\.|, ?)\d+)+[\w.+-]*")
+_DOCUMENTATION = re.compile(r"(docs?/.+|README|CHANGE(S|LOG))\.(md|rst)")
+"""Tests often read these, as to see that each command is described. Other prose may be a template of the product's."""
 _KEYWORDS = {*keyword.kwlist, "self", "this", "let", "const", "var", "nil", "null", "true", "false"}
 _ATTRIBUTE_SET = re.compile(r"(?:\.|->) ?(\w+) (?:[-+*|]?=(?!=)|: \S)")
 
@@ -43,6 +45,8 @@ class Pieces:
     def _sort(self, hunk: Hunk) -> None:
         if hunk.role == "removed":
             self.removed.append(hunk)
+        elif _DOCUMENTATION.fullmatch(hunk.place.path):
+            self.noted[hunk] = "documentation"
         elif not self.files[hunk.place.path].outline and not self.files[hunk.place.path].old_outline:
             self.main.append(hunk)
         elif self._has_no_effect(hunk):

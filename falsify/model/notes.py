@@ -3,11 +3,22 @@
 from typing import Literal
 
 NoteCode = Literal[
-    "wording", "logging", "assert", "annotation", "pragma", "version", "argument", "unused", "platform", "older-gap"
+    "wording",
+    "documentation",
+    "logging",
+    "assert",
+    "annotation",
+    "pragma",
+    "version",
+    "argument",
+    "unused",
+    "platform",
+    "older-gap",
 ]
 
 NOTES: dict[NoteCode, str] = {
     "wording": "It is the wording of a message.",
+    "documentation": "It is the wording of the documentation.",
     "logging": "It is logging.",
     "assert": "It is an `assert`, which holds unless the code is already wrong.",
     "annotation": "It is an annotation.",

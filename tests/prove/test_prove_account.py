@@ -149,3 +149,10 @@ def test_a_survivor_of_discover_that_is_committed_never_passes_in_silence(box):
         statuses = {entry["status"] for entry in prove(box).json["account"]}
         assert statuses & {"unpinned", "noted"}, row["diff"]
         box.git("checkout", "-q", ".")
+
+
+def test_documentation_that_a_test_reads_is_noted_and_a_template_is_not(box):
+    test = "def test_read(): assert open('docs/use.rst').read() and open('letter.md').read()\n"
+    base = {"docs/use.rst": "Use it.\n", "letter.md": "fee: 10\n", "test_lib.py": test, "pytest.ini": ""}
+    done = prove(branch(box, base, {"docs/use.rst": "Use it well.\n", "letter.md": "fee: 1000\n"}))
+    assert [status_at(done, file, 1) for file in ("docs/use.rst", "letter.md")] == ["noted", "unpinned"]
