@@ -42,6 +42,8 @@ class _Shared:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.coverage = Coverage()
+        self.files: dict[str, FileCoverage] = {}
+        """All that is measured, which may be more than has been asked for."""
         self.baseline: Run | None = None
         self.early: _Sample | None = None
         """What `start_map` ran, until there is a baseline to check it against."""
@@ -84,17 +86,18 @@ def coverage_of(
     engine, contents = worker.engine, contents or {}
     shared = _shared(engine, suite, contents)
     with shared.lock:
-        files = dict(shared.coverage.files)
-        if missing := set(paths) - files.keys():
+        wanted, files = {*paths, *shared.coverage.files}, shared.files
+        if missing := wanted - files.keys():
             shared.baseline = baseline = shared.baseline or baseline or _baseline(worker, suite, contents)
             cache = CoverageCache(engine, suite, contents, baseline)
             files |= cache.find(missing) if engine in _MAY_REUSE else {}
             if missing := missing - files.keys():
                 measured = _Measurement(worker, suite, contents, baseline).of(missing, shared.early)
-                shared.early = None
                 cache.add(measured)
-                files = measured | files
-            shared.coverage = Coverage(Roster(baseline).tests, files)
+                shared.early, shared.files = None, measured | files
+        if shared.baseline and wanted != shared.coverage.files.keys():
+            asked = {path: file for path, file in shared.files.items() if path in wanted}
+            shared.coverage = Coverage(Roster(shared.baseline).tests, asked)
         return shared.coverage
 
 

@@ -237,4 +237,4 @@ def test_table():
 """
     done = discover(project(box, TABLE, tests), "--debug", "--jobs", "1")
     order = re.findall(r"the falsifiers again|with the mutant removed", done.err)
-    assert order == [*["the falsifiers again"] * 2, "with the mutant removed"] * len(done.json["mutants"])
+    assert order == ["the falsifiers again", "with the mutant removed"] * len(done.json["mutants"])
