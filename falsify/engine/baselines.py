@@ -52,7 +52,7 @@ class Baselines:
     def warm(self, job: Job) -> Run | None:
         """The `swap` baseline, if there is one and its route has turned no test red.
 
-        It too is a fork of the base server that imported the project anew, so it can serve the `fork` route.
+        It too comes from a fork that imported the project anew, so it can serve the `fork` route.
         """
         run = self._runs.get(_Key(job.suite, "swap", job.seed, job.keep_going, alone=False))
         return run if run and (is_clean(run) or any(run is each for each in self._red_anyway)) else None
