@@ -29,7 +29,7 @@ setup(name="fast", py_modules=[], ext_modules=[Extension("fast", ["fast.c"], opt
 def test_each_mutant_of_an_extension_is_built_and_so_is_the_baseline(box):
     require("gcc")
     stale = SOURCE.replace("if (n < 0) return 0;", "")
-    tests = "import fast\ndef test_low(): assert fast.clamp(-1) == 0\n"
+    tests = "import pytest\ndef test_low(): assert pytest.importorskip('fast').clamp(-1) == 0\n"
     box.write({".gitignore": "*.so\nbuild\n", "setup.py": SETUP, "fast.c": stale, "test_fast.py": tests})
     subprocess.run([sys.executable, "setup.py", "-q", "build_ext", "-i"], cwd=box.root, check=True)
     box.write({"fast.c": SOURCE, "other.c": SOURCE})
