@@ -157,6 +157,7 @@ def test_a_kept_vitest_sees_each_edit_and_its_undoing(box, has_plugin):
     box.write({"a.ts": "export const value = 1;", "b.ts": "export const setting = 1;"})
     edits = [{"a.ts": b"export const value = 2;"}, {}, {"b.ts": b"export const setting = 3;"}]
     with runner(box, "vitest") as run:
+        run(route="fork")  # with no seccomp filter, a first run that is red starts the server anew
         runs = [run(route="fork", contents=contents) for contents in edits]
     shown = [one.results["a.test.ts::shows"].failures[0].message.rpartition(" ") for one in runs]
     assert [values for values, _, _ in shown] == ["2 1", "1 1", "1 3"]
