@@ -84,7 +84,7 @@ def test_a_new_test_that_needs_an_older_one_is_not_taken_to_see_the_change(box):
 def test_an_unchanged_test_that_the_change_mends_pins_it(box):
     base = {"lib.py": "def cap(n):\n    return min(n, 10)\n", "test_slow.py": SLOW, "test_lib.py": CAP_TEST}
     done = prove(branch(box, base, {"lib.py": "def cap(n):\n    return min(n, 9)\n"}))
-    assert (done.status, status_at(done, "lib.py", 2)) == (0, "pinned")
+    assert (done.status, done.verdicts.get("undo-cap")) == (0, "proved")
 
 
 def test_a_slow_go_package_runs_only_the_functions_that_reach_the_change(box):
