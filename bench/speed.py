@@ -85,7 +85,7 @@ def rows(root: Path) -> list[dict[str, object]]:
 def side_by_side(name: str, root: Path, python: Path) -> tuple[float, Timing, Timing]:
     manual, red = manual_loop(root, python)
     ours, again = falsify(root, python), falsify(root, python, cached=True)
-    if red != {row["id"] for row in rows(root) if row["verdict"] == "proved"}:
+    if red != {row["id"] for row in rows(root) if row["failed"]}:
         raise SystemExit(f"{name}: falsify and plain pytest disagree")
     repeat = f"{again.seconds:.2f} s ({sum(bool(row['cached']) for row in rows(root))} reused)"
     cells = [name, len(rows(root)), *(f"{seconds:.1f} s" for seconds in (manual, ours.seconds))]
