@@ -8,6 +8,7 @@ Exits 1 if plain pytest disagrees with a sampled verdict.
 
 import argparse
 import json
+import os
 import random
 import re
 import shutil
@@ -113,12 +114,16 @@ def stored_statuses(path: Path) -> list[int | None]:
 def run_mutmut(root: Path, python: Path, budget: float) -> Timing:
     command = with_memory_limit(str(python.with_name("mutmut")), "run", "--max-children", str(WORKERS))
     started = time.monotonic()
-    with subprocess.Popen(command, cwd=root, env=ENV, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(budget)
-        statuses = [status for path in (root / "mutants").rglob("*.meta") for status in stored_statuses(path)]
-        seconds = time.monotonic() - started
-        process.send_signal(signal.SIGINT)
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, cwd=root, env=ENV, stdout=quiet, stderr=quiet, start_new_session=True) as process:
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(budget)
+            statuses = [status for path in (root / "mutants").rglob("*.meta") for status in stored_statuses(path)]
+            seconds = time.monotonic() - started
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)  # an interrupt does not always stop it
     shutil.rmtree(root / "mutants")
     return Timing(seconds, sum(status is not None for status in statuses), len(statuses))
 
@@ -181,7 +186,6 @@ def main() -> int:
     parser.add_argument("--budget", type=float, help="seconds for each tool on each package (default: 45 to 110)")
     parser.add_argument("--sample", type=int, default=100, help="verdicts a package to check against plain pytest")
     args = parser.parse_args()
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # or a background shell would have mutmut ignore it
     print(
         "| package | suite | mutmut | `discover` | mutants a second | again | as under plain pytest |\n|" + "---|" * 7
     )
