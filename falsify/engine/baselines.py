@@ -42,7 +42,8 @@ class Baselines:
         """An unmutated `swap` run of some tests. One that passed serves again, as it only shows that they can."""
         key = job.suite, job.only, job.keep_going, job.cpu_seconds
         control = self._controls.get(key) or run()
-        self._controls |= {key: control} if control.is_green else {}
+        if control.is_green:
+            self._controls[key] = control
         return control
 
     def green(self, suite: Suite) -> Run | None:

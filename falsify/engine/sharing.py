@@ -45,14 +45,16 @@ class Kind(NamedTuple):
 def kind_of(trial: Trial, request: Request) -> Kind | None:
     """None if the request needs a run of its own, at once."""
     suite, policy = trial.mutant.suite, trial.policy
-    setting = request._replace(tests=None, number=1), policy.skips_red, policy.exact, trial.submission.switches
+    route = "fresh" if request.purpose == "together" else request.route  # that run takes its members' coldest
+    common = request._replace(route=route, tests=None, number=1)
+    setting = common, policy.skips_red, policy.exact, trial.submission.switches
     kind = Kind(suite, setting)
     if request.purpose == "in-turn":
         entries = trial.engine.snapshot.listing.entries
         names_only_files = suite.args and all(arg.endswith(".py") and arg in entries for arg in suite.args)
         return Kind(None, (setting, with_fields(suite, args=()))) if names_only_files else kind
     if request.purpose == "together":
-        return Kind(suite, (setting[0]._replace(route="fresh"), *setting[1:])) if _splice(trial) else None
+        return kind if _splice(trial) else None
     if request.purpose != "control" or request.alone or request.route in WARM_ROUTES:
         return None
     # What a run has left outside its tree, another mutant's run could remove.

@@ -21,6 +21,7 @@ class UndoneRuns:
 
     def __init__(self, sub: SubProject, contents: Contents) -> None:
         self._sub, self._contents = sub, contents
+        self._runnable = frozenset(test for test, result in sub.baseline.results.items() if result.ran)
         self.results: dict[str, WithoutChange] = {}
         self.left_out: frozenset[str] = frozenset()
         """The tests that have yet to run."""
@@ -28,8 +29,8 @@ class UndoneRuns:
     def run_some(self, worker: Worker, tests: Collection[str]) -> None:
         """Run at least these tests. They run by themselves only if that saves time, and none needs the others."""
         baseline = self._sub.baseline
-        own = self._runnable().intersection(tests)
-        others = self._runnable() - own
+        own = self._runnable.intersection(tests)
+        others = self._runnable - own
         saving = stages.seconds_of(baseline, others) - stages.seconds_of(baseline, own)
         if self._contents and saving > _LEAST_SAVING + (stages.overhead_of(baseline) if own else 0):
             self._run(worker, own, is_chosen=True)
@@ -41,12 +42,9 @@ class UndoneRuns:
     def run_all(self, worker: Worker) -> None:
         self.left_out, failed = frozenset(), self._sub.baseline.failed
         if self._contents:
-            self._run(worker, self._runnable(), is_chosen=False)
+            self._run(worker, self._runnable, is_chosen=False)
         else:
-            self.results = {test: WithoutChange("red" if test in failed else "green") for test in self._runnable()}
-
-    def _runnable(self) -> frozenset[str]:
-        return frozenset(test for test, result in self._sub.baseline.results.items() if result.ran)
+            self.results = {test: WithoutChange("red" if test in failed else "green") for test in self._runnable}
 
     def _run(self, worker: Worker, tests: frozenset[str], is_chosen: bool) -> None:
         sub, self.results = self._sub, {}
