@@ -15,6 +15,7 @@ from falsify.scratch.listing import Entry, Listing
 from falsify.scratch.scratch_dir import ScratchDir
 from falsify.scratch.snapshot import Snapshot
 from falsify.system import process
+from falsify.system.launcher import launcher
 from falsify.system.platform import IS_LINUX
 from falsify.system.process import Restriction
 from falsify.system.protection import LANDLOCK, MOUNT, parents_of, with_other_views
@@ -43,6 +44,7 @@ class TreeGuard:
         self.protected = with_other_views(own) if IS_LINUX else own
         writable = [str(space.path), *(os.path.realpath(root / path) for path in listing.linked)]
         self.outside = outside.open_ledger(root, space.path, self.protected)
+        launcher.hold()
         self._restriction = self._choose(writable)
         self._lock = threading.Lock()
         process.restrictions.append(self._restriction)
@@ -82,6 +84,7 @@ class TreeGuard:
     def close(self) -> None:
         with self._lock:
             process.restrictions.remove(self._restriction)
+        launcher.release()
         outside.save_stores(self.snapshot.project.root, self.outside)
 
     def check(self) -> None:

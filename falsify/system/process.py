@@ -4,7 +4,6 @@ import os
 import selectors
 import signal
 import socket
-import subprocess
 import sys
 import threading
 import time
@@ -14,13 +13,13 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from falsify.probe import channel
+from falsify.system.launcher import launcher
 from falsify.system.supervisor import end_descendants
 
 TICK = 0.05
 LOOK_SECONDS = 0.4  # between looks at memory; the kernel reports a peak that falls between two
 KEPT_BYTES = 128 << 10
 LINGER_SECONDS = 3.0
-_SUPERVISOR = "import sys; sys.path[0] = sys.argv[2]; from falsify.system.supervisor import main; main()"
 Cause = Literal["exit", "timeout", "memory"]
 
 
@@ -184,23 +183,21 @@ class Supervisor(Parent):
         """Start `argv` with empty standard input. It inherits the descriptors in `hand_over`."""
         ours, theirs = socket.socketpair()
         reader, writer = os.pipe()
-        with theirs, open(writer, "wb") as output:
-            self._process = subprocess.Popen(
-                [sys.executable, "-B", "-c", _SUPERVISOR, str(theirs.fileno()), str(Path(__file__).parents[2])],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                env=os.environ | {"PYTHONSAFEPATH": ""},
-                pass_fds=[theirs.fileno(), *hand_over],
-                start_new_session=True,
-            )
-        super().__init__(self._process.pid, ours, Output(reader, listener))
+        launcher.hold()
+        with theirs, open(writer, "wb"):
+            pid = launcher.start(theirs.fileno(), writer, hand_over)
+        super().__init__(pid, ours, Output(reader, listener))
         self.send((list(argv), dict(env), str(cwd), list(hand_over), *_combined(restricted, argv, env, cwd)))
 
     def close(self) -> None:
         """End the command and all its descendants."""
+        with suppress(OSError):
+            self.link.shutdown(socket.SHUT_WR)
+        while channel.receive(self.link.fileno()) is not None:  # its end of the link closes when it has done that
+            pass
         super().close()
-        self._process.wait()
+        launcher.reap(self.pid)
+        launcher.release()
 
 
 def execute(

@@ -6,7 +6,6 @@ It runs in a session of its own, and learns of falsify's death from its socket c
 import _thread
 import os
 import signal
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,6 +14,7 @@ from typing import Any, NoReturn
 from falsify.probe.channel import receive, send
 from falsify.probe.forking import adopt_orphans, has_children
 from falsify.probe.outside import Ledger
+from falsify.system import seccomp
 from falsify.system.platform import IS_LINUX, MAXRSS_BYTES
 from falsify.system.protection import allow_only, restrict
 
@@ -39,10 +39,8 @@ def end_descendants(pid: int) -> None:
             time.sleep(0.002)
 
 
-def main() -> NoReturn:
+def supervise(link: int) -> NoReturn:
     """Receive one command from falsify, run it, end its descendants, and send back its status and peak memory."""
-    link = int(sys.argv[1])
-    os.set_inheritable(link, False)
     request = receive(link)
     if request is None:
         os._exit(0)
@@ -75,8 +73,6 @@ def main() -> NoReturn:
 
 
 def _install_filter(rules: tuple[Any, ...], worker: str) -> Callable[[], object]:
-    from falsify.system import seccomp  # it is for Linux alone
-
     try:
         return seccomp.watch(Ledger(*rules), worker)
     except OSError as error:

@@ -11,6 +11,7 @@ import psutil
 import pytest
 from support import CAP, GUARD, PLAIN
 
+from falsify.system.launcher import launcher
 from falsify.system.process import Limits, execute
 
 ROUTES = pytest.mark.parametrize("isolation", ["auto", "fresh"])
@@ -152,3 +153,22 @@ def test_a_kill_leaves_no_process_and_the_next_run_clears_up(shop):
 def test_a_hang_at_import_is_limited_like_any_other(shop):
     shop.write({"src/shop/cart.py": shop.read("src/shop/cart.py") + "while total(5, -1):\n    pass\n"})
     assert shop.check().verdicts == {"guard": "timeout"}
+
+
+def test_runs_share_one_launcher_which_is_replaced_if_it_dies_and_ends_with_its_last_holder(tmp_path):
+    def launcher_of_a_run():
+        code = "import psutil; print(psutil.Process().parent().ppid())"
+        end = execute([sys.executable, "-c", code], {}, tmp_path, Limits(60, 1 << 32, threading.Event()))
+        return psutil.Process(int(end.output))
+
+    launcher.hold()
+    try:
+        first = launcher_of_a_run()
+        assert launcher_of_a_run() == first
+        assert first.ppid() == psutil.Process().pid
+        first.kill()
+        second = launcher_of_a_run()
+    finally:
+        launcher.release()
+    assert second != first
+    assert not second.is_running()
