@@ -21,6 +21,10 @@ _KEYWORDS = {*keyword.kwlist, "self", "this", "let", "const", "var", "nil", "nul
 _ATTRIBUTE_SET = re.compile(r"(?:\.|->) ?(\w+) (?:[-+*|]?=(?!=)|: \S)")
 
 
+def is_documentation(path: str) -> bool:
+    return _DOCUMENTATION.fullmatch(path) is not None
+
+
 class Pieces:
     """The changed code of some files. Tests among the code are left out."""
 
@@ -45,7 +49,7 @@ class Pieces:
     def _sort(self, hunk: Hunk) -> None:
         if hunk.role == "removed":
             self.removed.append(hunk)
-        elif _DOCUMENTATION.fullmatch(hunk.place.path):
+        elif is_documentation(hunk.place.path):
             self.noted[hunk] = "documentation"
         elif not self.files[hunk.place.path].outline and not self.files[hunk.place.path].old_outline:
             self.main.append(hunk)

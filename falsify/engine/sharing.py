@@ -46,22 +46,30 @@ def kind_of(trial: Trial, request: Request) -> Kind | None:
     """None if the request needs a run of its own, at once."""
     suite, policy = trial.mutant.suite, trial.policy
     route = "fresh" if request.purpose == "together" else request.route  # that run takes its members' coldest
-    common = request._replace(route=route, tests=None, number=1)
+    common = request._replace(route=route, tests=None, number=1, repeats=0)
     setting = common, policy.skips_red, policy.exact, trial.submission.switches
     kind = Kind(suite, setting)
     if request.purpose == "in-turn":
-        entries = trial.engine.snapshot.listing.entries
-        names_only_files = suite.args and all(arg.endswith(".py") and arg in entries for arg in suite.args)
-        return Kind(None, (setting, with_fields(suite, args=()))) if names_only_files else kind
+        return _across_suites(trial, kind)
     if request.purpose == "together":
         return kind if _splice(trial) else None
     if request.purpose != "control" or request.alone or request.route in WARM_ROUTES:
         return None
     # What a run has left outside its tree, another mutant's run could remove.
-    if any(run.footprint.resources or run.footprint.is_opaque for run in trial.evidence.values()):
+    footprints = (run.footprint for run in trial.evidence.values())
+    if any(each.resources or (each.is_opaque and policy.exact) for each in footprints):
         return None
     # In a stage, a test may have failed for want of another, which a shared run could have in it.
-    return Kind(suite, (setting, request.tests if trial.subject.stages or request.tests is None else "chosen"))
+    if trial.subject.stages or request.tests is None:
+        return Kind(suite, (setting, request.tests))
+    return _across_suites(trial, Kind(suite, (setting, "chosen")))
+
+
+def _across_suites(trial: Trial, kind: Kind) -> Kind:
+    """Runs of chosen tests can be shared between suites that are only lists of Python files."""
+    suite, entries = trial.mutant.suite, trial.engine.snapshot.listing.entries
+    names_only_files = suite.args and all(arg.endswith(".py") and arg in entries for arg in suite.args)
+    return Kind(None, (kind.setting, with_fields(suite, args=()))) if names_only_files else kind
 
 
 def groups(waiting: Group) -> list[Group]:
@@ -205,7 +213,8 @@ class _Company:
 def _apart(waiting: Group) -> list[Group]:
     companies: list[_Company] = []
     for each in waiting:
-        splice, reaching = _splice(each.trial), frozenset(each.trial.submission.reaching or ())
+        splice, submission = _splice(each.trial), each.trial.submission
+        reaching = frozenset(() if submission.is_no_finding else submission.reaching or ())
         if splice and not any(company.try_adding(each, splice, reaching) for company in companies):
             companies.append(_Company())
             companies[-1].try_adding(each, splice, reaching)

@@ -102,8 +102,10 @@ def _cut(
             stages.append([])
             spent = seconds
         stages[-1] += group
-    startup *= len(stages) > 1  # a first stage loads only its own files
-    if startup + seconds_of(baseline, stages[-1]) > (startup + seconds_of(baseline, baseline.results)) / 2:
+    while stages:
+        start = startup if stages[1:] else 0.0  # a first stage loads only its own files
+        if start + seconds_of(baseline, stages[-1]) <= (start + seconds_of(baseline, baseline.results)) / 2:
+            break
         stages.pop()  # the whole suite has to follow it, and takes little longer
     return tuple(frozenset(stage) for stage in stages if stage and len(stage) < len(baseline.results))
 

@@ -46,6 +46,8 @@ class Submission:
     """Ask the coverage map why a survivor survived."""
     is_unreached: bool = False
     """It is certain that no test can tell the difference, as by `coverage.edits.tests_affected`. It needs no run."""
+    is_no_finding: bool = False
+    """Its survival would only be noted. So it may meet the whole suite with any others, though they could hide it."""
     switches: Switches | None = None
     """A shared build that has this mutant in it. It is of use only where any catch will do, and never for a proof."""
 
@@ -119,8 +121,8 @@ class Trial:
             planned = stages.for_catch(baseline, [test for test in tests if test in self.submission.first])[:2]
         # A run says that code is not built here only if that holds for all of its edits.
         may_be_unbuilt = self.policy.exact and not (tests or subject.edited.python_files)
-        may_share = frozenset().union(*planned).issuperset(tests) and not may_be_unbuilt
-        self.subject = subject._replace(stages=planned, may_share=may_share)
+        is_covered = frozenset().union(*planned).issuperset(tests) or self.submission.is_no_finding
+        self.subject = subject._replace(stages=planned, may_share=is_covered and not may_be_unbuilt)
 
     @property
     def baseline(self) -> Run:
@@ -156,8 +158,7 @@ class Trial:
             already_red=request.already_red,
             fail_fast=request.purpose == "together" or (request.purpose == "mutant" and not self.policy.exact),
             statements=bool(self.mutant.claim.fails_at),
-            # Watching for errors that get caught is slow, so it is done in the short runs that every proof has.
-            watch=() if is_first or request.purpose == "after-hang" else tuple(edited.python_files),
+            watch=tuple(edited.python_files) if self._is_watched(request) else (),
             watch_collection=request.purpose != "in-turn" and self._may_run_at_import(),
         )
         if request.purpose == "in-turn":
@@ -169,6 +170,15 @@ class Trial:
         """Whether a run of the whole suite went as the baseline did."""
         run, baseline = (subsets.without(each, request.already_red) for each in (run, self.baseline))
         return run.is_green and run.counts == baseline.counts
+
+    def _is_watched(self, request: Request) -> bool:
+        """Whether the run looks for errors that get caught. That is slow, so it is left to a proof's short runs.
+
+        A control only has to show which of the errors seen so far come with no mutant too.
+        """
+        if request.purpose == "control":
+            return any(each.load_errors for run in self.evidence.values() for each in (run, *run.turns))
+        return request.purpose in ("in-turn", "confirm")
 
     def _may_run_at_import(self) -> bool:
         """Every test reaches code that runs during collection, and a warm route is only for code that does not."""
@@ -196,9 +206,8 @@ class Trial:
         job = replace(self._unmutated, contents=self.contents if will_run else {})
         routes = worker.routes(job, allows_warm(self.policy, claim))
         runner, edited = registry.capabilities(job.suite), _summarise(self.mutation)
-        # A runner that can fork has a warm route for each mutant that it can switch.
         may_share = allows_warm(self.policy, claim) and self.engine.project.config.isolation != "fresh"
-        may_take_turns = will_run and may_share and runner.takes_turns and routes == ("fresh",)
+        may_take_turns = will_run and may_share and runner.takes_turns and "swap" not in routes
         return Subject(
             claim,
             edited,

@@ -25,8 +25,8 @@ from falsify.model.words import shorten
 from falsify.proof.differences import Clearance, clearance
 from falsify.runners import registry
 
-BATCH = range(12, 60)
-"""The survivors that share a run. Fewer are not worth one on another worker. A file's are never split."""
+FULL_BATCH = 60
+"""So many survivors are enough for one run. A file's are never split."""
 SEARCH_SHARE = 0.65
 """Of the time that there is. The rest is for running the suggested tests."""
 LONGEST_VALUE = 500
@@ -94,7 +94,7 @@ def _batches(survivors: Sequence[Survivor], jobs: int) -> Iterator[list[Survivor
     by_suite = defaultdict[Suite, defaultdict[str, list[Survivor]]](lambda: defaultdict(list))
     for survivor in survivors:
         by_suite[survivor.suite][survivor.path].append(survivor)
-    enough = min(max(BATCH.start, len(survivors) // jobs), BATCH.stop)
+    enough = min(len(survivors) // jobs, FULL_BATCH)
     for by_file in by_suite.values():
         batch: list[Survivor] = []
         for group in by_file.values():

@@ -62,6 +62,11 @@ def after_its_test(difference: Difference, now: str | None, broken: str | None) 
     return None if is_refuted else Difference(difference.call, difference.now, difference.mutant)
 
 
+def settles_survival(note: str | None) -> bool:
+    """Whether a survivor with this note is no finding, whatever the search would show."""
+    return bool(note) and note not in _OPEN_NOTES
+
+
 def is_worth_searching(row: Row, note: str | None) -> bool:
     """Whether a survivor of `prove` is a finding, or would be one if it had a difference."""
     return not row.accepted and (bool(row.finding) or note in _OPEN_NOTES)

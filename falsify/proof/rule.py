@@ -188,7 +188,7 @@ class _Attempt:
         needed, seen = self._needed(first, named), list[Run]()
         while len(seen) < needed:
             # Where a collision could not be seen, one failure must come with nothing else running.
-            is_last_chance = len(seen) == needed - 1 and all(map(_collided, seen))
+            is_last_chance = len(seen) == needed - 1 and all(map(_collided, seen or [first]))
             can_repeat = not seen and needed > 1 and claim.expect == "red" and not first.footprint.may_collide
             repeats = needed if can_repeat and (tests == named or named >= baseline.results.keys()) else 0
             again = self._run("confirm", route, alone or is_last_chance, tests, number=len(seen) + 1, repeats=repeats)
@@ -249,7 +249,12 @@ class _Attempt:
             return False
         named = (test for entry in claim.falsifiers for test in claims.matching(entry, baseline.results, baseline))
         alone = self._setting.alone or bool(first.footprint.resources)
-        again = self._run("confirm", self._cold_route, alone, frozenset([*first.failed, *named]), number=0)
+        tests = frozenset([*first.failed, *named])
+        shared = None if first.footprint.may_collide else self._run("in-turn", self._cold_route, alone, tests)
+        if shared and [bool(turn.failed) for turn in shared.turns] == [False, True, False]:
+            again = shared.turns[1]
+        else:
+            again = self._run("confirm", self._cold_route, alone, tests, number=0)
         is_sound = not (_collided(again) or verdict.unviable(claim, self._subject.edited, [baseline], again))
         return is_sound and verdict.fails_alike(first, again)
 

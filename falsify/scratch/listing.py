@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from falsify.model import Config
+from falsify.model.contents import Contents
 from falsify.model.errors import FalsifyError
 from falsify.model.patterns import matcher
 
@@ -68,6 +69,10 @@ class Listing:
 
     def files(self) -> list[str]:
         return [path for path, entry in self.entries.items() if entry.kind == "file"]
+
+    def only_edits(self, contents: Contents) -> bool:
+        """Whether laying these files over the tree would neither add nor remove one."""
+        return all(data is not None and path in self.entries for path, data in contents.items())
 
     def _read(self, relative: str) -> list[str]:
         """Record one folder, and return the folders in it."""

@@ -1,55 +1,14 @@
-"""The rule of proof, fed with made-up runs. No process is started."""
-
-import random
-from contextlib import suppress
+"""The rule of proof, fed with made-up runs."""
 
 import pytest
 from msgspec.structs import replace
-from verdict_support import EDITED, GREEN, HANG, NAMES_A, P1, TESTS, A, B, P, hung, red, run, sign
+from rule_support import ROUTES, STAGES, honest, play, steps, verdict_of
+from verdict_support import GREEN, HANG, NAMES_A, P1, TESTS, A, B, P, hung, red, run, sign
 
 from falsify.model import Claim
 from falsify.model.run import Footprint, Result
-from falsify.proof import ANY_CATCH, Policy, Request, Subject, decide
+from falsify.proof import ANY_CATCH, QUICK_CATCH, Policy
 from falsify.proof.breakage import Edited
-
-ROUTES = ("swap", "fork", "fresh")
-EXACT = Policy()
-
-
-def play(answer, claim=NAMES_A, policy=EXACT, routes=ROUTES, edited=EDITED, can_select=True, **known):
-    """Give the rule each run that it asks for. `answer` makes a run of the whole suite, which is cut to the request."""
-    evidence, subject = {}, Subject(claim, edited, routes, can_select, **known)
-    while isinstance(step := decide(policy, subject, evidence), Request):
-        assert step not in evidence
-        assert len(evidence) < 60
-        assert can_select or step.tests is None
-        evidence[step] = carry_out(step, answer, repeats=subject.takes_turns)
-    return step, evidence
-
-
-def carry_out(request, answer, repeats):
-    def one(purpose):
-        whole = answer(request._replace(purpose=purpose))
-        kept = {
-            test: result for test, result in whole.results.items() if request.tests is None or test in request.tests
-        }
-        return replace(whole, results=kept, overlapped=whole.overlapped and not request.alone)
-
-    if request.purpose == "in-turn":
-        return run(without=TESTS, turns=list(map(one, ["control", *["confirm"] * (1 + request.repeats), "control"])))
-    return replace(one(request.purpose), turns=[one("confirm") for _ in range(request.repeats * repeats)])
-
-
-def honest(request):
-    return run(A) if request.is_mutated else run()
-
-
-def steps(evidence):
-    return [(request.purpose, request.route) for request in evidence]
-
-
-def verdict_of(answer, **options):
-    return play(answer, **options)[0].judgement.verdict
 
 
 def test_a_proof_is_found_warm_confirmed_cold_and_followed_by_the_control():
@@ -113,9 +72,6 @@ def test_running_out_of_stack_is_the_same_failure_at_any_depth():
     assert verdict_of(answer) == "proved"
 
 
-STAGES = (frozenset({B}), frozenset({A}))
-
-
 def test_a_stage_that_catches_the_mutant_ends_the_search():
     decision, evidence = play(honest, Claim(), takes_turns=True, stages=STAGES)
     assert decision.judgement.verdict == "proved"
@@ -172,49 +128,6 @@ def test_an_expected_failure_that_passes_catches_no_generated_mutant():
     decision, _ = play(answer, Claim(), Policy(skips_red=True))
     assert decision.judgement.verdict == "survived"
     assert not decision.already_red
-
-
-class Undrawn(Exception):
-    pass
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"routes": ("fresh",)},
-        {"routes": ("fresh",), "can_select": False},
-        {"routes": ROUTES},
-        {"takes_turns": True},
-        {"takes_turns": True, "claim": Claim(), "policy": ANY_CATCH, "stages": STAGES, "may_share": True},
-        {"routes": ("fresh",), "claim": Claim(), "policy": Policy(skips_red=True), "stages": STAGES},
-    ],
-)
-def test_a_test_that_fails_at_random_one_time_in_ten_gives_fewer_than_one_proof_in_a_thousand(options):
-    """The mutant does nothing. Those of the many mutants that drew the same are played only once."""
-
-    def verdict_after(draws):
-        left = list(draws)
-
-        def answer(request):
-            if request.tests and A not in request.tests:
-                return run()
-            if not left:
-                raise Undrawn
-            return run(A) if left.pop(0) else run()
-
-        with suppress(Undrawn):
-            return verdict_of(answer, **options)
-
-    total = 300_000 if options.get("takes_turns") else 1_000_000  # turns have far more paths
-    chance, waiting, proofs = random.Random(0), [((), total)], 0
-    for draws, mutants in waiting:
-        if found := verdict_after(draws):
-            proofs += mutants * (found == "proved")
-        else:
-            failing = sum(chance.random() < 0.1 for _ in range(mutants))
-            parts = ((*draws, True), failing), ((*draws, False), mutants - failing)
-            waiting += [part for part in parts if part[1]]
-    assert 0 < proofs < total / 1000
 
 
 def test_a_failure_that_only_a_warm_process_shows_is_set_aside():
@@ -421,83 +334,11 @@ def test_leaving_out_red_tests_costs_one_more_baseline_and_only_if_there_are_any
     assert B not in [*decision.run.collected, *decision.run.results]
 
 
-MISHAPS = [
-    *(run(), run(A), run(B), run(A, B), hung(), hung(test=B), run(without=[A]), run(A, without=[B])),
-    *(run(A, ending=ending) for ending in ("unbuilt", "crashed", "memory")),
-    *(run(results={A: result}) for result in (red("setup"), Result("skipped"), Result("passed", reran=True))),
-    *(run(A, load_errors=sign("unbound")), run(A, exit_failed=False), run(exit_failed=True), run(A, disk_full=True)),
-    run(A, loaded=frozenset(), read=frozenset()),
-    run(A, overlapped=True, footprint=Footprint(network=True)),
-]
+def test_a_catch_that_needs_one_confirmation_goes_alone_only_if_its_first_run_may_have_collided():
+    assert alone(play(honest, Claim(), QUICK_CATCH, ("fresh",))[1]) == []
+    assert alone(play(with_footprint(True, unseen=True), Claim(), QUICK_CATCH, ("fresh",))[1]) == ["confirm"]
 
 
-@pytest.mark.parametrize("claim", [NAMES_A, Claim(), HANG, GREEN], ids=["red", "derived", "hang", "green"])
-def test_no_sequence_of_runs_gives_a_proof_with_an_obligation_unmet(claim):
-    chance, verdicts = random.Random(0), set()
-    as_declared = {"red": run(A), "hang": hung(), "green": run()}[claim.expect]
-
-    def answer(request):
-        usual = as_declared if request.purpose in ("mutant", "confirm") else run()
-        return chance.choice(MISHAPS) if chance.random() < 0.3 else usual
-
-    for _ in range(300):
-        policy = Policy(chance.choice([1, 1, 2]), claim.is_pinned or chance.random() < 0.5)
-        routes = ROUTES[chance.randrange(3) :]
-        can_select = chance.random() < 0.7
-        takes_turns = can_select and chance.random() < 0.5
-        decision, evidence = play(answer, claim, policy, routes, can_select=can_select, takes_turns=takes_turns)
-        verdicts.add(decision.judgement.verdict)
-        if decision.judgement.verdict == "proved":
-            assert_obligations(decision, policy, list(evidence.items()))
-    assert {"proved", "baseline-red", "unviable", "crashed", "timeout", "flaky"} <= verdicts
-
-
-def assert_obligations(decision, policy, runs):
-    """What the contract asks of a proof, said again without any of the rule's own code."""
-
-    def on_route(purpose):
-        return [each for asked, each in runs if asked.purpose == purpose and asked.route == decision.route]
-
-    def goes_red(each):
-        if decision.claim.expect == "hang":
-            return each.ending == "timeout" and each.running.keys() == named
-        is_own = not policy.exact or all(each.results[test].failures[0].phase == "call" for test in each.failed)
-        is_counted = each.ending == "finished" and each.exit_failed is not False and not (named and each.disk_full)
-        return is_counted and named <= set(each.failed) and is_own
-
-    named, first = set(decision.claim.falsifiers), decision.run
-    assert decision.baseline in on_route("baseline") and not (decision.baseline.failed or decision.baseline.exit_failed)
-    assert decision.baseline.ending == "finished"
-    assert first in on_route("mutant") and len(on_route("mutant")) >= policy.whole_runs
-    assert goes_red(first) and first.load_errors <= decision.baseline.load_errors
-    if policy.exact:
-        assert set(first.failed) <= named and {*first.results, *first.running} >= decision.baseline.results.keys()
-    if decision.claim.expect == "green":
-        assert decision.route != "swap" and not first.exit_failed and "m.py" in first.loaded
-        return
-    assert named and named <= set(TESTS)
-    last, control = runs[-1]
-    assert last.route != "swap"
-    if last.purpose == "in-turn":
-        before, *failing, control = control.turns
-        assert not before.failed
-    else:
-        assert last.purpose == "control"
-        confirming = [
-            each for asked, each in runs if asked[:2] == ("confirm", last.route) and asked.tests == last.tests
-        ]
-        failing = [turn for each in confirming for turn in (each, *each.turns) if goes_red(turn)]
-        assert any(not (each.overlapped and each.footprint.network) for each in failing)
-    assert (control.ending, control.failed) == ("finished", [])
-    for test in named:
-        assert control.results[test].outcome in (
-            "passed",
-            decision.baseline.results.get(test, Result("passed")).outcome,
-        )
-    sound = [
-        each
-        for each in failing
-        if goes_red(each) and each.load_errors <= control.load_errors | decision.baseline.load_errors
-    ]
-    assert len(sound) >= 2
-    assert any("m.py" in each.loaded or each.read is None for each in sound) or "read" in decision.unchecked
+def test_wrong_failures_of_a_warm_run_are_checked_in_a_shared_process():
+    decision, evidence = play(lambda asked: run(A, B) if asked.is_mutated else run(), takes_turns=True)
+    assert (decision.judgement.verdict, steps(evidence)[-1]) == ("extra-failures", ("in-turn", "fork"))

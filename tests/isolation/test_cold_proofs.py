@@ -106,3 +106,11 @@ def test_debug_logs_each_run_and_its_purpose(shop):
 def test_code_that_looks_for_a_debugger_sees_none(shop):
     shop.edit("src/shop/cart.py", "    if qty < 0", "    assert __import__('sys').gettrace() is None\n    if qty < 0")
     assert shop.check().verdicts == {"guard": "proved"}
+
+
+def test_a_function_that_also_runs_at_import_is_confirmed_in_turn(shop):
+    shop.write({"src/shop/cart.py": shop.read("src/shop/cart.py") + "\nSAMPLE = total(1, 1)\n"})
+    done = shop.check("--debug")
+    assert (done.rows["guard"]["verdict"], done.rows["guard"]["route"]) == ("proved", "fork")
+    assert "with the mutant off, on and off" in done.err
+    assert "the falsifiers again" not in done.err

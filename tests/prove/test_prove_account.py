@@ -156,3 +156,11 @@ def test_documentation_that_a_test_reads_is_noted_and_a_template_is_not(box):
     base = {"docs/use.rst": "Use it.\n", "letter.md": "fee: 10\n", "test_lib.py": test, "pytest.ini": ""}
     done = prove(branch(box, base, {"docs/use.rst": "Use it well.\n", "letter.md": "fee: 1000\n"}))
     assert [status_at(done, file, 1) for file in ("docs/use.rst", "letter.md")] == ["noted", "unpinned"]
+
+
+def test_a_deleted_page_is_not_called_code(box):
+    test = "import pathlib\ndef test_read(): assert all(page.read_text() for page in pathlib.Path('docs').iterdir())\n"
+    branch(box, {"docs/use.rst": "Use it.\n", "docs/old.rst": "Old.\n", "test_lib.py": test, "pytest.ini": ""}, {})
+    (box.root / "docs/old.rst").unlink()
+    [entry] = prove(box).json["account"]
+    assert (entry["status"], entry["reason"]) == ("noted", "It is the wording of the documentation.")

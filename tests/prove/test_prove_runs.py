@@ -102,3 +102,23 @@ def test_a_suite_that_cannot_start_is_described_without_the_scratch_folder(box):
     change = {"lib.py": AFTER, "test_lib.py": CAP_TEST}
     done = prove(branch(box, {"lib.py": BEFORE, "conftest.py": "import missing\n"}, change))
     assert (done.status, str(box.folder) in done.out) == (3, False)
+
+
+def test_a_new_version_number_meets_the_whole_suite_with_another_survivor(box):
+    test = "import lib\ndef test_cap(): assert lib.cap(1) == 1\n"
+    base = {"lib.py": f'__version__ = "1.0"\n{BEFORE}', "test_lib.py": test, "test_others.py": OTHERS}
+    code = '__version__ = "1.1"\ndef cap(n):\n    return min(n, 9)\n'
+    done = prove(branch(box, base, {"lib.py": code}), "--debug", "--jobs", "1")
+    assert [status_at(done, "lib.py", line) for line in (1, 3)] == ["noted", "unpinned"]
+    assert len([why for why in whole_runs(done) if "under th" in why]) == 1
+
+
+def test_only_the_altered_function_of_a_go_package_runs_with_the_bases_tests(box):
+    require("go")
+    code = "package lib\n\nfunc Cap(n int) int {\n\tif n > 9 {\n\t\treturn 9\n\t}\n\treturn n\n}\n"
+    test = 'package lib\nimport "testing"\nfunc TestCap(t *testing.T) {\n\tif Cap(%d) != %d { t.Fail() }\n}\n'
+    other = 'package lib\nimport "testing"\nfunc TestOther(t *testing.T) {}\n'
+    base = {"go.mod": "module lib\n\ngo 1.21\n", "lib.go": code, "lib_test.go": test % (20, 9), "other_test.go": other}
+    done = prove(branch(box, base, {"lib_test.go": test % (1, 1)}), "--debug")
+    assert "the base's tests [1 chosen test;" in done.err
+    assert {row["base"] for row in done.rows.values() if row.get("origin") == "lost"} == {"caught"}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from falsify.changes.comparison import Compared
 from falsify.changes.hunks import Hunk, flattened, walk
+from falsify.changes.pieces import is_documentation
 from falsify.changes.waivers import Waiver
 from falsify.commands.prove.mutants import Planned
 from falsify.commands.prove.platforms import Platforms
@@ -133,7 +134,8 @@ class Account:
         if verdicts:
             return min(verdicts, key=_rank)
         has_own_code = any(hunk.role != "import" for hunk in hunks)
-        return _Verdict("noted", reason=NOTES["unused"]) if has_own_code else _Verdict("no-effect", reason=_MOVED)
+        note = NOTES["documentation" if hunks and is_documentation(hunks[0].place.path) else "unused"]
+        return _Verdict("noted", reason=note) if has_own_code else _Verdict("no-effect", reason=_MOVED)
 
     def _unreached_lines(self, file: Compared, hunk: Hunk) -> dict[int, bool]:
         """The lines of simple statements that no test runs, but for placeholders and notes, and whether each is new."""

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Protocol
 
 from falsify import languages
@@ -12,13 +13,14 @@ from falsify.commands.prove.mutants import Planned
 from falsify.commands.prove.subproject import SubProject
 from falsify.commands.prove.table import Judged, Table
 from falsify.engine.finding import Finding
+from falsify.engine.pool import MOST_RESOLVED
 from falsify.engine.progress import ProgressFactory
 from falsify.engine.scheduler import Scheduler
 from falsify.engine.trial import Submission
 from falsify.model import Claim, Mutant
 from falsify.model.coverage import Tests
 from falsify.model.receipt import NewTest, Row
-from falsify.proof import Policy, findings
+from falsify.proof import Policy, differences, findings
 
 log = logging.getLogger(__name__)
 
@@ -149,6 +151,7 @@ class Judge:
                     submitted[self._submission(planned) if finding else submission] = effect
         with self._track(len(submitted), "breaks of the change") as progress:
             results = self._scheduler.judge_all(submitted)
+            self._resolve_ahead(batch)
             for effect in [effect for effect in sharing if effect in self._known]:
                 yield from (replace(self._known[effect], planned=planned) for planned in sharing[effect])
             for submission, finding in results:
@@ -162,6 +165,12 @@ class Judge:
                 log.debug("%s: %s. %s", submission.mutant.id, judged.outcome, judged.row.cause)
                 progress.advance(submission.mutant.id, self._table.progress_word(judged))
                 yield from (replace(judged, planned=planned) for planned in sharing[effect])
+
+    def _resolve_ahead(self, batch: Sequence[Planned]) -> None:
+        """Use the wait for this round to make the next one's edits, which the engine keeps."""
+        inner = (each for planned in batch for each in self._worth_judging(planned.inner))
+        for planned in islice(inner, max(0, MOST_RESOLVED // 2 - len(batch))):
+            self._effect_of(planned)
 
     def _stands(self, submission: Submission, finding: Finding) -> bool:
         """A test that had not run on the base's code was taken to pass there. If it fails now, that is checked."""
@@ -186,11 +195,13 @@ class Judge:
         reaching = self._reaching(planned)
         first = (sub.passing if reaching is None else reaching).intersection(tests.tests)
         if planned.kind != "undo":
-            return Submission(mutant, policy._replace(misfits="not-alone"), reaching, first)
-        if reaching and len(sub.pieces.main) > 1:  # their neighbours show whether the piece can be undone alone
-            files = set(map(sub.baseline.ids.file_of, first))
-            first = frozenset(test for test in reaching if sub.baseline.ids.file_of(test) in files)
-        return Submission(mutant, policy._replace(misfits="never", may_fail=tests.may_fail), reaching, first)
+            policy = policy._replace(misfits="not-alone")
+        else:
+            policy = policy._replace(misfits="never", may_fail=tests.may_fail)
+            if reaching and len(sub.pieces.main) > 1:  # their neighbours show whether the piece can be undone alone
+                files = set(map(sub.baseline.ids.file_of, first))
+                first = frozenset(test for test in reaching if sub.baseline.ids.file_of(test) in files)
+        return Submission(mutant, policy, reaching, first, is_no_finding=differences.settles_survival(planned.note))
 
     def _reaching(self, planned: Planned) -> Tests | None:
         if planned.kind != "undo" or not planned.undone:

@@ -6,7 +6,7 @@ import ast
 import math
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import zip_longest
@@ -29,6 +29,8 @@ EFFORT = 1200
 """For one question, in calls of a small function. Counting these, and not seconds, gives the same answer every time."""
 MOST_SHARES = 8
 """Making the recorded calls of a file again may take that effort for each question, up to this many."""
+MOST_ALIKE = 4
+"""Beyond the first share, a function's calls are left out once so many in a row have gone no new way."""
 MORE_EFFORT = 250
 """To find a better difference than the first, and again to shrink the best."""
 SECONDS = 3.0
@@ -96,14 +98,20 @@ class Corpus:
         by_relevance = defaultdict[bool, list[Call]](list)
         for recorded in _in_turns(calls):
             by_relevance[recorded.invocation.code.co_name in changed].append(recorded)
+        after_first_share, ways, alike = budget.effort - EFFORT, set[frozenset[int]](), Counter[str]()
         for recorded in _interleaved([by_relevance[True], by_relevance[False]])[:MOST_SEEDS]:
+            if budget.effort < after_first_share and alike[recorded.name] >= MOST_ALIKE:
+                continue
             budget.effort -= len(recorded.invocation.values) / 100  # a large object is slow to turn into code
             with suppress(BaseException):
                 if budget and (call := sandbox.run(lambda: seeds.tree_of(recorded))) not in known:  # noqa: B023
                     known.add(call)
                     budget.spend(outcome := outcomes.run(self.versions.now, call))
+                    way = frozenset(hits)
+                    alike[recorded.name] = alike[recorded.name] + 1 if way in ways else 0
+                    ways.add(way)
                     if outcome.how not in ("unbuilt", "limit"):
-                        self.inputs.append(Input(call, call, recorded, outcome, frozenset(hits)))
+                        self.inputs.append(Input(call, call, recorded, outcome, way))
 
 
 class Search:

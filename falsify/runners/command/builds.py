@@ -159,10 +159,9 @@ class Builds:
         if not contents and not self._restored:
             self._layers.rewind(base.depth)
             return base.latest
-        # A time stamp cannot show that a file has come or gone.
-        listed = self._tree.snapshot.listing.entries
         is_incremental = base.recipe.is_incremental and not self._is_fresh
-        if is_incremental and all(data is not None and path in listed for path, data in contents.items()):
+        # A time stamp cannot show that a file has come or gone.
+        if is_incremental and self._tree.snapshot.listing.only_edits(contents):
             is_followed = _follows(base.recipe.follows, contents)
             setup = base.recipe.setup if is_followed and not base.record.configured.isdisjoint(contents) else ()
             if part and is_followed:

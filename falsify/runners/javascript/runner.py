@@ -101,5 +101,5 @@ class _ServedPlan(JavaScriptPlan):
 
 def _only_edits_modules(context: WorkerContext, job: Job) -> bool:
     """A file that comes or goes, or one such as `tsconfig.json`, may change how other files are compiled."""
-    entries = context.tree.snapshot.listing.entries
-    return all(data is not None and file in entries and file.endswith(SUFFIXES) for file, data in job.contents.items())
+    is_edit = context.tree.snapshot.listing.only_edits(job.contents)
+    return is_edit and all(file.endswith(SUFFIXES) for file in job.contents)

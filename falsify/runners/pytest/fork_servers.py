@@ -81,8 +81,7 @@ class ForkServers:
 
     def _only_edits(self, job: Job) -> bool:
         """A file that comes or goes would change a folder that a server may have listed."""
-        entries = self._context.tree.snapshot.listing.entries
-        return all(data is not None and path in entries for path, data in job.contents.items())
+        return self._context.tree.snapshot.listing.only_edits(job.contents)
 
     def _retire(self, kind: Kind) -> None:
         if kind in self._paused:
