@@ -106,7 +106,6 @@ class ChangedTests:
         """Run all the tests on the base's code, if one of those that were left out there is wanted after all."""
         if any(map(is_wanted, self._undone.left_out)):
             self._scheduler.call(self._undone.run_all)
-            vars(self).pop("may_fail", None)
 
     def _code_on_base(self) -> Contents:
         """The examples in a docstring are tests, so they stay as they are now."""
@@ -206,7 +205,7 @@ class ChangedTests:
             return NewTest(id=test, base="green" if on_base.outcome == "green" else "unknown", outcome="failed")
         return NewTest(id=test, base="unknown", outcome="skipped")
 
-    @cached_property
+    @property
     def may_fail(self) -> frozenset[str]:
         """The tests that fail with the whole change undone.
 
