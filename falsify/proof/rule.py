@@ -47,14 +47,15 @@ class _Case:
         """The runs under the mutant that this pass has looked at."""
 
     def judge(self) -> Decision:
-        subject = self.subject
-        for tests in subject.stages:
+        may_share = self.subject.may_share
+        for tests in self.subject.stages:
             attempt, found = self._settle(tests)
             if found.run is None or attempt.is_final(found):
                 return found
             if not found.run.is_green:
                 return self._settle()[1]
-        return self._settle(may_share=subject.may_share)[1]
+            may_share &= found.run.counts.skipped == found.baseline.counts.skipped  # new skips would split its group
+        return self._settle(may_share=may_share)[1]
 
     def _settle(self, tests: frozenset[str] | None = None, may_share: bool = False) -> tuple["_Attempt", Decision]:
         subject = self.subject

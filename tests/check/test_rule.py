@@ -342,3 +342,12 @@ def test_a_catch_that_needs_one_confirmation_goes_alone_only_if_its_first_run_ma
 def test_wrong_failures_of_a_warm_run_are_checked_in_a_shared_process():
     decision, evidence = play(lambda asked: run(A, B) if asked.is_mutated else run(), takes_turns=True)
     assert (decision.judgement.verdict, steps(evidence)[-1]) == ("extra-failures", ("in-turn", "fork"))
+
+
+def test_a_mutant_that_makes_a_test_skip_shares_no_run():
+    def answer(request):
+        return run(results={A: Result("skipped")}) if request.is_mutated else run()
+
+    decision, evidence = play(answer, Claim(), takes_turns=True, stages=STAGES, may_share=True)
+    assert decision.judgement.verdict == "survived"
+    assert "together" not in [request.purpose for request in evidence]
