@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 
 from falsify.coverage.edits import is_never_called, tests_affected
 from falsify.engine import runs
 from falsify.engine.coverage import coverage_of
 from falsify.engine.pool import Worker
+from falsify.engine.stages import seconds_of
 from falsify.engine.switches import Switches
 from falsify.engine.trial import Submission
 from falsify.languages import Sources, Stale, resolve
@@ -35,7 +37,9 @@ class Plan:
         planned = [self._submission(mutant, each) for mutant, each in candidates.items()]
         if switches := _switches(worker, suite, baseline, planned):
             planned = [replace(each, switches=switches) if each.mutant.id in switches else each for each in planned]
-        self.submissions = sorted(planned, key=self._cost)
+        seconds = cache(partial(seconds_of, baseline))
+        self.submissions = sorted(planned, key=lambda each: (self._cost(each), seconds(frozenset(each.reaching or ()))))
+        """The cheapest come first, so that a budget gives as many verdicts as it can."""
 
     def dead_function(self, candidate: Candidate) -> str:
         """The function around the mutant, if no test calls it."""
