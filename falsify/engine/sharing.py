@@ -56,8 +56,7 @@ def kind_of(trial: Trial, request: Request) -> Kind | None:
     if request.purpose != "control" or request.alone or request.route in WARM_ROUTES:
         return None
     # What a run has left outside its tree, another mutant's run could remove.
-    footprints = (run.footprint for run in trial.evidence.values())
-    if any(each.resources or (each.is_opaque and policy.exact) for each in footprints):
+    if any(run.footprint.resources or run.footprint.is_opaque for run in trial.evidence.values()):
         return None
     # In a stage, a test may have failed for want of another, which a shared run could have in it.
     if trial.subject.stages or request.tests is None:
