@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _STANDARD_LIBRARY = os.path.dirname(os.__file__)
-# Where the kernel cannot be asked, compiled code may use a port or a file unseen. That of these packages does not.
+# Compiled code can use a port, a lock or a file with no audit event. That of these packages is taken not to.
 _ONLY_COMPUTE = ("numpy", "scipy", "pandas", "matplotlib", "coverage", "markupsafe", "yaml", "pydantic_core", "tomli")
 _MACHINERY = (
     "<frozen importlib",
