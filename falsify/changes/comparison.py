@@ -94,18 +94,19 @@ class Comparison:
 
     def _sequence(self, old: Block, new: Block, all_old: Block, all_new: Block, place: Place) -> Iterator[Hunk]:
         for i, old_end, j, new_end in changed_ranges([each.code for each in old], [each.code for each in new]):
+            follows = True  # once a def or an import has come between, the rest of the run stays below it
             for gone, come in _paired(old[i:old_end], new[j:new_end], place):
                 if len(gone) == len(come) == 1 and self._can_enter(gone[0], come[0]):
                     yield from self._entered(gone[0], come[0], place)
                 elif come:
                     yield self._replaced(gone, come, place, "statements")
                 else:
-                    follows = i > 0 and j > 0 and all_old.index(old[i - 1]) + 1 == all_old.index(gone[0])
+                    follows &= i > 0 and j > 0 and all_old.index(old[i - 1]) + 1 == all_old.index(gone[0])
                     if follows or j == len(new):
                         yield self._removed(gone, place, "statements", after=new[j - 1 : j] if follows else all_new)
                     else:
                         yield self._removed(gone, place, "statements", before=new[j:])
-                i, j = i + len(gone), j + len(come)
+                i, j, follows = i + len(gone), j + len(come), follows or bool(come)
 
     def _can_enter(self, old: Statement, new: Statement) -> bool:
         """Whether two statements are alike enough, and so laid out, that their blocks can be compared."""
@@ -188,7 +189,9 @@ class Comparison:
         anchor = before[0].start if before else after[-1].start if after else len(self._new)
         indent = _indent(self._new, anchor)
         text = self._old_text(old, indent)
-        if before:
+        if before and _line_before(self._new, anchor) == indent:  # a whole line, as that one may be deleted too
+            undo = Splice(anchor - len(indent), anchor - len(indent), f"{indent}{text}\n")
+        elif before:
             undo = Splice(anchor, anchor, f"{text}\n{indent}")
         else:
             end = after[-1].end if after else anchor

@@ -113,9 +113,11 @@ def flattened(block: Iterable[Statement]) -> list[Statement]:
 
 
 def undone(text: str, hunks: Iterable[Hunk]) -> str:
-    """The new version's text with these hunks undone."""
+    """The new version's text with these hunks undone. Statements that go back to one place keep their old order."""
+    in_old_order = sorted(hunks, key=lambda hunk: hunk.old[0].start if hunk.old else 0)
+    splices = (splice for hunk in in_old_order for splice in hunk.undo)
     parts, at = [], 0
-    for start, end, old in sorted((splice for hunk in hunks for splice in hunk.undo), key=lambda splice: splice[:2]):
+    for start, end, old in sorted(splices, key=lambda splice: splice[:2]):
         parts += [text[at:start], old]
         at = max(at, end)
     return "".join([*parts, text[at:]])

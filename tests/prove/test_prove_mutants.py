@@ -284,7 +284,22 @@ def test_undoing_every_hunk_gives_the_old_code():
         chance = random.Random(seed)
         old, new = ("def f():\n" + "".join(f"    {line}\n" for line in random_block(chance, 2)) for _ in range(2))
         compared = compare(File("lib.py", old.encode(), new.encode()))
+        chance.shuffle(compared.hunks)
         assert ast.dump(ast.parse(undone(new, compared.hunks))) == ast.dump(ast.parse(old)), seed
+
+
+def test_undoing_every_hunk_of_a_class_gives_its_attributes_in_their_old_order():
+    def attributes(text):
+        return [ast.dump(each) for each in ast.parse(text).body[0].body if isinstance(each, ast.Assign)]
+
+    members = [f"def m{n}(self): pass" if n % 3 == 2 else f"a{n} = {n}" for n in range(12)]
+    for seed in range(150):
+        chance = random.Random(seed)
+        kept = ([each for each in members if chance.random() < 0.6] for _ in range(2))
+        old, new = ("class C:\n" + "".join(f"    {each}\n" for each in [*side, "def z(self): pass"]) for side in kept)
+        compared = compare(File("lib.py", old.encode(), new.encode()))
+        chance.shuffle(compared.hunks)
+        assert attributes(undone(new, compared.hunks)) == attributes(old), seed
 
 
 def test_text_edits_give_the_wanted_text_where_lines_repeat():
