@@ -49,21 +49,24 @@ def for_catch(baseline: Run, tests: Sequence[str]) -> Stages:
 
 
 def for_proof(suite: Suite, baseline: Run, tests: Sequence[str], first: Collection[str], is_warm: bool) -> Stages:
-    """Stages that `arguments` can name: whole test functions, or else the smallest suites that the runner has."""
+    """Stages that `arguments` can name: whole test functions, or else the smallest suites that the runner has.
+
+    A test that no suite singles out is left to the whole suite.
+    """
     if any(arg.startswith("-") or "::" in arg for arg in suite.args):
         return ()  # other arguments could run tests that these leave out
     framework, by_function = registry.framework(suite.runner), _is_by_function(suite, baseline, is_warm)
     unit_of = {
-        test: (framework.function_key(test),) if by_function else framework.suite_for([test])
+        test: (framework.function_key(test),) if by_function else _smallest_suite(suite, baseline, test)
         for test in baseline.results
     }
     members = defaultdict(list)
     for test, unit in unit_of.items():
         members[unit].append(test)
     required = dict.fromkeys(unit for test, unit in unit_of.items() if test in first)
-    units = required | dict.fromkeys(unit_of[test] for test in tests)
-    if () in units:
+    if () in required:
         return ()
+    units = required | dict.fromkeys(filter(None, (unit_of[test] for test in tests)))
     startup = 0.0 if is_warm else baseline.startup_seconds
     return _cut(baseline, [members[unit] for unit in units], len(required), SECONDS_TO_PROVE, startup)
 
@@ -73,7 +76,11 @@ def arguments(suite: Suite, baseline: Run, stage: Collection[str], is_warm: bool
     framework = registry.framework(suite.runner)
     if _is_by_function(suite, baseline, is_warm):
         return framework.suite_for_functions(stage)
-    return tuple(dict.fromkeys(arg for test in stage for arg in framework.suite_for([test])))
+    return framework.joined(_smallest_suite(suite, baseline, test) for test in stage)
+
+
+def _smallest_suite(suite: Suite, baseline: Run, test: str) -> tuple[str, ...]:
+    return baseline.suites.get(test) or registry.framework(suite.runner).suite_for([test])
 
 
 def seconds_of(baseline: Run, tests: Iterable[str]) -> float:
@@ -82,11 +89,11 @@ def seconds_of(baseline: Run, tests: Iterable[str]) -> float:
 
 def overhead_of(baseline: Run) -> float:
     """The time that a cold run of the suite spends outside its tests, as on imports and on making a database."""
-    return baseline.startup_seconds or max(0.0, baseline.seconds - seconds_of(baseline, baseline.results))
+    return baseline.startup_seconds or max(0.0, baseline.seconds - baseline.tests_seconds)
 
 
 def _is_by_function(suite: Suite, baseline: Run, is_warm: bool) -> bool:
-    is_slow = seconds_of(baseline, baseline.results) > SLOW_SUITE_SECONDS
+    is_slow = baseline.tests_seconds > SLOW_SUITE_SECONDS
     return is_warm or (is_slow and registry.capabilities(suite).names_functions)
 
 
@@ -104,7 +111,7 @@ def _cut(
         stages[-1] += group
     while stages:
         start = startup if stages[1:] else 0.0  # a first stage loads only its own files
-        if start + seconds_of(baseline, stages[-1]) <= (start + seconds_of(baseline, baseline.results)) / 2:
+        if start + seconds_of(baseline, stages[-1]) <= (start + baseline.tests_seconds) / 2:
             break
         stages.pop()  # the whole suite has to follow it, and takes little longer
     return tuple(frozenset(stage) for stage in stages if stage and len(stage) < len(baseline.results))

@@ -135,6 +135,8 @@ class _Tests(_Process, kw_only=True):
     """Shorter names that may stand for a test, to its id."""
     shared_names: dict[str, list[str]] = {}
     """Names that several unrelated tests have, to the ids that tell those apart. No falsifier may be such a name."""
+    suites: dict[str, tuple[str, ...]] = {}
+    """For a baseline whose ids do not tell: the smallest suite that has each test, where that is known."""
 
 
 class _Code(_Tests, kw_only=True):
@@ -180,6 +182,11 @@ class Run(_Surroundings, kw_only=True, dict=True):
     @cached_property
     def failed(self) -> list[str]:
         return sorted(test for test, result in self.results.items() if result.outcome == "failed")
+
+    @cached_property
+    def tests_seconds(self) -> float:
+        """The time that was spent inside the tests."""
+        return sum(result.seconds for result in self.results.values())
 
     @property
     def trouble(self) -> str:

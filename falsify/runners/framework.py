@@ -69,6 +69,10 @@ class Framework:
         """The focused suite that has these tests. They are ids, or a spec's patterns."""
         return ()
 
+    def joined(self, suites: Iterable[Sequence[str]]) -> tuple[str, ...]:
+        """One suite with the tests of all these, which are from `suite_for` or `Run.suites`."""
+        return tuple(dict.fromkeys(arg for suite in suites for arg in suite))
+
     def function_key(self, test: str) -> str:
         """What the tests have in common that `suite_for_functions` cannot tell apart."""
         return self.ids.function_of(test)

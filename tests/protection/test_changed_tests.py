@@ -168,6 +168,13 @@ def test_javascript_tests_are_found_in_any_form():
     assert listed("{ mean }", "{ mean, sum }") == []
 
 
+def test_a_title_may_have_the_separator_of_ids_in_it():
+    old, new = 'TEST_CASE("std::vector") { CHECK(1); }\n', 'TEST_CASE("empty std::vector") { CHECK(2); }\n'
+    ids = ["std::vector"]
+    found = compare({"t.cpp": old}, {"t.cpp": (old, old + new)}, ids, [*ids, "empty std::vector"], runner="cmake")
+    assert found == (["vector"], {}, False)
+
+
 def test_rust_tests_among_the_code_are_found():
     text = "/// ```\n/// assert!(one() > 0);\n/// ```\npub fn one() -> u8 { 1 }\n"
     files = {"src/lib.rs": text + "#[cfg(test)]\nmod tests {\n#[test]\nfn is_one() { assert_eq!(one(), 1); }\n}\n"}

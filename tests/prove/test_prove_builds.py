@@ -1,5 +1,6 @@
 """`falsify prove` on projects that have a build or a test script."""
 
+import json
 import venv
 
 from prove_support import branch, prove, status_at
@@ -55,6 +56,43 @@ def test_cmake_tests_behind_an_undeclared_variable_are_turned_on(box):
     done = prove(branch(box, base, {"fee.c": code}))
     assert status_at(done, "fee.c", 2) == "pinned"
     assert done.status == 0
+
+
+def test_a_break_builds_only_the_cmake_targets_whose_tests_reach_it(box):
+    require("cmake", "cc")
+    manifest = """
+        cmake_minimum_required(VERSION 3.21)
+        project(fee C)
+        enable_testing()
+        foreach(name low high slow)
+          add_executable(${name} ${name}_test.c fee.c)
+          add_test(NAME "${name}+1" COMMAND ${name})
+        endforeach()
+    """
+    test = "int fee(int);\nint main(void) {\n    return fee(%d) != %d;\n}\n"
+    slow = "#include <unistd.h>\nint main(void) {\n    return usleep(500000);\n}\n"
+    code = "int fee(int n) {\n    return n * 2;\n}\n"
+    tests = {"low_test.c": test % (1, 2), "high_test.c": test % (9, 18), "slow_test.c": slow}
+    branch(box, {"CMakeLists.txt": manifest, **tests, "fee.c": code.replace("2", "3")}, {"fee.c": code})
+    row = prove(box).rows["undo-fee"]
+    assert (row["verdict"], row["failed"]) == ("proved", ["high+1", "low+1"])
+    assert row["suite"][2:] == ["--target", "high", "--target", "low"]
+
+    spec = f"file = 'fee.c'\nsuite = {json.dumps(row['suite'])}\n[[mutant]]\nid = 'fee'\nfalsifier = {row['failed']}\n"
+    box.write({"mutants/fee.toml": spec + "replace = { from = 'n * 2', to = 'n * 3' }\n"})
+    again = box.run("check", "--format", "json").rows["fee"]
+    assert (again["verdict"], again["baseline"]) == ("proved", row["baseline"])
+
+
+def test_a_break_builds_only_the_cargo_targets_whose_tests_reach_it(box):
+    require("cargo")
+    code = "pub fn fee(n: u32) -> u32 {\n    n * 2\n}\n"
+    slow = "#[test]\nfn works() {\n    std::thread::sleep(std::time::Duration::from_millis(500));\n}\n"
+    tests = {"tests/fees.rs": "#[test]\nfn works() {\n    assert_eq!(fee::fee(3), 6);\n}\n", "tests/slow.rs": slow}
+    branch(box, {**CARGO, **tests, "src/lib.rs": code.replace("* 2", "* 3")}, {"src/lib.rs": code})
+    row = prove(box, "--write").rows["undo-fee"]
+    assert (row["verdict"], row["suite"]) == ("proved", ["--test=fees"])
+    assert box.run("check", "--no-cache").status == 0
 
 
 def test_a_program_that_the_test_script_lacks_is_named(box):

@@ -109,6 +109,10 @@ class CargoPlan(Plan):
             }
             _surveys.keep(self, survey)
 
+    def suites(self) -> dict[str, tuple[str, ...]]:
+        """Doc-tests have none, since cargo refuses `--doc` beside another target."""
+        return {test: (one.flag,) for test, one in self._targets_of(self._seen).items() if one != _DOC_TESTS}
+
     def inventory(self) -> Inventory:
         return cargo_inventory(self, read_workspace(self, self._manifest, self._folder), self.build())
 

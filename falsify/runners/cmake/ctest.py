@@ -23,6 +23,8 @@ class CTest(NamedTuple):
     properties: dict[str, Any]
     kind: Kind | None
     """Its program's framework. None if the test counts as one case, under its own name."""
+    is_listed: bool = True
+    """False for a program that ctest does not know of."""
 
     @property
     def folder(self) -> str:
@@ -54,8 +56,11 @@ def read_listing(listing: str, build: Path, *, may_search: bool, is_partial: boo
         return []
     if not listed and may_search:
         files = (path for path in sorted(build.rglob("*")) if not path.suffix and "CMakeFiles" not in path.parts)
-        found = ((path, kind_of(str(path))) for path in files)
-        return [CTest(path.name, [str(path)], {"WORKING_DIRECTORY": path.parent}, kind) for path, kind in found if kind]
+        return [
+            CTest(path.name, [str(path)], {"WORKING_DIRECTORY": path.parent}, kind, is_listed=False)
+            for path in files
+            if (kind := kind_of(str(path)))
+        ]
     kinds = {program: kind_of(program) for program in {test["command"][0] for test in listed if "command" in test}}
     tests = []
     for test in (test for test in listed if "command" in test or not is_partial):

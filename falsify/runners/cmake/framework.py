@@ -1,6 +1,7 @@
 """CMake's suites and test files. A suite has `-S FOLDER`, `-DNAME=VALUE`, `--target NAME` and ctest's own filters."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,5 +43,20 @@ class CMake(Framework):
     def is_test_code(self, path: str) -> bool:
         return has_test_name(path)
 
+    def joined(self, suites: Iterable[Sequence[str]]) -> tuple[str, ...]:
+        """ctest heeds only the last `-R`."""
+        args = [arg for suite in suites for arg in suite]
+        return _suite("|".join(dict.fromkeys(option_values(args, "-R"))), option_values(args, "--target"))
+
     def paths_in(self, suite: Sequence[str]) -> list[str]:
         return option_values(suite, "-S")
+
+
+def suite_of(test: str, targets: Iterable[str]) -> tuple[str, ...]:
+    """The suite that builds only these targets, and runs only this test of ctest's."""
+    literal = re.sub(r"[][\\^$.|?*+()]", r"\\\g<0>", test)
+    return _suite(f"^{literal}$", targets)
+
+
+def _suite(pattern: str, targets: Iterable[str]) -> tuple[str, ...]:
+    return "-R", pattern, *(arg for target in sorted(set(targets)) for arg in ("--target", target))

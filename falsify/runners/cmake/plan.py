@@ -16,6 +16,7 @@ from falsify.runners.base import Job, WorkerContext
 from falsify.runners.c_sources import C_SUFFIXES, CMAKE_MANIFEST
 from falsify.runners.cmake.ctest import CTest, Invocation, read_listing, write_test_file
 from falsify.runners.cmake.ctest_reader import CTestReader
+from falsify.runners.cmake.framework import suite_of
 from falsify.runners.cmake.inventory import cmake_inventory
 from falsify.runners.cmake.targets import QUERY, Targets
 from falsify.runners.command.kept import KeptBuilds, digest, stamp
@@ -122,6 +123,11 @@ class CMakePlan(Plan):
             with suppress(ToolFailed):
                 needs = Targets(self._folder).needed_by(self._tests, [self.root / path for path in opened])
         _surveys.keep(self, _Survey(dict(self._reported), needs))
+
+    def suites(self) -> dict[str, tuple[str, ...]]:
+        cases, targets = _surveys.of(self) or _Survey({}, {})
+        named = (test.name for test in self._tests if test.is_listed and test.name in targets)
+        return {case: suite_of(test, targets[test]) for test in named for case in cases.get(test, ())}
 
     def inventory(self) -> Inventory:
         return cmake_inventory(self, self._folder, self._read_listing(self.ask(self._list, str(self._folder))))

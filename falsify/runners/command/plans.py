@@ -115,6 +115,10 @@ class Plan:
     def learn(self, opened: frozenset[str] | None) -> None:
         """Called after the whole suite has run with no mutant, with the files that the tests, not the build, opened."""
 
+    def suites(self) -> dict[str, tuple[str, ...]]:
+        """`Run.suites`. It is called after `learn`."""
+        return {}
+
     def read(self, opened: frozenset[str] | None) -> frozenset[str] | None:
         """`Run.read`, from the files that were opened. A plan may know that some of those never ran."""
         return opened

@@ -154,8 +154,10 @@ class CommandRunner:
         events = built.events.forked()
         events.opened.clear()
         events.gather()
+        suites: dict[str, tuple[str, ...]] = {}
         if not job.contents and job.only is None and steps.ending == "finished":
             plan.learn(events.read)
+            suites = plan.suites()
         events.opened |= built.events.opened
         events.broken_modules |= steps.report.broken_modules
         results = steps.report.results(job.expected)
@@ -169,6 +171,7 @@ class CommandRunner:
             results=results,
             aliases=aliases,
             shared_names=shared_names,
+            suites=suites if suites.keys() <= results.keys() else {},  # namesakes have numbers only in the whole suite
             running=steps.running,
             exit_failed=steps.exit_failed,
             read=plan.read(events.read),

@@ -53,7 +53,8 @@ class TestIndex:
     def unit_of(self, test: str) -> Unit | None:
         """The unit that defines a test, among the files that were parsed. A method may be inherited."""
         file, function = self._ids.file_of(test), self._function(test)
-        whole, title = parts(function), parts(function.rpartition("::")[2])
+        whole, pieces = parts(function), function.split("::")
+        titles = [parts(" ".join(pieces[start:])) for start in range(len(pieces))]  # a title may have `::` in it
         found: dict[Unit, tuple[bool, int, bool]] = {}
         for unit in self._units[_last(function)]:
             name, dotted = parts(_title(unit)), parts(" ".join([*unit.scope, unit.title]))
@@ -62,8 +63,8 @@ class TestIndex:
             else:
                 is_here = file in (None, unit.path, posixpath.dirname(unit.path) or ".")
                 is_inherited = bool(unit.scope and unit.defines) and unit.name not in self._declared(file or "")
-                has_prefix = file is None and "::" not in function and bool(unit.name) and _ends(title, name)
-                is_named = name == title or has_prefix
+                has_prefix = file is None and "::" not in function and bool(unit.name) and _ends(whole, name)
+                is_named = name in titles or has_prefix
                 fits = is_named and (is_here or is_inherited) and unit.role in ("function", "statement")
             if name and fits:
                 found[unit] = is_here and _ends(whole, dotted), len(dotted), stem(unit.path) in whole

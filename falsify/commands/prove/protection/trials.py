@@ -13,7 +13,6 @@ from falsify.commands.prove.protection.targets import LineMap, Version
 from falsify.engine.dispatch import Results
 from falsify.engine.pool import Worker
 from falsify.engine.scheduler import Scheduler
-from falsify.engine.stages import seconds_of
 from falsify.engine.switches import Switches
 from falsify.languages import Candidate
 from falsify.model import Suite
@@ -89,10 +88,10 @@ class Side:
         names = {target: f"{target.file}:{target.line} {target.kind} {n}" for n, target in enumerate(mutations)}
         named = {names[target]: mutation for target, mutation in mutations.items()}
         baseline = self.baseline
-        if registry.capabilities(self.suite).selects_tests and seconds_of(baseline, baseline.results) > _SLOW_SUITE:
+        if registry.capabilities(self.suite).selects_tests and baseline.tests_seconds > _SLOW_SUITE:
             baseline = subsets.deselecting_others(baseline, frozenset().union(*map(tests_for, mutations)))
         switches = Switches(self.suite, baseline, named, self.code.contents)
-        if len(switches) < _LEAST_SWITCHED or seconds_of(baseline, baseline.results) > _SLOW_SUITE:
+        if len(switches) < _LEAST_SWITCHED or baseline.tests_seconds > _SLOW_SUITE:
             return
 
         def work(worker: Worker) -> None:
