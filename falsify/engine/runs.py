@@ -32,6 +32,7 @@ def unconfirmed_run(
     baseline: Run | None = None,
     warm: bool = True,
     fail_fast: bool = False,
+    alone: bool = False,
 ) -> Run:
     """One run with `contents` laid over the tree. It goes on past test files that do not load.
 
@@ -44,4 +45,4 @@ def unconfirmed_run(
         job = replace(job, expected=tuple(baseline.collected))
     if baseline and fail_fast:
         job = replace(job, fail_fast=True, already_red=frozenset(baseline.failed))
-    return worker.run(replace(job, route=worker.routes(job, warm)[0]), why=why)
+    return worker.run(replace(job, route=worker.routes(job, warm)[0]), alone, why)

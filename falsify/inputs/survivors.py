@@ -4,7 +4,7 @@ import math
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -53,6 +53,13 @@ class Explanation(NamedTuple):
     """For a survivor that undoes what may be a rewrite."""
 
 
+class _Searched(NamedTuple):
+    """What the search found of a survivor. A rewrite that has a difference has no checks."""
+
+    difference: Difference | None
+    rewrite: rewrites.Rewrite | None
+
+
 def survivor_of(name: str, suite: Suite, edits: Sequence[Edit], sources: languages.Sources) -> Survivor | None:
     """None unless the edits change one file, which exists with and without them."""
     with suppress(languages.Stale, languages.BadSnippet):
@@ -68,21 +75,34 @@ def explain(scheduler: Scheduler, survivors: Sequence[Survivor], track: Progress
     waiting = [each for each in survivors if each.id not in found]
     unstarted, jobs = {each.id for each in waiting}, scheduler.engine.jobs
 
-    def work(worker: Worker, batch: list[Survivor]) -> dict[str, Explanation]:
+    def work(worker: Worker, batch: list[Survivor]) -> dict[str, _Searched]:
         suite = batch[0].suite
         coverage = coverage_of(worker, suite, {each.path for each in waiting if each.suite == suite})
         share = 1 if any(each.is_decisive for each in batch) else min(1, jobs * len(batch) / len(unstarted))
         unstarted.difference_update(each.id for each in batch)
-        return _Batch(worker, batch, coverage).explanations(share, scheduler.deadline or math.inf)
+        return _Batch(worker, batch, coverage).search(share, scheduler.deadline or math.inf)
 
     if waiting:
         with track(len(waiting), "looking for inputs") as progress, suppress(TimeoutError):
-            for _, explanations in scheduler.each(_batches(waiting, jobs), work, lambda batch: batch[0].suite):
-                found |= explanations
-                for name, (difference, verdict) in explanations.items():
-                    word = "no difference" if verdict and verdict.is_cleared else "no input found"
-                    progress.advance(name, "differs" if difference else word)
+            batches = scheduler.each(_batches(waiting, jobs), work, lambda batch: batch[0].suite)
+            for name, explanation in _explanations(scheduler, (each for _, each in batches)):
+                found[name] = difference, verdict = explanation
+                word = "no difference" if verdict and verdict.is_cleared else "no input found"
+                progress.advance(name, "differs" if difference else word)
     return found
+
+
+def _explanations(scheduler: Scheduler, batches: Iterable[dict[str, _Searched]]) -> Iterator[tuple[str, Explanation]]:
+    """The rewrites that need further runs come last, when all the workers can make those."""
+    unsettled: dict[str, rewrites.Rewrite] = {}
+    for batch in batches:
+        for name, (difference, rewrite) in batch.items():
+            if rewrite and rewrite.checks:
+                unsettled[name] = rewrite
+            else:
+                yield name, Explanation(difference, clearance(rewrite.evidence) if rewrite else None)
+    for name, evidence in rewrites.settle(scheduler, unsettled):
+        yield name, Explanation(None, clearance(evidence))
 
 
 def _can_vary(survivor: Survivor) -> bool:
@@ -122,7 +142,7 @@ class _Batch:
                     if is_undo and (demands := sharpness.demands(path, now, other)):
                         self._demands[name] = demands
 
-    def explanations(self, share: float, deadline: float) -> dict[str, Explanation]:
+    def search(self, share: float, deadline: float) -> dict[str, _Searched]:
         """`share` is this batch's part of the time until the deadline."""
         now = time.monotonic()
         questions = [self._question(each) for each in self._survivors if each.id in self._places and _can_vary(each)]
@@ -134,7 +154,7 @@ class _Batch:
         checked = checking.checked(self._worker, self._suite, suggested, now + (deadline - now) * share)
         differences = dict(zip((each.id for each in differing), checked, strict=True))
         return {
-            each.id: Explanation(differences.get(each.id), self._clearance(each, answer))
+            each.id: _Searched(differences.get(each.id), self._rewrite(each, answer))
             for each in self._survivors
             if not (answer := answers.get(each.id, Answer())).is_late
         }
@@ -156,8 +176,8 @@ class _Batch:
         assertion = re.sub(r":; +", ": ", "; ".join(answer.body))
         return Difference(call, now, mutant, assertion, test, tuple(answer.body), tuple(answer.imports))
 
-    def _clearance(self, survivor: Survivor, answer: Answer) -> Clearance | None:
+    def _rewrite(self, survivor: Survivor, answer: Answer) -> rewrites.Rewrite | None:
         if not (demands := self._demands.get(survivor.id)):
             return None
-        inputs = rewrites.Inputs(self._worker, self._suite, survivor.path, self._places[survivor.id], answer)
-        return clearance(inputs.evidence(demands, self._coverage, None if survivor.has_run else survivor.data))
+        inputs = rewrites.Inputs(self._sources, self._suite, survivor.path, self._places[survivor.id], answer)
+        return inputs.rewrite(demands, self._coverage, None if survivor.has_run else survivor.data)

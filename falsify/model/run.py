@@ -195,6 +195,11 @@ class Run(_Surroundings, kw_only=True, dict=True):
         return limits.get(self.ending, self.problem)
 
     @property
+    def may_have_collided(self) -> bool:
+        """Whether another worker may have been using the same port, file or service during the run."""
+        return self.overlapped and self.footprint.may_collide
+
+    @property
     def is_green(self) -> bool:
         return self.ending == "finished" and not self.failed and not self.exit_failed
 

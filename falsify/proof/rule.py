@@ -172,7 +172,7 @@ class _Attempt:
             return None
         alone = self._setting.alone or first.footprint.may_collide
         run = self._run("in-turn", self._cold_route, alone, named, repeats=needed - 1)
-        if run.ending != "finished" or len(run.turns) != needed + 2 or _collided(run):
+        if run.ending != "finished" or len(run.turns) != needed + 2 or run.may_have_collided:
             return None
         before, *failing, after = run.turns
         if not all(verdict.repeats(claim, baseline, first, turn, self._policy.exact) for turn in failing):
@@ -189,7 +189,7 @@ class _Attempt:
         needed, seen = self._needed(first, named), list[Run]()
         while len(seen) < needed:
             # Where a collision could not be seen, one failure must come with nothing else running.
-            is_last_chance = len(seen) == needed - 1 and all(map(_collided, seen or [first]))
+            is_last_chance = len(seen) == needed - 1 and all(run.may_have_collided for run in seen or [first])
             can_repeat = not seen and needed > 1 and claim.expect == "red" and not first.footprint.may_collide
             repeats = needed if can_repeat and (tests == named or named >= baseline.results.keys()) else 0
             again = self._run("confirm", route, alone or is_last_chance, tests, number=len(seen) + 1, repeats=repeats)
@@ -197,7 +197,7 @@ class _Attempt:
             if not verdict.repeats(claim, baseline, first, again, exact, is_whole=tests == self._tests and exact):
                 return verdict.machine_trouble(claim, again) or verdict.disagreement([first, *seen])
             agreeing = [verdict.repeats(claim, baseline, first, turn, exact) for turn in again.turns]
-            if repeats and agreeing.count(True) == repeats and not _collided(again):
+            if repeats and agreeing.count(True) == repeats and not again.may_have_collided:
                 break
             if not all(agreeing):  # a test may only be unfit to run twice in a process
                 needed = CONFIRMATIONS_AFTER_DOUBT
@@ -244,7 +244,7 @@ class _Attempt:
     def _fails_alike_cold(self, found: Judgement, claim: Claim, baseline: Run, first: Run) -> bool:
         """Whether a warm run's wrong failures come again cold, in a run of just those tests and the falsifiers."""
         is_wrong = found.verdict in ("wrong-test", "extra-failures", "wrong-reason")
-        is_plain = first.failed and first.results.keys() == baseline.results.keys() and not _collided(first)
+        is_plain = first.failed and first.results.keys() == baseline.results.keys() and not first.may_have_collided
         has_same_skips = first.counts.skipped == baseline.counts.skipped
         if not (self._is_warm and self._subject.can_select and is_wrong and is_plain and has_same_skips):
             return False
@@ -256,7 +256,7 @@ class _Attempt:
             again = shared.turns[1]
         else:
             again = self._run("confirm", self._cold_route, alone, tests, number=0)
-        is_sound = not (_collided(again) or verdict.unviable(claim, self._subject.edited, [baseline], again))
+        is_sound = not (again.may_have_collided or verdict.unviable(claim, self._subject.edited, [baseline], again))
         return is_sound and verdict.fails_alike(first, again)
 
     def _after_unconfirmed(self, found: Judgement, runs: list[Run]) -> _Setting | None:
@@ -266,11 +266,11 @@ class _Attempt:
             return self._set_aside(runs) if shared_state else None
         claims_nothing = not self._policy.exact and found.verdict in ("unviable", "crashed", "timeout")
         ran_no_test = all(run.ending == "unbuilt" for run in runs) and not self._is_warm
-        return None if ran_no_test or (claims_nothing and not any(map(_collided, runs))) else self._set_aside(runs)
+        return None if ran_no_test or (claims_nothing and not _any_collided(runs)) else self._set_aside(runs)
 
     def _set_aside(self, runs: list[Run]) -> _Setting | None:
         """The setting in which to start again, if these runs were warm or another worker may have disturbed them."""
-        careful = _Setting(self._cold_route, self._setting.alone or any(map(_collided, runs)))
+        careful = _Setting(self._cold_route, self._setting.alone or _any_collided(runs))
         return careful if careful != self._setting else None
 
     def _already_red(self) -> frozenset[str]:
@@ -316,6 +316,5 @@ def _cold(routes: tuple[Route, ...]) -> tuple[Route, ...]:
     return tuple(route for route in routes if route not in WARM_ROUTES)
 
 
-def _collided(run: Run) -> bool:
-    """Whether another worker may have been using the same port, file or service during the run."""
-    return run.overlapped and run.footprint.may_collide
+def _any_collided(runs: list[Run]) -> bool:
+    return any(run.may_have_collided for run in runs)

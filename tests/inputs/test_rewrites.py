@@ -1,5 +1,8 @@
 """`prove` clears a rewrite only if its inputs agree, and are sharp."""
 
+import socket
+from textwrap import indent
+
 import pytest
 from support import Sandbox
 
@@ -85,6 +88,26 @@ def test_inputs_that_are_not_sharp_clear_nothing(proved, name, untried):
 
 def test_a_version_that_alone_does_not_end_is_not_cleared(proved):
     assert proved[0]["spins"] == {"unpinned"}
+
+
+def test_a_failure_beside_another_worker_catches_no_break(box):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    tests = f"""
+        import socket, time, lib
+
+        def test_sizes():
+            with socket.create_server(("127.0.0.1", {port})):
+                time.sleep(0.4)
+            assert [size(x) for size in (lib.one, lib.two) for x in ("abc", 7)] == [3, 0, 3, 0]
+    """
+    old, new = (
+        "".join(f"def {name}(x):\n{indent(body, '    ')}\n" for name in ("one", "two")) for body in CHANGES["size"][:2]
+    )
+    box.write({"lib.py": old, "test_lib.py": tests}).commit()
+    done = box.write({"lib.py": new}).run("prove", "HEAD", "--format", "json", "--jobs", "2")
+    assert {entry["scope"] for entry in done.json["account"] if entry["status"] == "unpinned"} == {"one", "two"}
+    assert "no-difference" not in [entry["status"] for entry in done.json["account"]]
 
 
 def function(path, body):
