@@ -8,7 +8,7 @@ from falsify.languages import BadSnippet, Sources, Stale
 from falsify.languages.model import Span
 from falsify.languages.python import effects, kinds
 from falsify.languages.source import Source, exclusively, load
-from falsify.languages.splices import shared_start
+from falsify.languages.splices import shared_ends
 from falsify.model import Edit
 from falsify.model.coverage import Coverage, Tests
 from falsify.model.receipt import Survival
@@ -44,10 +44,9 @@ def tests_affected(coverage: Coverage, edit: Edit, sources: Sources) -> Tests | 
     return None
 
 
-def is_never_called(coverage: Coverage, edit: Edit, sources: Sources) -> bool:
-    """Whether it is known that no test calls the function that holds an edit."""
-    around = Edit("stub", ("None",), edit.file, edit.scope)
-    return bool(edit.scope) and all(survival(coverage, [each], sources) == "not-reached" for each in (edit, around))
+def is_never_called(coverage: Coverage, sources: Sources, path: str, function: str) -> bool:
+    """Whether it is known that no test calls the function with this dotted name."""
+    return survival(coverage, [Edit("stub", ("None",), path, function)], sources) == "not-reached"
 
 
 def survival(coverage: Coverage, edits: Sequence[Edit], sources: Sources) -> Survival | None:
@@ -92,7 +91,5 @@ def _spans(edit: Edit, source: Source, sources: Sources) -> list[Span]:
     change = languages.resolve([edit], sources).files.get(source.path)
     if change is None or change.after is None:
         raise Stale("It is not an edit of one file.")
-    old, new = source.text, load(source.path, change.after).text
-    head = shared_start(old, new)
-    tail = shared_start(old[head:][::-1], new[head:][::-1])
-    return [(head, len(old) - tail)]
+    head, tail = shared_ends(source.text, load(source.path, change.after).text)
+    return [(head, len(source.text) - tail)]

@@ -80,17 +80,24 @@ class Judging(Results[Submission, Finding]):
             if step.purpose == "in-turn":
                 self._catchers.add(trial.mutant, step.tests or ())
             if may_wait and (kind := sharing.kind_of(trial, step)):
+                waiting = Waiting(trial, step)
                 with self._lock:
-                    self._pools.setdefault(kind, _Pool(self._due_time(trial))).waiting.append(Waiting(trial, step))
+                    self._pools.setdefault(kind, _Pool(self._due_time(waiting))).waiting.append(waiting)
                 return
             trial.carry_out(worker, step)
         self._ready.put((trial.submission, rows.conclude(worker, trial, step)))
 
-    def _due_time(self, trial: Trial) -> float:
-        """A stop loses the mutants that wait, so the wait gets shorter as the deadline nears."""
-        now, seconds = time.monotonic(), trial.baseline.seconds
-        left = (self._dispatcher.deadline or math.inf) - now
-        return now + min(max(LEAST_WAITING_SECONDS, WAITING_RUNS * seconds), left / 3)
+    def _due_time(self, waiting: Waiting, runs_ahead: int = 0) -> float:
+        """When to make a run, which follows `runs_ahead` of its kind, though other mutants have yet to be begun.
+
+        A stop loses the mutants that wait, so the wait gets shorter as the deadline nears. A run that cannot end by
+        then is left for last.
+        """
+        seconds = waiting.trial.baseline.seconds
+        duration = seconds if waiting.request.tests is None else 0.0
+        start = time.monotonic() + runs_ahead * duration
+        spare = (self._dispatcher.deadline or math.inf) - start - duration
+        return start + min(max(LEAST_WAITING_SECONDS, WAITING_RUNS * seconds), spare / 3) if spare > 0 else math.inf
 
     def _end_task(self, worker: Worker, suite: Suite) -> None:
         """Make one of the shared runs that are due, here where the project is loaded, and queue the others."""
@@ -120,7 +127,8 @@ class Judging(Results[Submission, Finding]):
             return []
         first, *others = sharing.groups(self._pools.pop(kind).waiting)
         if others and not takes_all:
-            self._pools[kind] = _Pool(self._due_time(first[0].trial), [each for group in others for each in group])
+            rest = [each for group in others for each in group]
+            self._pools[kind] = _Pool(self._due_time(rest[0], runs_ahead=1), rest)
         return [first, *others] if takes_all else [first]
 
 

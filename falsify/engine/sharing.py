@@ -14,6 +14,7 @@ from msgspec.structs import replace as with_fields
 from falsify.engine import stages
 from falsify.engine.pool import Worker
 from falsify.engine.trial import Trial
+from falsify.languages.splices import shared_ends
 from falsify.model import Suite
 from falsify.model.receipt import Route
 from falsify.model.run import Run
@@ -53,6 +54,8 @@ def kind_of(trial: Trial, request: Request) -> Kind | None:
         return _across_suites(trial, kind)
     if request.purpose == "together":
         return kind if _splice(trial) else None
+    if request.purpose == "mutant" and request.tests is None and trial.subject.stages and not policy.exact:
+        return kind  # it shares nothing, but waits while the quicker runs of other mutants give more verdicts
     if request.purpose != "control" or request.alone or request.route in WARM_ROUTES:
         return None
     # What a run has left outside its tree, another mutant's run could remove.
@@ -74,6 +77,8 @@ def _across_suites(trial: Trial, kind: Kind) -> Kind:
 def groups(waiting: Group) -> list[Group]:
     """Divide requests of one kind among as few runs as can answer them."""
     purpose = waiting[0].request.purpose
+    if purpose == "mutant":
+        return [[each] for each in waiting]
     return _in_turn_groups(waiting) if purpose == "in-turn" else _apart(waiting) if purpose == "together" else [waiting]
 
 
@@ -177,14 +182,8 @@ def _splice(trial: Trial) -> _Splice | None:
     if others or type(before) is not bytes or type(after) is not bytes:
         return None
     old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
-    head = _shared_length(old, new)
-    tail = _shared_length(old[head:][::-1], new[head:][::-1])
+    head, tail = shared_ends(old, new)
     return _Splice(path, head, len(old) - tail, new[head : len(new) - tail])
-
-
-def _shared_length(one: list[bytes], other: list[bytes]) -> int:
-    differing = (place for place, (left, right) in enumerate(zip(one, other, strict=False)) if left != right)
-    return next(differing, min(len(one), len(other)))
 
 
 class _Company:

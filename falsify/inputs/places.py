@@ -1,6 +1,5 @@
 """Where a survivor differs from the present code, and which tests go there."""
 
-import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import zip_longest
@@ -8,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from falsify import languages
 from falsify.languages.source import load
+from falsify.languages.splices import shared_ends
 from falsify.model.coverage import Coverage
 
 T = TypeVar("T")
@@ -29,9 +29,9 @@ def place_of(path: str, now: bytes, other: bytes, coverage: Coverage) -> Place:
     """Near a difference is the function around it; or, outside any, the functions that use the names it binds."""
     if coverage.file(path).unknown:
         return Place()
-    source, other_text = load(path, now), languages.decode(path, other)
-    start = _shared(source.text, other_text)
-    end = len(source.text) - _shared(source.text[start:][::-1], other_text[start:][::-1])
+    source = load(path, now)
+    start, tail = shared_ends(source.text, languages.decode(path, other))
+    end = len(source.text) - tail
     statements = [each for each, _ in languages.walk(languages.outline(path, now))]
     touched = [each for each in statements if each.start <= end and start <= each.end + 1]
     names = {name for each in touched if not each.blocks for name in each.binds}
@@ -55,10 +55,6 @@ def place_of(path: str, now: bytes, other: bytes, coverage: Coverage) -> Place:
     found = list(dict.fromkeys(tests))
     reaching = coverage.tests_reaching_span(path, start, end)
     return Place(sorted(slots), sorted(nearby), found, found if reaching is None else (reaching | running) or found)
-
-
-def _shared(one: str, other: str) -> int:
-    return len(os.path.commonprefix([one, other]))  # noqa: RUF071
 
 
 def _spread(tests: Sequence[str]) -> list[str]:

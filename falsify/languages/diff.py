@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from falsify.languages.source import load, printable
-from falsify.languages.splices import shared_start
+from falsify.languages.splices import shared_ends
 from falsify.model.contents import WithMode
 
 Range = tuple[int, int, int, int]
@@ -17,6 +17,7 @@ Range = tuple[int, int, int, int]
 
 _MOST_PAIRS = 250_000
 _MOST_CUTS = 8
+_CONTEXT = 3
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 
@@ -35,10 +36,8 @@ def changed_ranges(old: Sequence[str], new: Sequence[str]) -> list[Range]:
     pending = [(0, len(old), 0, len(new), _MOST_CUTS)]
     while pending:
         i, old_end, j, new_end, cuts = pending.pop()
-        head = shared_start(old[i:old_end], new[j:new_end])
-        i, j = i + head, j + head
-        tail = shared_start(old[i:old_end][::-1], new[j:new_end][::-1])
-        old_end, new_end = old_end - tail, new_end - tail
+        head, tail = shared_ends(list(old[i:old_end]), list(new[j:new_end]))
+        i, j, old_end, new_end = i + head, j + head, old_end - tail, new_end - tail
         olds, news = old[i:old_end], new[j:new_end]
         is_short = len(olds) * len(news) <= _MOST_PAIRS
         if not is_short and cuts and (anchors := _anchors(olds, news)):
@@ -104,16 +103,26 @@ class _Grouper(SequenceMatcher[str]):
 def _hunks(before: str, after: str) -> str:
     from unidiff.patch import Hunk, Line
 
-    old, new = split_lines(before), split_lines(after)
+    above, old, new = _around_the_difference(before, after)
     hunks = []
-    for steps in _Grouper(old, new).get_grouped_opcodes():
+    for steps in _Grouper(old, new).get_grouped_opcodes(_CONTEXT):
         (_, i, _, j, _), (_, _, old_end, _, new_end) = steps[0], steps[-1]
-        hunk = Hunk(i + (old_end > i), old_end - i, j + (new_end > j), new_end - j)
+        hunk = Hunk(above + i + (old_end > i), old_end - i, above + j + (new_end > j), new_end - j)
         for tag, a, b, c, d in steps:
             for sign, lines in [(" ", old[a:b])] if tag == "equal" else [("-", old[a:b]), ("+", new[c:d])]:
                 hunk.extend(Line(line if line.endswith("\n") else line + _NO_NEWLINE, sign) for line in lines)
         hunks.append(str(hunk))
     return "".join(hunks)
+
+
+def _around_the_difference(before: str, after: str) -> tuple[int, list[str], list[str]]:
+    """How many lines are above those that a diff may show, and those lines of each text. A long file has few."""
+    head, tail = shared_ends(before, after)
+    above = before[:head].rsplit("\n", _CONTEXT + 1)[: -_CONTEXT - 1]
+    below = before[len(before) - tail :].split("\n", _CONTEXT + 1)[_CONTEXT + 1 :]
+    start, rest = sum(len(text) + 1 for text in above), sum(map(len, below))
+    old, new = (split_lines(text[start : len(text) - rest]) for text in (before, after))
+    return before.count("\n", 0, start), old, new
 
 
 def quoted_path(path: str) -> str:

@@ -1,9 +1,12 @@
 """Changes to a text, and how one set of changes combines with the next."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from falsify.languages.source import NEWLINE, Source
+
+Text = TypeVar("Text", str, list[str], list[bytes])
 
 
 class Splice(NamedTuple):
@@ -63,14 +66,20 @@ def rewrite_span(source: Source, span: tuple[int, int], code: str, focus: tuple[
     old = source.text[start:end]
     new = _with_endings(code, old, source.newline)
     first, last = focus or span
-    head = shared_start(old[: max(first - start, 0)], new)
-    tail = shared_start(old[max(last - start, head) :][::-1], new[head:][::-1])
+    head = _shared_start(old[: max(first - start, 0)], new)
+    tail = _shared_start(old[max(last - start, head) :][::-1], new[head:][::-1])
     return Splice(start + head, end - tail, new[head : len(new) - tail])
 
 
-def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
-    """How many characters, or lines, they have in common at the start."""
-    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+def shared_ends(one: Text, other: Text) -> tuple[int, int]:
+    """How many characters, or lines, they have in common at the start, and how many of the rest at the end."""
+    head = _shared_start(one, other)
+    return head, _shared_start(one[head:][::-1], other[head:][::-1])
+
+
+def _shared_start(one: Text, other: Text) -> int:
+    sizes = range(1, min(len(one), len(other)) + 1)
+    return bisect_left(sizes, True, key=lambda size: one[:size] != other[:size])  # far quicker than a loop in Python
 
 
 def _with_endings(code: str, old: str, newline: str) -> str:

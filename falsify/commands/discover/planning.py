@@ -34,6 +34,7 @@ class Plan:
         is_known = baseline.read is not None and baseline.ending == "finished" and not baseline.footprint.is_opaque
         self._unread = files.difference(baseline.read or (), baseline.loaded) if is_known else set()
         self._coverage = coverage_of(worker, suite, files)
+        self._is_never_called = cache(partial(is_never_called, self._coverage, self._sources))
         planned = [self._submission(mutant, each) for mutant, each in candidates.items()]
         if switches := _switches(worker, suite, baseline, planned):
             planned = [replace(each, switches=switches) if each.mutant.id in switches else each for each in planned]
@@ -42,9 +43,9 @@ class Plan:
         """The cheapest come first, so that a budget gives as many verdicts as it can."""
 
     def dead_function(self, candidate: Candidate) -> str:
-        """The function around the mutant, if no test calls it."""
-        edit = candidate.edit
-        return edit.scope or "" if is_never_called(self._coverage, edit, self._sources) else ""
+        """The function around a mutant that no test reaches, if no test calls that either."""
+        function = candidate.edit.scope or ""
+        return function if function and self._is_never_called(candidate.file, function) else ""
 
     def _submission(self, mutant: Mutant, candidate: Candidate) -> Submission:
         is_mapped = not self._coverage.file(candidate.file).unknown
