@@ -14,26 +14,37 @@ A record is `PROCESS KIND VALUE`:
 | `e` | | Under a mutant, its switches have been asked too often, so it ends. |
 """
 
+import math
 import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cache, reduce
+from functools import lru_cache, reduce
 from itertools import accumulate
 from operator import or_
 
+_STRIDE = 64
+"""A mask is as long as the suite, so keeping one for each test would take memory by the square of its size."""
+
 
 class _Starts:
-    """Where in the log some tests start."""
+    """Where in the log some tests start, with their logged names."""
 
-    def __init__(self, starts: list[tuple[int, int]]) -> None:
-        self._places = [place for place, _ in starts]
-        self._masks = [mask for _, mask in starts]
-        self._from = [*accumulate(reversed(self._masks), or_, initial=0)][::-1]
+    def __init__(self, starts: list[tuple[int, str]], mask_of: Callable[[str], int]) -> None:
+        self._places, self._names = [place for place, _ in starts], [name for _, name in starts]
+        self._mask_of = mask_of
+        strides = (self._mask(begin, begin + _STRIDE) for begin in reversed(range(0, len(starts), _STRIDE)))
+        self._from_stride = [*accumulate(strides, or_, initial=0)][::-1]
 
     def between(self, first: int, last: int | None = None) -> int:
         begin = bisect_left(self._places, first)
-        return self._from[begin] if last is None else _union(self._masks[begin : bisect_left(self._places, last)])
+        if last is not None:
+            return self._mask(begin, bisect_left(self._places, last))
+        stride = math.ceil(begin / _STRIDE)
+        return self._mask(begin, stride * _STRIDE) | self._from_stride[stride]
+
+    def _mask(self, begin: int, end: int) -> int:
+        return _union(map(self._mask_of, self._names[begin:end]))
 
 
 class Hits:
@@ -42,19 +53,19 @@ class Hits:
     def __init__(self, log: bytes, mask_of: Callable[[str], int], ran: int) -> None:
         self.own: defaultdict[int, int] = defaultdict(int)
         self.inherited: defaultdict[int, int] = defaultdict(int)
-        self._mask_of, self._ran = cache(mask_of), ran
+        self._mask_of, self._ran = lru_cache(2 * _STRIDE)(mask_of), ran
         lines = (line.split(" ", 2) for line in log.decode(errors="replace").split("\n")[:-1])
         records = [(line[0], line[1], line[2]) for line in lines if len(line) == 3]
         starts = [
-            (process, place, mask)
+            (process, place, test)
             for place, (process, kind, test) in enumerate(records)
-            if kind == "+" and (mask := self._mask_of(test))
+            if kind == "+" and self._mask_of(test)
         ]
         by_process = defaultdict(list)
-        for process, place, mask in starts:
-            by_process[process].append((place, mask))
-        self._all_starts = _Starts([start[1:] for start in starts])
-        self._starts = {process: _Starts(own) for process, own in by_process.items()}
+        for process, place, test in starts:
+            by_process[process].append((place, test))
+        self._all_starts = _Starts([start[1:] for start in starts], self._mask_of)
+        self._starts = {process: _Starts(own, self._mask_of) for process, own in by_process.items()}
         self._exits = {process: place for place, (process, kind, _) in enumerate(records) if kind == "x"}
         self.untracked = 0 if any(kind == "t" for _, kind, _ in records) else ran & ~self._all_starts.between(0)
         """The tests that ran, and whose hits cannot be told from those of others."""
@@ -83,11 +94,14 @@ class Hits:
     def _credit(self, place: int, process: str, is_shared: bool) -> tuple[int, int]:
         """The tests that may have made a hit, and those that may depend on it."""
         if process in self._starts:
-            running, following = _innermost(self._running[process]), self._starts[process].between(place)
+            running = _innermost(self._running[process])
+            if running and not is_shared:
+                return running, 0
+            following = self._starts[process].between(place)
             if is_shared:
                 return 0, running | following | self.untracked
             # Between tests, it is the set-up of those that follow or the teardown of the last.
-            return (running, 0) if running else (self.untracked, following | self._ended.get(process, 0))
+            return self.untracked, following | self._ended.get(process, 0)
         running = _union(map(_innermost, self._running.values()))
         if self._fixtures or not running:
             own, inherited = self.untracked, running | self._all_starts.between(place)

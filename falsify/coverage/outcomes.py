@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
+from falsify.model.coverage import tests_in
 from falsify.model.run import Result, Run
 
 
@@ -12,30 +14,31 @@ class Roster:
     def __init__(self, baseline: Run) -> None:
         self._baseline = baseline
         self.tests = tuple(dict.fromkeys([*baseline.collected, *baseline.results]))
-        self._bits = {test: 1 << place for place, test in enumerate(self.tests)}
+        self._places = {test: place for place, test in enumerate(self.tests)}
         self.ran = self.mask(test for test, result in baseline.results.items() if result.outcome != "skipped")
-        self._by_name: defaultdict[str, int] = defaultdict(int)
-        self._by_function: defaultdict[str, int] = defaultdict(int)
-        for test, bit in self._bits.items():
-            self._by_name[test.replace("\n", " ")] |= bit
-            self._by_function[baseline.ids.function_of(test)] |= bit
+        self._by_name: defaultdict[str, list[str]] = defaultdict(list)
+        by_function = defaultdict(list)
+        for test in self.tests:
+            self._by_name[test.replace("\n", " ")].append(test)
+            by_function[baseline.ids.function_of(test)].append(test)
+        self._function_mask = lru_cache(lambda function: self.mask(by_function.get(function, ())))
         for name, tests in baseline.shared_names.items():
-            self._by_name[name] |= self.mask(tests)
+            self._by_name[name] += tests
         # A doc-test of Rust is a program of its own, which cannot tell its name. Only their ids have a space.
-        self._by_name["(doc-test)"] = self.mask(test for test in self.tests if " " in test)
+        self._by_name["(doc-test)"] = [test for test in self.tests if " " in test]
         for name, test in baseline.aliases.items():
-            self._by_name[name] |= self.mask([test])
+            self._by_name[name].append(test)
 
     def mask(self, tests: Iterable[str]) -> int:
-        return sum(self._bits.get(test, 0) for test in set(tests))
+        return sum(1 << place for test in set(tests) if (place := self._places.get(test)) is not None)
 
     def named(self, mask: int) -> frozenset[str]:
-        return frozenset(test for test, bit in self._bits.items() if mask & bit)
+        return tests_in(mask, self.tests)
 
     def mask_of(self, name: str) -> int:
         """The tests that a name in the log stands for. The id of a case may change from run to run."""
-        own = self._by_name.get(name, 0) | self._by_function.get(name, 0)
-        return own or self._by_function.get(self._baseline.ids.function_of(name), 0)
+        own = self.mask(self._by_name.get(name, ())) | self._function_mask(name)
+        return own or self._function_mask(self._baseline.ids.function_of(name))
 
     def disturbed(self, run: Run, asked: int) -> int:
         """Those of the `asked` tests that did not end as in the baseline."""

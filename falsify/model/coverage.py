@@ -7,6 +7,7 @@ An answer of None means unknown. An empty set means that no test did.
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property, reduce
+from itertools import compress
 from operator import or_
 from typing import NamedTuple
 
@@ -147,7 +148,12 @@ class Coverage(Struct, frozen=True, dict=True):
         return frozenset(self.tests) if UNPROBED in slots else self._named(seen | file.disturbed)
 
     def _named(self, mask: int) -> Tests:
-        return frozenset(test for test, bit in zip(self.tests, reversed(f"{mask:b}"), strict=False) if bit == "1")
+        return tests_in(mask, self.tests)
+
+
+def tests_in(mask: int, tests: Iterable[str]) -> Tests:
+    """Those of the tests whose bits are set. The first has the lowest bit."""
+    return frozenset(compress(tests, map("1".__eq__, reversed(f"{mask:b}"))))
 
 
 def _union(masks: dict[int, int], slots: Iterable[int]) -> int:
