@@ -53,8 +53,8 @@ def for_proof(suite: Suite, baseline: Run, tests: Sequence[str], first: Collecti
 
     A test that no suite singles out is left to the whole suite.
     """
-    if any(arg.startswith("-") or "::" in arg for arg in suite.args):
-        return ()  # other arguments could run tests that these leave out
+    if _options(suite, baseline) is None:
+        return ()
     framework, by_function = registry.framework(suite.runner), _is_by_function(suite, baseline, is_warm)
     unit_of = {
         test: (framework.function_key(test),) if by_function else _smallest_suite(suite, baseline, test)
@@ -73,10 +73,21 @@ def for_proof(suite: Suite, baseline: Run, tests: Sequence[str], first: Collecti
 
 def arguments(suite: Suite, baseline: Run, stage: Collection[str], is_warm: bool) -> tuple[str, ...]:
     """The runner's arguments for a stage of `for_proof`."""
-    framework = registry.framework(suite.runner)
+    framework, options = registry.framework(suite.runner), _options(suite, baseline) or ()
     if _is_by_function(suite, baseline, is_warm):
-        return framework.suite_for_functions(stage)
-    return framework.joined(_smallest_suite(suite, baseline, test) for test in stage)
+        return (*framework.suite_for_functions(stage), *options)
+    return (*framework.joined(_smallest_suite(suite, baseline, test) for test in stage), *options)
+
+
+def _options(suite: Suite, baseline: Run) -> tuple[str, ...] | None:
+    """The suite's arguments other than its files, which a stage keeps.
+
+    None if they cannot be told apart, or if the suite names single tests, since a stage could then run more.
+    """
+    is_known = baseline.positional is not None and all(suite.args.count(arg) == 1 for arg in baseline.positional)
+    if any("::" in arg or (arg.startswith("-") and not is_known) for arg in suite.args):
+        return None
+    return tuple(arg for arg in suite.args if arg not in (baseline.positional or ())) if is_known else ()
 
 
 def _smallest_suite(suite: Suite, baseline: Run, test: str) -> tuple[str, ...]:

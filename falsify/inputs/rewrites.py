@@ -1,9 +1,9 @@
 """Gathering the evidence on a rewrite: what its inputs reach, and which of its breaks they catch."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from falsify import languages
 from falsify.engine import runs
@@ -15,6 +15,8 @@ from falsify.inputs.sharpness import Demands
 from falsify.model import Suite
 from falsify.model.coverage import Coverage
 from falsify.proof.differences import RewriteEvidence
+
+_Outcome = Literal["passed", "failed", "unbuilt"]
 
 
 class _Check(NamedTuple):
@@ -80,27 +82,33 @@ def settle(scheduler: Scheduler, rewrites: Mapping[str, Rewrite]) -> Iterator[tu
     """
     wrong: dict[str, list[int]] = {name: [] for name in rewrites}
 
-    def work(worker: Worker, item: tuple[int, str]) -> None:
+    def work(worker: Worker, item: tuple[int, str]) -> _Outcome | None:
         place, name = item
+        if place > min(wrong[name], default=place):
+            return None
         rewrite, check = rewrites[name], rewrites[name].checks[place]
-        if place <= min(wrong[name], default=place) and _tests_notice(worker, rewrite, check) != check.should_fail:
+        outcome = _run(worker, rewrite, check)
+        if (outcome != "passed") != check.should_fail:
             wrong[name].append(place)
+        return outcome
 
     items = sorted((place, name) for name, rewrite in rewrites.items() for place in range(len(rewrite.checks)))
-    left = Counter(name for _, name in items)
-    for (_, name), _ in scheduler.each(items, work, lambda item: rewrites[item[1]].suite):
-        left[name] -= 1
-        if not left[name]:
-            yield name, rewrites[name].checks[min(wrong[name])].otherwise if wrong[name] else rewrites[name].evidence
+    outcomes: defaultdict[str, list[_Outcome | None]] = defaultdict(list)
+    for (_, name), outcome in scheduler.each(items, work, lambda item: rewrites[item[1]].suite):
+        _, _, evidence, checks = rewrites[name]
+        outcomes[name].append(outcome)
+        if len(outcomes[name]) == len(checks):
+            evidence = evidence._replace(unbuilt=outcomes[name].count("unbuilt"))
+            yield name, checks[min(wrong[name])].otherwise if wrong[name] else evidence
 
 
-def _tests_notice(worker: Worker, rewrite: Rewrite, check: _Check, alone: bool = False) -> bool:
+def _run(worker: Worker, rewrite: Rewrite, check: _Check, alone: bool = False) -> _Outcome:
     """A version that does not build, or that ends the run, asks nothing more of the inputs."""
     baseline, contents = runs.baseline(worker, rewrite.suite), {rewrite.path: check.data}
     why = "a break of a rewrite"
     run = runs.unconfirmed_run(worker, rewrite.suite, why, contents, check.tests, baseline, fail_fast=True, alone=alone)
-    is_unbuilt = run.broken_modules.keys() - baseline.broken_modules.keys()
-    is_noticed = run.ending != "finished" or bool(is_unbuilt or set(run.failed) - set(baseline.failed))
-    if is_noticed and run.may_have_collided and run.ending != "unbuilt":
-        return _tests_notice(worker, rewrite, check, alone=True)
-    return is_noticed
+    if run.ending == "unbuilt" or run.broken_modules.keys() - baseline.broken_modules.keys():
+        return "unbuilt"
+    if run.ending == "finished" and set(run.failed) <= set(baseline.failed):
+        return "passed"
+    return _run(worker, rewrite, check, alone=True) if run.may_have_collided else "failed"

@@ -135,6 +135,8 @@ class _Tests(_Process, kw_only=True):
     """Shorter names that may stand for a test, to its id."""
     shared_names: dict[str, list[str]] = {}
     """Names that several unrelated tests have, to the ids that tell those apart. No falsifier may be such a name."""
+    positional: list[str] | None = None
+    """Those of the suite's arguments that are neither options nor their values, where the runner has said."""
     suites: dict[str, tuple[str, ...]] = {}
     """For a baseline whose ids do not tell: the smallest suite that has each test, where that is known."""
 

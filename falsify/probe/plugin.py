@@ -134,7 +134,8 @@ class Reporter:
             plugins.register(terminal, "terminalreporter")
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_collection(self) -> None:
+    def pytest_collection(self, session: pytest.Session) -> None:
+        emit("positional", list(map(str, session.config.option.file_or_dir)))
         builtin_plugins.restore()
         audit.enter_project()  # which tests are collected depends on the job
 

@@ -26,6 +26,8 @@ class RewriteEvidence(NamedTuple):
     """How many breaks there are. None if they have not all been tried."""
     variations: int = 0
     """The calls on which they agree, besides the tests."""
+    unbuilt: int = 0
+    """How many of the breaks do not build, and so say nothing of the inputs."""
 
 
 class Clearance(NamedTuple):
@@ -49,7 +51,8 @@ def clearance(evidence: RewriteEvidence) -> Clearance:
         doubt = "the two versions could not be compared on every input"
     else:
         inputs = "the tests" + (f" and {plural(evidence.variations, 'variation')}" if evidence.variations else "")
-        sharp = f"catch {plural(evidence.breaks, 'break')} of them" if evidence.breaks else "reach each part"
+        caught = evidence.breaks - evidence.unbuilt
+        sharp = f"catch {plural(caught, 'break')} of them" if caught else "reach each part"
         return Clearance(True, f"Both versions agree on {inputs}, which {sharp}.")
     return Clearance(False, f"It cannot pass as a rewrite: {doubt}.")
 

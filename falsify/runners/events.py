@@ -40,6 +40,8 @@ class Events:
         """The results and load errors of each turn that has ended."""
         self.left_state = False
         self.deselected: list[str] = []
+        self.positional: list[str] | None = None
+        """The arguments that pytest took for files or ids."""
         self._new_outside: set[str] = set()
 
     @property
@@ -94,6 +96,7 @@ class Events:
             loaded=frozenset(self.loaded),
             bypassed=frozenset(self.bypassed),
             deselected=self.deselected,
+            positional=self.positional,
             read_as_text=frozenset(self.read_as_text),
             footprint=self.footprint(),
             versions=self.versions,
@@ -185,6 +188,9 @@ class Events:
 
     def _on_deselected(self, tests: list[str]) -> None:
         self.deselected = tests
+
+    def _on_positional(self, args: list[str]) -> None:
+        self.positional = args
 
     def _on_break(self, kind: Any, path: str, *fields: Any) -> None:
         file = (self._tree.root / path).resolve()

@@ -44,8 +44,8 @@ class TreeGuard:
         self.protected = with_other_views(own) if IS_LINUX else own
         writable = [str(space.path), *(os.path.realpath(root / path) for path in listing.linked)]
         self.outside = outside.open_ledger(root, space.path, self.protected)
-        launcher.hold()
-        self._restriction = self._choose(writable)
+        with launcher.held_on_success():
+            self._restriction = self._choose(writable)
         self._lock = threading.Lock()
         process.restrictions.append(self._restriction)
         if not self._restriction.method:

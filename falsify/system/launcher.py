@@ -12,8 +12,8 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from falsify.probe.channel import receive, send
@@ -24,16 +24,23 @@ _PACKAGE_HOME = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 
 
 class Launcher:
-    """falsify's end of it. The process is started on demand, and lasts until each `hold` has had its `release`."""
+    """falsify's end of it. The process is started on demand, and lasts until each of its holders has released it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._holders = 0
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
-    def hold(self) -> None:
+    @contextmanager
+    def held_on_success(self) -> Iterator[None]:
+        """Keep the process from now until `release`, unless the block raises."""
         with self._lock:
             self._holders += 1
+        try:
+            yield
+        except BaseException:
+            self.release()
+            raise
 
     def release(self) -> None:
         with self._lock:

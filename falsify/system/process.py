@@ -183,8 +183,7 @@ class Supervisor(Parent):
         """Start `argv` with empty standard input. It inherits the descriptors in `hand_over`."""
         ours, theirs = socket.socketpair()
         reader, writer = os.pipe()
-        launcher.hold()
-        with theirs, open(writer, "wb"):
+        with theirs, open(writer, "wb"), launcher.held_on_success():
             pid = launcher.start(theirs.fileno(), writer, hand_over)
         super().__init__(pid, ours, Output(reader, listener))
         self.send((list(argv), dict(env), str(cwd), list(hand_over), *_combined(restricted, argv, env, cwd)))

@@ -161,14 +161,17 @@ def test_runs_share_one_launcher_which_is_replaced_if_it_dies_and_ends_with_its_
         end = execute([sys.executable, "-c", code], {}, tmp_path, Limits(60, 1 << 32, threading.Event()))
         return psutil.Process(int(end.output))
 
-    launcher.hold()
-    try:
+    with launcher.held_on_success():
         first = launcher_of_a_run()
         assert launcher_of_a_run() == first
         assert first.ppid() == psutil.Process().pid
         first.kill()
         second = launcher_of_a_run()
-    finally:
-        launcher.release()
+    launcher.release()
     assert second != first
     assert not second.is_running()
+
+    with pytest.raises(ZeroDivisionError), launcher.held_on_success():
+        third = launcher_of_a_run()
+        raise ZeroDivisionError
+    assert not third.is_running()

@@ -99,6 +99,7 @@ def test_a_change_that_only_looks_harmless_is_undone(old, new):
     ("old", "new", "labels"),
     [
         ("return a", "return a.strip()", ["undo the change in `f`: drop `.strip()`"]),
+        ("g({'a': 1, 'c': 3})", "g({'a': 1, 'b': 2, 'c': 3})", ["undo the change in `f`: drop `'b': 2`"]),
         ("return a + 1", "return a + 2", ["undo the change in `f`: `return a + 2` → `return a + 1`"]),
         ("if a:\n    g()\n    h()", "if a:\n    g()\nh()", ["undo the change in `f`: move `h()` back"]),
         ("g()\nh()", "h()", ["undo the change in `f`: put back `g()`"]),

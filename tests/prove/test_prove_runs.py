@@ -98,6 +98,18 @@ def test_a_slow_go_package_runs_only_the_functions_that_reach_the_change(box):
     assert "the suite under the mutant" not in whole_runs(done)
 
 
+def test_a_suite_with_options_still_runs_the_reaching_tests_first(box):
+    cases = "import lib, pytest\n@pytest.mark.parametrize('n', [20, 30])\ndef test_cap(n): assert lib.cap(n) == 9\n"
+    base = {"lib.py": BEFORE, "tests/test_others.py": OTHERS}
+    options = ["-k", "not 30", "--ignore", "tests/test_broken.py"]
+    branch(box, {**base, "tests/test_broken.py": "import missing\n"}, {"lib.py": AFTER, "tests/test_lib.py": cases})
+    done = prove(box, "--write", "--debug", *(f"--suite={arg}" for arg in ["tests", *options]))
+    assert {tuple(row["suite"]) for row in done.rows.values() if row["failed"]} == {
+        ("tests/test_lib.py::test_cap", *options)
+    }
+    assert box.run("check", "--no-cache").status == 0
+
+
 def test_a_suite_that_cannot_start_is_described_without_the_scratch_folder(box):
     change = {"lib.py": AFTER, "test_lib.py": CAP_TEST}
     done = prove(branch(box, {"lib.py": BEFORE, "conftest.py": "import missing\n"}, change))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Protocol
@@ -170,7 +171,8 @@ class Judge:
         """Use the wait for this round to make the next one's edits, which the engine keeps."""
         inner = (each for planned in batch for each in self._worth_judging(planned.inner))
         for planned in islice(inner, max(0, MOST_RESOLVED // 2 - len(batch))):
-            self._effect_of(planned)
+            with suppress(languages.Stale, languages.BadSnippet):
+                self._scheduler.engine.resolve(planned.edits)
 
     def _stands(self, submission: Submission, finding: Finding) -> bool:
         """A test that had not run on the base's code was taken to pass there. If it fails now, that is checked."""

@@ -16,6 +16,8 @@ from falsify.model.words import code, plural, some
 from falsify.pinning import anchors
 
 _ID_LENGTH = 32
+_TOKEN = re.compile(r"""\s*(?:"\w+"|'\w+'|\w+|\S)""")
+"""A quoted key is one token, so that a new item of a table is not cut at its quotes."""
 _PHRASES = {
     "never-true": "make {code} never true",
     "always-true": "make {code} always true",
@@ -132,7 +134,7 @@ def insertion(hunk: Hunk) -> str:
 
 
 def _inserted(old: str, new: str) -> str:
-    before, after = (re.findall(r"\s*(?:\w+|\S)", text[:2000]) for text in (old, new))
+    before, after = (_TOKEN.findall(text[:2000]) for text in (old, new))
     ranges = changed_ranges([token.strip() for token in before], [token.strip() for token in after])
     is_insertion = len(ranges) == 1 and ranges[0][0] == ranges[0][1] and ranges[0][3] - ranges[0][2] > 1
     return "".join(after[ranges[0][2] : ranges[0][3]]).strip() if is_insertion else ""
