@@ -238,3 +238,21 @@ def test_table():
     done = discover(project(box, TABLE, tests), "--debug", "--jobs", "1")
     order = re.findall(r"the falsifiers again|with the mutant removed", done.err)
     assert order == ["the falsifiers again", "with the mutant removed"] * len(done.json["mutants"])
+
+
+def test_a_mutant_that_needs_its_own_whole_run_waits_for_the_others(box):
+    code = "def ready():\n    return True\n\ndef twice(n):\n    return n * 2\n"
+    tests = """
+import lib, pytest, time
+def test_ready():
+    if not lib.ready():
+        pytest.skip()
+def test_twice():
+    time.sleep(0.005)
+    assert lib.twice(3) == 6
+def test_slow():
+    time.sleep(0.1)
+"""
+    done = discover(project(box, code, tests), "--debug", "--jobs", "1")
+    is_whole = ["chosen" not in how for how in re.findall(r"the suite under the mutant \[(.*?);", done.err)]
+    assert (is_whole, set(is_whole)) == (sorted(is_whole), {False, True})
