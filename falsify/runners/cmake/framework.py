@@ -1,12 +1,12 @@
 """CMake's suites and test files. A suite has `-S FOLDER`, `-DNAME=VALUE`, `--target NAME` and ctest's own filters."""
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from falsify.runners.c_sources import C_SUFFIXES, CMAKE_MANIFEST, has_test_name
+from falsify.runners.cmake.suites import union
 from falsify.runners.command.options import option_values
 from falsify.runners.framework import Framework, folders_of
 
@@ -44,19 +44,7 @@ class CMake(Framework):
         return has_test_name(path)
 
     def joined(self, suites: Iterable[Sequence[str]]) -> tuple[str, ...]:
-        """ctest heeds only the last `-R`."""
-        args = [arg for suite in suites for arg in suite]
-        return _suite("|".join(dict.fromkeys(option_values(args, "-R"))), option_values(args, "--target"))
+        return union(suites)
 
     def paths_in(self, suite: Sequence[str]) -> list[str]:
         return option_values(suite, "-S")
-
-
-def suite_of(test: str, targets: Iterable[str]) -> tuple[str, ...]:
-    """The suite that builds only these targets, and runs only this test of ctest's."""
-    literal = re.sub(r"[][\\^$.|?*+()]", r"\\\g<0>", test)
-    return _suite(f"^{literal}$", targets)
-
-
-def _suite(pattern: str, targets: Iterable[str]) -> tuple[str, ...]:
-    return "-R", pattern, *(arg for target in sorted(set(targets)) for arg in ("--target", target))

@@ -16,8 +16,8 @@ from falsify.runners.base import Job, WorkerContext
 from falsify.runners.c_sources import C_SUFFIXES, CMAKE_MANIFEST
 from falsify.runners.cmake.ctest import CTest, Invocation, read_listing, write_test_file
 from falsify.runners.cmake.ctest_reader import CTestReader
-from falsify.runners.cmake.framework import suite_of
 from falsify.runners.cmake.inventory import cmake_inventory
+from falsify.runners.cmake.suites import suite_of
 from falsify.runners.cmake.targets import QUERY, Targets
 from falsify.runners.command.kept import KeptBuilds, digest, stamp
 from falsify.runners.command.omissions import conditional_parts
